@@ -1,0 +1,98 @@
+"""The subtraction: loss of the restricted predictor minus loss of the full one."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypedDict
+
+import numpy as np
+
+from lossgap.arrays import Floats
+from lossgap.fold import Fold
+from lossgap.methods import Method
+from lossgap.model import Constant, Model
+from lossgap.sample import Columns
+
+# The rows and columns of a feature's moments.
+GAP, NULL, BASELINE, WEIGHT = range(4)
+
+
+class FoldScore(TypedDict):
+    """Mean losses on one fold, as plain JSON."""
+
+    mass: float
+    full: float
+    baseline: float
+    """The loss of the training rows' best constant."""
+    overall: float
+    """The loss of the best constant of all rows."""
+    null: float
+    gaps: list[float]
+    units: int
+    """The clusters, or the blocks of a loss that is no mean, that the means run over."""
+    moments: list[list[list[float]]]
+    """For each feature, the cross-products of those units' totals. Only the full table has any."""
+
+
+class Judge:
+    """Scores restrictions of one fold's model."""
+
+    def __init__(self, fold: Fold, overall_constant: Floats) -> None:
+        self.fold = fold
+        self._full = self._losses_of(fold.model)
+        self._baseline = self._losses_of(fold.constant)
+        self._overall = self._losses_of(Constant(overall_constant))
+        self._defined = ~np.isnan(self._baseline)
+        if fold.recipe.loss.is_mean:
+            self._shares, self._units = fold.test.weight / len(fold.test), fold.test.units
+        else:
+            self._shares = np.full(self._defined.sum(), 1 / max(self._defined.sum(), 1))
+            self._units = np.arange(len(self._shares))
+
+    def score(self, method: Method, sets: Sequence[Columns], moments: bool) -> FoldScore | None:
+        """None if the loss is undefined on this fold."""
+        if not self._defined.any():
+            return None
+        fold, baseline = self.fold, self._baseline[self._defined]
+        null = self._gaps(method.restrict(fold, ())) if method.distils else 0 * baseline
+        score = FoldScore(
+            mass=fold.mass,
+            full=fold.model_loss or float(self._shares @ self._full[self._defined]),
+            baseline=float(self._shares @ baseline),
+            overall=float(self._shares @ self._overall[self._defined]),
+            null=float(self._shares @ null),
+            gaps=[],
+            units=int(self._units.max()) + 1,
+            moments=[],
+        )
+        for columns in sets:
+            gaps = self._gaps(method.restrict(fold, columns))
+            score["gaps"].append(float(self._shares @ gaps))
+            if moments:
+                score["moments"].append(self._moments([gaps, null, baseline, 1.0]).tolist())
+        return score
+
+    def _gaps(self, batches: Iterator[Floats]) -> Floats:
+        """Averages losses over the draws. Averaged predictions would hide the harm done."""
+        total, draws = np.zeros_like(self._full), 0
+        for predictions in batches:
+            total += (self._losses(predictions) - self._full).sum(axis=0)
+            draws += len(predictions)
+        gaps = (total / draws)[self._defined]
+        # Rounding error has a tiny spread too, and so would pass for significant.
+        rounding = 1e-11 * (self._shares @ self._baseline[self._defined])
+        return gaps if np.abs(gaps).max() > rounding else 0 * gaps + 0.0
+
+    def _losses_of(self, model: Model) -> Floats:
+        losses: Floats = self._losses(model.predict(self.fold.test.x)[None])[0]
+        return losses
+
+    def _losses(self, predictions: Floats) -> Floats:
+        fold, loss = self.fold, self.fold.recipe.loss
+        if loss.is_mean:
+            return loss.score(fold.test, predictions)
+        parts = zip(fold.block_samples, fold.blocks, strict=True)
+        return np.hstack([loss.score(rows, predictions[:, block]) for rows, block in parts])
+
+    def _moments(self, quantities: list[Floats | float]) -> Floats:
+        weights = self.fold.mass * self._shares
+        totals = np.array([np.bincount(self._units, weights * each) for each in quantities])
+        return totals @ totals.T

@@ -1,0 +1,36 @@
+"""The table of intervals."""
+
+from lossgap.intervals import half_sampling, subsampling
+from lossgap.intervals.base import Interval, Replicates, Spread
+
+_TARGET = "the importance that this learner has, on average, on tables of this size"
+
+INTERVALS = {
+    "half_sampling": Interval(
+        f"Covers {_TARGET}, judging by reruns on disjoint halves of the rows.",
+        half_sampling.DESIGN,
+        half_sampling.spread,
+    ),
+    "subsampling": Interval(
+        f"Covers {_TARGET}, judging by the variance of reruns on subsamples.",
+        subsampling.DESIGN,
+        subsampling.by_variance,
+    ),
+    "subsampling_quantile": Interval(
+        f"Covers {_TARGET}, judging by the quantiles of reruns on subsamples.",
+        subsampling.DESIGN,
+        subsampling.by_quantiles,
+    ),
+    "jackknife": Interval(
+        f"Covers {_TARGET}, judging by how far reruns on subsamples fall from the estimate.",
+        subsampling.DESIGN,
+        subsampling.by_jackknife,
+    ),
+    "influence": Interval(
+        "Covers the population's importance if the learner is accurate and that importance is "
+        "above zero; it leaves out how the fitted model varies."
+    ),
+    "none": Interval("No interval was asked for."),
+}
+
+__all__ = ["INTERVALS", "Interval", "Replicates", "Spread"]

@@ -1,0 +1,29 @@
+"""Two disjoint halves are independent tables, so their difference shows all that varies."""
+
+import numpy as np
+
+from lossgap.arrays import Ints
+from lossgap.intervals.base import Design, Replicates, Spread
+from lossgap.sample import Sample
+from lossgap.seeds import Seed
+from lossgap.splits import divide
+
+
+def _rows(sample: Sample, share: float, seed: Seed, index: int) -> Ints:
+    pair, half = divmod(index, 2)
+    if 2 * share * len(sample) > len(sample) - 1.5:
+        return divide(sample, 0.5, seed.at("halves", pair))[half]
+    both = divide(sample, 2 * share, seed.at("pair", pair))[0]
+    return both[divide(sample.take(both), 0.5, seed.at("halves", pair))[half]]
+
+
+def spread(replicates: Replicates, level: float) -> Spread:
+    differences = replicates.reruns[0::2] - replicates.reruns[1::2]
+    # Half the mean square is the variance on a subsample, which falls with the number of rows.
+    variance = np.mean(differences**2, axis=0) / 2 * replicates.share
+    # More pairs cannot tell more than the few clusters that they are all made of.
+    freedom = min(len(differences), (replicates.units - 1) / 2)
+    return Spread.around(replicates.estimate, np.sqrt(variance), freedom, level)
+
+
+DESIGN = Design(count=20, size=lambda rows: rows // 2, rows=_rows, together=2)

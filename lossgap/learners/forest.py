@@ -1,0 +1,52 @@
+"""Random forests."""
+
+import math
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field, StrictInt
+
+from lossgap.learners.base import Learner
+from lossgap.model import Model
+from lossgap.sample import Sample
+from lossgap.seeds import Seed
+
+if TYPE_CHECKING:
+    from lossgap.trees.grown import GrownForest
+
+Count = Annotated[StrictInt, Field(ge=1)]
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class RandomForest(Learner):
+    """Breiman's forest on binned columns."""
+
+    n_estimators: int = Field(250, ge=1, le=10_000)
+    max_depth: int | None = Field(None, ge=1, le=1000)
+    min_samples_leaf: int | None = Field(None, ge=1, le=10**9)
+    max_features: Count | Share | Literal["sqrt"] | None = None
+    """Columns tried at each split: a number, a share or `sqrt`. By default a third of them for
+    regression, and the square root for classification."""
+
+    def _fit(self, train: Sample, seed: Seed) -> Model:
+        return self.grow(train, seed).model()
+
+    def grow(self, train: Sample, seed: Seed) -> "GrownForest":
+        from lossgap.trees.forest import Shape
+        from lossgap.trees.grown import GrownForest
+
+        leaf = self.min_samples_leaf or train.rows_worth(
+            max(train.effective_size ** (1 / 3) / 2, 2)
+        )
+        shape = Shape(self.n_estimators, self._tries(train), leaf, self.max_depth)
+        return GrownForest(train, shape, seed)
+
+    def _tries(self, train: Sample) -> int:
+        wanted = self.max_features or ("sqrt" if train.n_classes else 1 / 3)
+        if wanted == "sqrt":
+            return math.ceil(math.sqrt(train.n_columns))
+        if isinstance(wanted, int):
+            return min(wanted, train.n_columns)
+        return math.ceil(wanted * train.n_columns - 1e-9)
+
+    def seconds(self, rows: int, columns: int, outputs: int) -> float:
+        return 1e-3 + self.n_estimators * (1e-5 + 2e-8 * rows * (columns + 10) * outputs**0.5)

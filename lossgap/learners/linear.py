@@ -1,0 +1,130 @@
+"""Ridge and logistic regression.
+
+A job makes thousands of small fits, and scikit-learn's checks cost more than such a fit.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from lossgap.arrays import Floats
+from lossgap.encoding import Encoder
+from lossgap.learners.base import Learner
+from lossgap.model import Model, Replacer, probabilities_from
+from lossgap.ridge import PENALTIES, Spectrum, best_penalty
+from lossgap.sample import Columns, Sample
+from lossgap.seeds import Seed
+
+
+class Linear(Learner):
+    """Least squares or logistic regression, with a ridge penalty on standardised columns."""
+
+    alpha: float | None = Field(None, ge=0, le=1e12)
+    """The penalty: 0 for none, by default chosen on the training rows."""
+
+    seconds_per_draw: ClassVar[float] = 5e-8
+
+    def _fit(self, train: Sample, seed: Seed) -> Model:
+        encoder = Encoder(train)
+        ridge = _Ridge(encoder.matrix, train)
+        if not train.n_classes:
+            alpha = ridge.tuned()[0] if self.alpha is None else self.alpha
+            return LinearModel(encoder, ridge.means, ridge.coefficients(alpha), False)
+        # Log odds are about the least-squares fit over its residual variance, which carries
+        # the best ridge penalty over to them without a search.
+        alpha = max(np.prod(ridge.tuned()), 0.05) if self.alpha is None else self.alpha
+        intercept, coefficients = _fit_logistic(encoder.matrix, train, ridge.spectrum, alpha)
+        return LinearModel(encoder, intercept, coefficients, True)
+
+    def seconds(self, rows: int, columns: int, outputs: int) -> float:
+        return 5e-4 + 3e-5 * columns + 2e-10 * rows * columns * (columns + 100 * outputs)
+
+
+@dataclass(frozen=True)
+class LinearModel(Model):
+    encoder: Encoder
+    intercept: Floats
+    coefficients: Floats
+    is_logistic: bool
+
+    def predict(self, x: Floats) -> Floats:
+        return self._link(self._scores(x))
+
+    def replacer(self, x: Floats) -> Replacer:
+        scores = self._scores(x)
+
+        def predict_with(columns: Columns, draws: Floats) -> Floats:
+            change = self._share(columns, draws) - self._share(columns, x[:, columns])
+            return self._link(scores + change)
+
+        return predict_with
+
+    def predict_without(self, x: Floats, columns: Columns) -> Floats:
+        # The encoder centres the columns, so their origin does not matter.
+        return self._link(self._scores(x) - self._share(columns, x[:, columns]))
+
+    def _scores(self, x: Floats) -> Floats:
+        return self.intercept + self.encoder.transform(x) @ self.coefficients
+
+    def _share(self, columns: Columns, values: Floats) -> Floats:
+        coefficients = self.coefficients[self.encoder.span(columns)]
+        return self.encoder.transform(values, columns) @ coefficients
+
+    def _link(self, scores: Floats) -> Floats:
+        return probabilities_from(scores) if self.is_logistic else scores
+
+
+class _Ridge:
+    def __init__(self, matrix: Floats, train: Sample) -> None:
+        self.train = train
+        self.spectrum = Spectrum.of(matrix, train.weight)
+        self.means = train.weight @ train.targets / train.weight.sum()
+        centred = train.targets - self.means
+        self.total_squares = train.weight @ (centred**2).sum(axis=1)
+        self.rotated = self.spectrum.vectors.T @ (matrix.T @ (train.weight[:, None] * centred))
+
+    def coefficients(self, alpha: float) -> Floats:
+        return self.spectrum.vectors @ (self.rotated / (self.spectrum.values + alpha)[:, None])
+
+    def tuned(self) -> tuple[float, float]:
+        """The best penalty, and the residual variance that it leaves in each output."""
+        values, alphas = self.spectrum.values, len(self.train) * PENALTIES
+        kept = values / (values + alphas[:, None])
+        explained = (kept * (2 - kept)) @ ((self.rotated**2).sum(axis=1) / values)
+        residual = np.maximum(self.total_squares - explained, 0)
+        best = best_penalty(residual, kept.sum(axis=1), self.train)
+        return alphas[best], residual[best] / self.train.targets.size
+
+
+def _fit_logistic(
+    matrix: Floats, train: Sample, spectrum: Spectrum, alpha: float
+) -> tuple[Floats, Floats]:
+    """Minimise the summed log loss plus alpha / 2 times the squared coefficients."""
+    from scipy.optimize import minimize
+
+    targets, weight = train.targets, train.weight[:, None]
+    shares = train.weight @ targets / train.weight.sum()
+    outputs = slice(1, 2) if train.n_classes == 2 else slice(None)
+    # On whitened axes the problem is nearly round, and takes a dozen steps.
+    curvature = float(np.mean(shares * (1 - shares)))
+    axes = spectrum.vectors / np.sqrt(curvature * spectrum.values + alpha)
+    unit = 1 / np.sqrt(curvature * len(train))
+    design = np.column_stack([np.full(len(train), unit), matrix @ axes])
+    penalty = alpha * np.append(0.0, (axes**2).sum(axis=0))[:, None]
+    start = np.zeros((design.shape[1], targets[:, outputs].shape[1]))
+    start[0] = np.log(shares / shares[0])[outputs] / unit
+
+    def objective(flat: Floats) -> tuple[float, Floats]:
+        solution = flat.reshape(start.shape)
+        predicted = probabilities_from(design @ solution)
+        loss = -np.vdot(weight * targets, np.log(np.maximum(predicted, 1e-300)))
+        slope = design.T @ (weight * (predicted - targets)[:, outputs]) + penalty * solution
+        return loss + np.vdot(penalty * solution, solution) / 2, slope.ravel()
+
+    found = minimize(
+        objective, start.ravel(), jac=True, method="L-BFGS-B", options={"gtol": 1e-4, "ftol": 1e-12}
+    )
+    solution = found.x.reshape(start.shape)
+    return solution[0] * unit, axes @ solution[1:]

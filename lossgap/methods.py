@@ -1,0 +1,92 @@
+"""The table of methods. Each is a restriction, and a scheme that says where it is judged."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from lossgap.arrays import Floats
+from lossgap.fold import Fold
+from lossgap.restrictions import (
+    conditional,
+    distillation,
+    loco,
+    permutation,
+    relearn,
+    zero_coefficient,
+)
+from lossgap.sample import Columns
+from lossgap.schemes import HELD_OUT, IN_SAMPLE, OUT_OF_BAG, Scheme
+
+
+@dataclass(frozen=True)
+class Method:
+    restrict: Callable[[Fold, Columns], Iterator[Floats]]
+    question: str
+    scheme: Scheme = HELD_OUT
+    refits: bool = False
+    samples: bool = False
+    """It draws columns given the others."""
+    distils: bool = False
+    """It loses accuracy even when nothing is removed, and that gap is its null value."""
+    learner: str | None = None
+    """The only learner that it works with."""
+
+    @property
+    def is_conditional(self) -> bool:
+        """It credits a column only with what the other columns cannot supply."""
+        return self.refits or self.samples
+
+
+METHODS = {
+    "permutation": Method(
+        permutation.restrict,
+        "How much does the fitted model rely on this feature, even where others could stand in?",
+    ),
+    "conditional": Method(
+        conditional.restrict,
+        "How much does the fitted model rely on what this feature adds to the other columns?",
+        samples=True,
+    ),
+    "loco": Method(
+        loco.restrict,
+        "How much worse does a model predict that was fitted without this feature?",
+        refits=True,
+    ),
+    "permute_relearn": Method(
+        relearn.after_shuffling,
+        "How much worse does a model predict that was fitted with this feature shuffled?",
+        refits=True,
+    ),
+    "conditional_relearn": Method(
+        relearn.after_drawing,
+        "How much worse does a model predict that was fitted with this feature drawn from what "
+        "the other columns say about it?",
+        refits=True,
+        samples=True,
+    ),
+    "williamson": Method(
+        distillation.restrict,
+        "How much worse does the best imitation of the model without this feature predict new "
+        "rows?",
+        refits=True,
+        distils=True,
+    ),
+    "williamson_in_sample": Method(
+        distillation.restrict,
+        "How much worse does the best imitation of the model without this feature fit the rows "
+        "that both were trained on?",
+        scheme=IN_SAMPLE,
+        refits=True,
+        distils=True,
+    ),
+    "breiman_cutler": Method(
+        permutation.restrict,
+        "How much does a single tree of the forest rely on this feature, on average?",
+        scheme=OUT_OF_BAG,
+        learner="random_forest",
+    ),
+    "zero_coefficient": Method(
+        zero_coefficient.restrict,
+        "How much worse does the linear model predict with this feature's coefficients at zero?",
+        learner="linear",
+    ),
+}

@@ -1,0 +1,118 @@
+"""A study as numbered units of work, in three stages: prepare, score, combine.
+
+A unit is a pure function of the study, its number and the outputs of earlier stages, and its
+output is plain JSON. The library runs units in a loop; the service runs them on many machines.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from lossgap.crossfit import Judge
+from lossgap.fold import Recipe
+from lossgap.intervals import INTERVALS
+from lossgap.methods import METHODS
+from lossgap.sample import Columns, Sample
+from lossgap.samplers.choice import Audition, Choice
+from lossgap.schedule import Family, Piece, schedule
+from lossgap.study import Study
+from lossgap.summary import Record, summarise
+
+Output = Any
+SETS_PER_AUDITION = 8
+
+
+class Plan:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._batches = schedule(study)
+        self._sampled = _sampled_sets(study)
+        auditions = len(self._sampled) if study.spec.sampler == "auto" else 0
+        self._prepare_units = math.ceil(auditions / SETS_PER_AUDITION)
+        self.units = self._prepare_units + sum(batches.units for batches in self._batches) + 1
+        self.fits = sum(batches.fits for batches in self._batches)
+        self.seconds = 0.05 * auditions + sum(batches.seconds for batches in self._batches)
+        """A rough time on one core."""
+
+    @property
+    def stages(self) -> list[int]:
+        """The first unit of each stage. A unit may start once all earlier stages are done."""
+        return sorted({0, self._prepare_units, self.units - 1})
+
+    def needs(self, unit: int) -> range:
+        """The units whose outputs this one takes."""
+        return range(max(start for start in self.stages if start <= unit))
+
+    def run(self, unit: int, earlier: Sequence[Output]) -> Output:
+        """The last unit's output is the result."""
+        # With more threads, sums would be ordered differently from one machine to the next.
+        with _thread_pools().limit(limits=1):
+            if unit < self._prepare_units:
+                return self._prepare(unit)
+            choices = self._choices(earlier[: self._prepare_units])
+            if unit < self.units - 1:
+                return self._score(unit - self._prepare_units, choices)
+            records = [record for output in earlier[self._prepare_units :] for record in output]
+            return summarise(self.study, choices, records).model_dump(mode="json")
+
+    @cached_property
+    def _audition(self) -> Audition:
+        return Audition(self.study.sample, self.study.seed().at("audition"))
+
+    def _prepare(self, unit: int) -> list[Choice]:
+        sets = self._sampled[unit * SETS_PER_AUDITION :][:SETS_PER_AUDITION]
+        return [self._audition.choose(columns) for columns in sets]
+
+    def _choices(self, prepared: Sequence[list[Choice]]) -> dict[Columns, Choice]:
+        made = [choice for choices in prepared for choice in choices]
+        asked = [Choice(sampler=self.study.spec.sampler)] * len(self._sampled)
+        return dict(zip(self._sampled, made or asked, strict=True))
+
+    def _score(self, unit: int, choices: dict[Columns, Choice]) -> list[Record]:
+        for batches in self._batches:
+            if unit < batches.units:
+                break
+            unit -= batches.units
+        samplers = {columns: choice["sampler"] for columns, choice in choices.items()}
+        recipe = Recipe(batches.family.learner, self.study.loss, self.study.spec.draws, samplers)
+        return [
+            record
+            for piece in batches.pieces(unit)
+            for record in self._score_piece(batches.family, recipe, piece)
+        ]
+
+    def _score_piece(self, family: Family, recipe: Recipe, piece: Piece) -> Iterator[Record]:
+        study = self.study
+        sample, seed = self._rows(piece.replicate), study.seed(piece.replicate)
+        sets = [study.sets[at].columns for at in piece.sets]
+        for fold in family.scheme.folds(sample, study.spec, recipe, seed, piece.fit):
+            judge = Judge(fold, study.loss.constant(sample))
+            for method in family.methods:
+                if score := judge.score(METHODS[method], sets, moments=piece.replicate == 0):
+                    yield Record(
+                        method=method, replicate=piece.replicate, first=piece.sets[0], score=score
+                    )
+
+    def _rows(self, replicate: int) -> Sample:
+        sample, interval = self.study.sample, self.study.spec.interval
+        design = INTERVALS[interval.method].design
+        if replicate == 0 or design is None or interval.subsample_size is None:
+            return sample
+        share = interval.subsample_size / len(sample)
+        return sample.take(design.rows(sample, share, self.study.seed(), replicate - 1))
+
+
+def _sampled_sets(study: Study) -> list[Columns]:
+    """The sets that some method draws given other columns."""
+    if not any(METHODS[method].samples for method in study.spec.methods):
+        return []
+    sets = dict.fromkeys(each.columns for each in study.sets)
+    return [columns for columns in sets if len(columns) < study.sample.n_columns]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

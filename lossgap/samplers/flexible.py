@@ -1,0 +1,41 @@
+"""Guess columns by the linear fit, a forest on what that leaves, and a forest for the spread."""
+
+import numpy as np
+
+from lossgap.arrays import Floats
+from lossgap.sample import Columns
+from lossgap.samplers import linear
+from lossgap.samplers.pool import Guess, Pool
+from lossgap.seeds import Seed
+
+TREES = 30
+MOST_IN_BAG = 2000
+
+
+def guess(pool: Pool, columns: Columns, seed: Seed) -> Guess:
+    first = linear.guess(pool, columns, seed)
+    donors = len(pool.donors)
+    values = pool.encoder.matrix[:, pool.encoder.span(columns)]
+    means = first.means + _forest(pool, columns, values - first.means[:donors], 1, seed.at("mean"))
+    numeric = [start for _, start, _ in pool.encoder.numbers(columns)]
+    strays = np.abs(values - means[:donors])[:, numeric]
+    spreads = _forest(pool, columns, strays, 3, seed.at("spread")) if numeric else first.spreads
+    return Guess(means, spreads, max(first.vagueness, 0.2))
+
+
+def _forest(pool: Pool, columns: Columns, outcomes: Floats, smoothing: int, seed: Seed) -> Floats:
+    """Predictions for donors and receivers; out of bag, so that both are equally unsure."""
+    from lossgap.trees.forest import Shape, grow_forest
+
+    others = pool.donors.others(columns)
+    bag = min(pool.donors.n_units, MOST_IN_BAG)
+    size = min(pool.donors.effective_size, MOST_IN_BAG)
+    shape = Shape(
+        trees=TREES // smoothing + 10,
+        tries=max(min(len(others), 6), len(others) // 3),
+        leaf=pool.donors.rows_worth(smoothing * max(size**0.5 / 6, 2)),
+        bag=bag,
+    )
+    donors, receivers = pool.bins
+    forest = grow_forest(pool.donors, donors, outcomes, shape, seed, others)
+    return np.vstack([forest.predict_out_of_bag(donors), forest.predict(receivers)])

@@ -1,0 +1,117 @@
+"""What is asked. Names of methods, learners, losses and intervals are checked by their tables."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
+
+from lossgap.strict import Strict
+
+Task = Literal["regression", "classification"]
+ColumnType = Literal["numeric", "categorical", "date"]
+
+
+def _as_list(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+
+
+class ReadOptions(Strict):
+    """How to read the file. Whatever is null is detected."""
+
+    delimiter: str | None = Field(None, pattern=r"^[\t !#-~]$")
+    """One character between cells; a space stands for any run of spaces."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. The other one may separate thousands."""
+    encoding: str | None = None
+    """Such as `utf-8`, `utf-16` or `cp1252`."""
+    header_row: int | None = Field(None, ge=1)
+    """The line that holds the column names, counted from 1."""
+    footer_rows: int | None = Field(None, ge=0)
+    """How many rows at the end, such as totals, are no data."""
+    sheet: str | None = None
+    """A workbook's sheet, by name."""
+    missing: Names | None = None
+    """Every spelling of a missing value, besides the empty cell."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is in February."""
+    types: dict[str, ColumnType] = {}
+    """The type of each column named here."""
+
+    def over(self, other: "ReadOptions") -> "ReadOptions":
+        """These options, with the other's wherever these are silent."""
+        given = self.model_dump(exclude_none=True)
+        return other.model_copy(update=given | {"types": other.types | self.types})
+
+
+class LearnerSpec(Strict):
+    """A learner and its parameters. Its name alone will do."""
+
+    name: str = "auto"
+    params: dict[str, JsonValue] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+
+class IntervalSpec(Strict):
+    """How intervals are made. The method's name alone will do."""
+
+    method: str = "half_sampling"
+    level: float = Field(0.95, gt=0, lt=1)
+    subsamples: int | None = Field(None, ge=2, le=10_000)
+    """How often the whole estimator is run again."""
+    subsample_size: int | None = Field(None, ge=4)
+    """The rows in each of those runs."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"method": given} if isinstance(given, str) else given
+
+
+class Spec(Strict):
+    """Everything that decides a result, besides the table."""
+
+    target: str
+    """The outcome column."""
+    task: Literal["auto", "regression", "classification"] = "auto"
+    """Auto means classification for text, booleans or two distinct values."""
+    methods: Names = Field(["conditional"], min_length=1)
+    """Ways to take columns away from the model; /v1/capabilities lists them."""
+    learner: LearnerSpec = LearnerSpec()
+    loss: str | None = None
+    """By default `squared_error` or `log_loss`."""
+    exclude: Names = []
+    """Columns kept out of the model."""
+    include: Names = []
+    """Columns kept in although they look like identifiers."""
+    features: Names | None = None
+    """Columns to score one by one: by default all, or none if there are groups."""
+    groups: dict[str, Names] = {}
+    """Columns to score jointly, under a name of your choice."""
+    resampling: Literal["k_fold", "bootstrap"] = "k_fold"
+    """`bootstrap` scores the rows that a bootstrap sample left out, `folds` times."""
+    folds: int = Field(5, ge=2, le=1000)
+    repeats: int = Field(1, ge=1, le=100)
+    draws: int = Field(10, ge=1, le=10_000)
+    """Replacement values drawn for each row."""
+    sampler: Literal["auto", "linear", "flexible"] = "auto"
+    """How the conditional methods draw a column given the others."""
+    interval: IntervalSpec = IntervalSpec()
+    adjust: Literal["holm", "fdr", "none"] = "holm"
+    """The correction of p-values for the number of features."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    read: ReadOptions = ReadOptions()
+    metadata: dict[str, JsonValue] = {}
+    """Returned as given."""
+
+    @field_validator("metadata")
+    @classmethod
+    def _is_plain_json(cls, metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        json.dumps(metadata, allow_nan=False, ensure_ascii=False).encode()
+        return metadata

@@ -1,0 +1,65 @@
+"""Validation whose messages name the field and the nearest valid name."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from lossgap.errors import InputError, quote, suggestion
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Strict(BaseModel):
+    """A frozen model that refuses unknown fields."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_fields(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                advice = suggestion(name, cls.model_fields) if cls.model_fields else "It has none."
+                raise InputError("unknown_field", f"Unknown field {quote(name)}. {advice}")
+        return given
+
+
+def one_of(value: str, valid: Iterable[str], field: str) -> str:
+    """Return the value if it is valid for the field."""
+    names = list(valid)
+    if value not in names:
+        raise InputError(
+            "unknown_value", f"{field}: unknown value {quote(value)}. {suggestion(value, names)}"
+        )
+    return value
+
+
+def parse(model: type[M], given: object, within: str = "") -> M:
+    """Validate, and turn the first complaint into an InputError."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        # A misspelt field also leaves a required one missing; the misspelling is the cause.
+        first = min(error.errors(), key=lambda complaint: complaint["type"] == "missing")
+        field = ".".join(str(part) for part in (within, *first["loc"]) if part != "")
+        raise _explain(dict(first), field) from None
+
+
+def _explain(complaint: dict[str, Any], field: str) -> InputError:
+    prefix = f"{field}: " if field else ""
+    context = complaint.get("ctx", {})
+    if isinstance(cause := context.get("error"), InputError):
+        return InputError(cause.code, prefix + cause.detail)
+    if complaint["type"] == "missing":
+        return InputError("missing_field", f"The field {quote(field)} is required.")
+    if complaint["type"] == "literal_error":
+        valid = context["expected"].split("'")[1::2]
+        given = complaint["input"]
+        return InputError(
+            "unknown_value", f"{prefix}unknown value {quote(given)}. {suggestion(given, valid)}"
+        )
+    reason = complaint["msg"].removeprefix("Value error, ")
+    return InputError("invalid_value", f"{prefix}{reason}; got {quote(complaint['input'])}.")

@@ -1,0 +1,55 @@
+"""The columns and groups to score."""
+
+from dataclasses import dataclass
+
+from lossgap.errors import InputError, quote
+from lossgap.sample import Columns
+from lossgap.spec import Spec
+from lossgap.study.roles import Roles, exact_names
+from lossgap.table import Table
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    name: str
+    members: list[str]
+    columns: Columns
+    """Their positions in the sample, in order."""
+    is_group: bool
+
+
+def feature_sets(table: Table, roles: Roles, spec: Spec) -> list[FeatureSet]:
+    position = {column.name: at for at, column in enumerate(roles.model)}
+
+    def make(name: str, members: list[str], field: str) -> FeatureSet:
+        if not members:
+            raise InputError("invalid_value", f"{field}: a group needs at least one column.")
+        for member in members:
+            if member not in position:
+                raise _not_in_model(member, field, roles)
+        columns = tuple(sorted(position[member] for member in members))
+        return FeatureSet(name, members, columns, field != "features")
+
+    if spec.features is not None:
+        singles = exact_names(table, spec.features, "features")
+    else:
+        singles = [] if spec.groups else list(position)
+    sets = [make(name, [name], "features") for name in singles]
+    for name, members in spec.groups.items():
+        field = f"groups.{name}"
+        if name in singles:
+            raise InputError("conflicting_fields", f"{field}: a feature has this name. Rename it.")
+        sets.append(make(name, exact_names(table, members, field), field))
+    if not sets:
+        raise InputError("no_features", "features: nothing to score. Name a column or a group.")
+    return sets
+
+
+def _not_in_model(name: str, field: str, roles: Roles) -> InputError:
+    if name in [column.name for column in roles.identifiers]:
+        reason = "it looks like an identifier. List it in include to keep it"
+    else:
+        reason = "it is in exclude" if name in roles.exclude else "it has another role in the spec"
+    return InputError(
+        "conflicting_fields", f"{field}: {quote(name)} is not in the model: {reason}."
+    )

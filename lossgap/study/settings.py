@@ -1,0 +1,135 @@
+"""Look up the spec's methods, learner, loss and interval, and check that they go together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lossgap.errors import InputError, listing, quote
+from lossgap.intervals import INTERVALS
+from lossgap.learners import DEFAULT_LEARNER, Learner, make_learner
+from lossgap.losses import LOSSES, Loss
+from lossgap.methods import METHODS
+from lossgap.model import Constant
+from lossgap.sample import Sample
+from lossgap.schemes import held_out_split
+from lossgap.seeds import Seed
+from lossgap.spec import IntervalSpec, LearnerSpec, Spec, Task
+from lossgap.strict import one_of
+
+FEWEST_IN_SUBSAMPLE = 4
+
+
+class NamedLearner(NamedTuple):
+    name: str
+    learner: Learner
+
+    @property
+    def spec(self) -> LearnerSpec:
+        return LearnerSpec(name=self.name, params=self.learner.model_dump(mode="json"))
+
+
+def choose_learners(spec: Spec, own_learner: Learner | None) -> dict[str, NamedLearner]:
+    """The learner of each method, in the order asked for."""
+    learners = {}
+    for method in spec.methods:
+        needed = METHODS[one_of(method, METHODS, "methods")].learner
+        name = (needed or DEFAULT_LEARNER) if spec.learner.name == "auto" else spec.learner.name
+        learner = own_learner or make_learner(LearnerSpec(name=name, params=spec.learner.params))
+        if needed and (own_learner or name != needed):
+            raise InputError(
+                "conflicting_fields",
+                f"learner: the method {method} works only with {needed}, not with {quote(name)}. "
+                "Leave the learner at auto.",
+            )
+        learners[method] = NamedLearner(name, learner)
+    return learners
+
+
+def echo_learner(spec: Spec, learners: dict[str, NamedLearner]) -> LearnerSpec:
+    """It stays `auto` where the methods need different learners."""
+    first, *others = learners.values()
+    return first.spec if all(other.name == first.name for other in others) else spec.learner
+
+
+def choose_loss(spec: Spec, task: Task) -> str:
+    if spec.loss is None:
+        # One tree's probabilities are too coarse for the log loss.
+        judges_trees = task == "classification" and "breiman_cutler" in spec.methods
+        return "brier" if judges_trees else next(iter(LOSSES[task]))
+    one_of(spec.loss, [name for losses in LOSSES.values() for name in losses], "loss")
+    if spec.loss not in LOSSES[task]:
+        raise InputError(
+            "conflicting_fields",
+            f"loss: {spec.loss} does not suit {task}. Choose from {listing(LOSSES[task])}, or "
+            "set task.",
+        )
+    return spec.loss
+
+
+def choose_interval(spec: Spec, sample: Sample, loss: Loss) -> IntervalSpec:
+    asked = spec.interval
+    design = INTERVALS[one_of(asked.method, INTERVALS, "interval")].design
+    if asked.method == "influence":
+        _check_influence(spec, loss)
+    if design is None:
+        if asked.subsamples or asked.subsample_size:
+            raise InputError(
+                "conflicting_fields",
+                f"interval: {asked.method} takes no subsamples; leave them out.",
+            )
+        return asked
+
+    count = asked.subsamples or design.count
+    size = asked.subsample_size or max(design.size(len(sample)), FEWEST_IN_SUBSAMPLE)
+    if count % design.together:
+        raise InputError(
+            "invalid_value", "interval.subsamples: halves come in pairs; make it even."
+        )
+    largest = min(len(sample) // design.together, len(sample) - 1)
+    if size > largest:
+        raise InputError(
+            "invalid_value",
+            f"interval.subsample_size: {asked.method} can take at most {largest} of these "
+            f"{len(sample)} rows.",
+        )
+    return asked.model_copy(update={"subsamples": count, "subsample_size": size})
+
+
+def _check_influence(spec: Spec, loss: Loss) -> None:
+    for method in spec.methods:
+        if not METHODS[method].refits:
+            raise InputError(
+                "conflicting_fields",
+                f"interval: influence is valid only for methods that refit, and {method} does "
+                "not. Use half_sampling.",
+            )
+    if not loss.is_mean:
+        raise InputError(
+            "conflicting_fields",
+            f"interval: influence needs a loss that is a mean over rows, and {spec.loss} is not. "
+            "Use half_sampling.",
+        )
+
+
+def check_folds(spec: Spec, sample: Sample, loss: Loss, seed: Seed) -> None:
+    if spec.resampling == "k_fold" and 2 * spec.folds > sample.n_units:
+        raise InputError(
+            "too_few_rows",
+            f"folds: {spec.folds} folds need {2 * spec.folds} rows or clusters, but there are "
+            f"{sample.n_units}. Use at most {sample.n_units // 2}.",
+        )
+    splits = (held_out_split(sample, spec, seed, index) for index in range(spec.folds))
+    if not loss.is_mean and not any(_is_defined(loss, sample.take(s.test)) for s in splits if s):
+        raise undefined_loss(spec)
+
+
+def undefined_loss(spec: Spec) -> InputError:
+    return InputError(
+        "undefined_loss",
+        f"loss: {spec.loss} is undefined on every fold. Use fewer folds, or another loss.",
+    )
+
+
+def _is_defined(loss: Loss, rows: Sample) -> bool:
+    predictions = Constant(loss.constant(rows)).predict(rows.x)
+    return not np.isnan(loss.score(rows, predictions[None])).any()

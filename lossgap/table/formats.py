@@ -1,0 +1,118 @@
+"""Tell a file's format from its content."""
+
+import codecs
+import gzip
+import io
+import json
+import re
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import polars as pl
+
+from lossgap.errors import quote
+from lossgap.spec import ReadOptions
+from lossgap.table.delimited import grid_from_text
+from lossgap.table.frames import grid_from_object
+from lossgap.table.grid import Grid, ambiguous, unreadable
+from lossgap.table.workbook import grid_from_workbook
+
+COLUMNAR: dict[bytes, tuple[str, Callable[[io.BytesIO], pl.DataFrame]]] = {
+    b"PAR1\x15": ("Parquet", pl.read_parquet),
+    b"ARROW1\x00": ("Arrow", pl.read_ipc),
+    b"\xff\xff\xff\xff": ("an Arrow stream", pl.read_ipc_stream),
+}
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
+FORMATS = "CSV or similar text (also gzipped), Parquet, Arrow, xlsx, JSON or JSON Lines"
+
+
+def grid_from_bytes(data: bytes, options: ReadOptions) -> Grid:
+    if data.startswith(b"\x1f\x8b"):
+        data = _gunzip(data)
+    if data.startswith(WORKBOOKS):
+        return grid_from_workbook(data, options)
+    for start, (name, read) in COLUMNAR.items():
+        if data.startswith(start):
+            return grid_from_object(_read_columnar(data, name, read))
+    text, encoding = _to_utf8(data, options.encoding)
+    if JSON_START.match(text) and options.delimiter is None:
+        grid = grid_from_object(_parse_json(text))
+    else:
+        grid = grid_from_text(text, options)
+    return replace(grid, found=ReadOptions(encoding=encoding).over(grid.found))
+
+
+def _gunzip(data: bytes) -> bytes:
+    try:
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise unreadable(f"The gzip file is damaged or cut short: {error}.") from None
+
+
+def _read_columnar(
+    data: bytes, name: str, read: Callable[[io.BytesIO], pl.DataFrame]
+) -> pl.DataFrame:
+    try:
+        return read(io.BytesIO(data))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        raise unreadable(f"The file starts like {name}, but is damaged or cut short.") from None
+
+
+def _to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    candidates = [encoding] if encoding else _likely_encodings(data)
+    for candidate in candidates:
+        try:
+            text = data if candidate == "utf-8" and data.isascii() else _recode(data, candidate)
+        except LookupError:
+            raise unreadable(f"read.encoding: unknown encoding {quote(candidate)}.") from None
+        except ValueError:
+            continue
+        if b"\x00" not in text:
+            return text.removeprefix(codecs.BOM_UTF8), candidate
+        line = text.count(b"\n", 0, text.index(b"\x00")) + 1
+        raise unreadable(f"Line {line} holds a NUL byte, so this is no text. Send {FORMATS}.")
+    raise unreadable(
+        f"The file is not text in {' or '.join(candidates)}. Set read.encoding, or send {FORMATS}."
+    )
+
+
+def _recode(data: bytes, encoding: str) -> bytes:
+    return data.decode(encoding).encode()
+
+
+def _likely_encodings(data: bytes) -> list[str]:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return ["utf-16"]
+    if b"\x00" in data[:2]:
+        return ["utf-16-be" if data[0] == 0 else "utf-16-le"]
+    return ["utf-8", "cp1252"]
+
+
+def _parse_json(text: bytes) -> object:
+    try:
+        return json.loads(text, object_pairs_hook=unique_keys)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise unreadable(f"The JSON is broken at line {error.lineno}: {error.msg}.") from None
+    except RecursionError:
+        raise unreadable("The JSON is nested too deeply to be a table.") from None
+    return [_parse_line(line, at) for at, line in enumerate(text.splitlines(), 1) if line.strip()]
+
+
+def _parse_line(line: bytes, number: int) -> object:
+    try:
+        return json.loads(line, object_pairs_hook=unique_keys)
+    except (json.JSONDecodeError, RecursionError):
+        raise unreadable(f"Line {number} of the JSON Lines file is not valid JSON.") from None
+
+
+def unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """A JSON object, unless a repeated key would silently hide a value."""
+    entries = dict(pairs)
+    if len(entries) < len(pairs):
+        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise ambiguous(f"A JSON object has the key {quote(repeated)} twice. Rename one.")
+    return entries

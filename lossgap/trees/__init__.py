@@ -1,0 +1,1 @@
+"""Compiled trees on binned columns. Importing this package loads numba."""

@@ -1,0 +1,18 @@
+"""Numba's decorator with this package's settings, and with types that mypy can follow."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(signature: object = None, inline: bool = False) -> Callable[[F], F]:
+    """With a signature, compile on import, so that no job waits for it later.
+
+    Numba's cache notices a change only in a function's own file, so compiled functions call
+    each other by name only within a file.
+    """
+    options = {"cache": True, "error_model": "numpy", "inline": "always" if inline else "never"}
+    return cast(Callable[[F], F], njit(signature, **options))

@@ -1,0 +1,85 @@
+"""Random forests from the compiled loops."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lossgap.arrays import Bytes, Floats
+from lossgap.sample import Sample
+from lossgap.seeds import Seed
+from lossgap.splits import bootstrap_counts
+from lossgap.trees.growing import WORDS, grow_trees
+from lossgap.trees.rules import Rule, squared_error
+from lossgap.trees.walking import Trees, find_leaves, sum_leaves
+
+
+@dataclass(frozen=True)
+class Shape:
+    trees: int
+    tries: int
+    """Columns tried at each node."""
+    leaf: int
+    """The least number of distinct rows in a leaf."""
+    depth: int | None = None
+    bag: int | None = None
+    """Clusters drawn for each tree; by default as many as there are."""
+
+
+@dataclass(frozen=True)
+class Forest:
+    trees: Trees
+    """Their values are the mean outcomes of each node's rows."""
+    node_weights: Floats
+    bags: Bytes
+    """Trees by training rows: how often the row was drawn."""
+
+    def predict(self, bins: Bytes) -> Floats:
+        leaves = find_leaves(self.trees, bins)
+        return sum_leaves(self.trees, leaves, self.trees.values.shape[1]) / len(leaves)
+
+    def predict_out_of_bag(self, bins: Bytes) -> Floats:
+        """For the training rows. One that every tree saw gets the mean outcome."""
+        leaves = np.where(self.bags, np.int32(-1), find_leaves(self.trees, bins))
+        sums = sum_leaves(self.trees, leaves, self.trees.values.shape[1])
+        votes = (self.bags == 0).sum(axis=0)[:, None]
+        mean = self.trees.values[self.trees.roots].mean(axis=0)
+        return np.where(votes, sums / np.maximum(votes, 1), mean)
+
+
+def grow_forest(
+    train: Sample,
+    bins: Bytes,
+    outcomes: Floats,
+    shape: Shape,
+    seed: Seed,
+    columns: list[int] | None = None,
+    rule: Rule = squared_error,
+) -> Forest:
+    """Predict `outcomes` (rows by outputs) from the binned training rows, or some columns."""
+    rng = seed.at("bags").rng()
+    bags = np.empty((shape.trees, len(train)), dtype=np.uint8)
+    for bag in bags:
+        bag[:] = bootstrap_counts(train, rng, shape.bag)
+
+    room = 2 * np.count_nonzero(bags) // shape.leaf + shape.trees
+    roots = np.empty(shape.trees, dtype=np.int32)
+    nodes = (
+        np.empty(room, dtype=np.int32),
+        np.zeros((room, 2), dtype=np.int32),
+        np.zeros((room, WORDS), dtype=np.uint64),
+        np.empty((room, 1 + outcomes.shape[1])),
+    )
+    data = (
+        np.array(bins.T, order="C"),
+        np.array(train.levels) > 0,
+        np.array(range(train.n_columns) if columns is None else columns, dtype=np.int64),
+        np.array(outcomes, order="C"),
+        np.array(train.weight),
+    )
+    settings = (shape.tries, shape.leaf, shape.depth or -1, seed.at("columns").integer())
+    count = grow_trees(rule, data, bags, settings, roots, nodes)
+
+    feature, children, masks, summaries = nodes
+    means = summaries[:count, 1:].copy()
+    trees = Trees(roots, feature[:count], children[:count], masks[:count], means, 0 * roots)
+    return Forest(trees, summaries[:count, 0].copy(), bags)

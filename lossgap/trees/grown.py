@@ -1,0 +1,77 @@
+"""A forest for a task's outcome: as one model, out of bag, and tree by tree."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lossgap.arrays import Bytes, Floats, Ints
+from lossgap.model import Model, Replacer, best_constant
+from lossgap.sample import Columns, Sample
+from lossgap.seeds import Seed
+from lossgap.trees.binning import Binning
+from lossgap.trees.forest import Shape, grow_forest
+from lossgap.trees.model import TreeModel, places
+from lossgap.trees.walking import Nodes, Trees, descend_from, redescend
+
+# Each leaf leans on the classes' overall shares as on this many rows. The log loss of a pure
+# leaf would otherwise depend on nothing but where probabilities are clipped.
+PRIOR_ROWS = 0.25
+
+
+class GrownForest:
+    def __init__(self, train: Sample, shape: Shape, seed: Seed) -> None:
+        self._binning = Binning.learn(train)
+        self._is_binary = train.n_classes == 2
+        self.bins = self._binning.transform(train.x)
+        outputs = slice(1, 2) if self._is_binary else slice(None)
+        self._forest = grow_forest(train, self.bins, train.targets[:, outputs], shape, seed)
+        self.bags = self._forest.bags
+        if train.n_classes:
+            values = self._forest.trees.values
+            lean = PRIOR_ROWS / (PRIOR_ROWS + self._forest.node_weights[:, None])
+            values += lean * (best_constant(train)[outputs] - values)
+
+    def model(self) -> Model:
+        trees = self._forest.trees
+        count = len(trees.roots)
+        return TreeModel(
+            trees, self._binning, trees.values.shape[1], lambda s: self._link(s / count)
+        )
+
+    def predict_out_of_bag(self) -> Floats:
+        return self._link(self._forest.predict_out_of_bag(self.bins))
+
+    def tree_by_tree(self, tree_of_row: Ints) -> Model:
+        trees = self._forest.trees
+        return _TreeByTree(trees, trees.roots[tree_of_row], self._link)
+
+    def _link(self, means: Floats) -> Floats:
+        return np.concatenate([1 - means, means], axis=-1) if self._is_binary else means
+
+
+@dataclass(frozen=True)
+class _TreeByTree(Model):
+    """Predicts each row, given as bins, by one tree of its own."""
+
+    trees: Trees
+    roots: Nodes
+    link: Callable[[Floats], Floats]
+
+    def predict(self, x: Floats) -> Floats:
+        return self.link(self.trees.values[descend_from(self.trees, self.roots, _bytes(x))])
+
+    def replacer(self, x: Floats) -> Replacer:
+        bins = _bytes(x)
+        leaves = descend_from(self.trees, self.roots, bins)
+
+        def predict_with(columns: Columns, draws: Floats) -> Floats:
+            place = places(columns, x.shape[1])
+            moved = [redescend(self.trees, bins, leaves, place, _bytes(draw)) for draw in draws]
+            return self.link(self.trees.values.take(moved, axis=0))
+
+        return predict_with
+
+
+def _bytes(bins: Floats) -> Bytes:
+    return np.ascontiguousarray(bins, dtype=np.uint8)
