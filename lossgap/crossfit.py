@@ -1,6 +1,7 @@
 """The subtraction: loss of the restricted predictor minus loss of the full one."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import TypedDict
 
 import numpy as np
@@ -37,6 +38,7 @@ class Judge:
 
     def __init__(self, fold: Fold, overall_constant: Floats) -> None:
         self.fold = fold
+        self._losses = fold.recipe.loss.scorer(fold.test, fold.blocks)
         self._full = self._losses_of(fold.model)
         self._baseline = self._losses_of(fold.constant)
         self._overall = self._losses_of(Constant(overall_constant))
@@ -63,12 +65,23 @@ class Judge:
             units=int(self._units.max()) + 1,
             moments=[],
         )
-        for columns in sets:
-            gaps = self._gaps(method.restrict(fold, columns))
+        for gaps in self._importances(method, sets):
             score["gaps"].append(float(self._shares @ gaps))
             if moments:
                 score["moments"].append(self._moments([gaps, null, baseline, 1.0]).tolist())
         return score
+
+    def _importances(self, method: Method, sets: Sequence[Columns]) -> Iterator[Floats]:
+        def without(columns: Columns) -> Floats:
+            return self._gaps(method.restrict(self.fold, columns))
+
+        if method.blend is None:
+            yield from map(without, sets)
+            return
+        shared = cache(without)
+        for columns in sets:
+            terms = method.blend(self.fold, columns).items()
+            yield np.sum([weight * shared(removed) for removed, weight in terms], axis=0)
 
     def _gaps(self, batches: Iterator[Floats]) -> Floats:
         """Averages losses over the draws. Averaged predictions would hide the harm done."""
@@ -84,13 +97,6 @@ class Judge:
     def _losses_of(self, model: Model) -> Floats:
         losses: Floats = self._losses(model.predict(self.fold.test.x)[None])[0]
         return losses
-
-    def _losses(self, predictions: Floats) -> Floats:
-        fold, loss = self.fold, self.fold.recipe.loss
-        if loss.is_mean:
-            return loss.score(fold.test, predictions)
-        parts = zip(fold.block_samples, fold.blocks, strict=True)
-        return np.hstack([loss.score(rows, predictions[:, block]) for rows, block in parts])
 
     def _moments(self, quantities: list[Floats | float]) -> Floats:
         weights = self.fold.mass * self._shares

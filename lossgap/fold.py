@@ -1,10 +1,8 @@
 """A fitted model with the rows that judge it: all that a restriction may use."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-
-import numpy as np
 
 from lossgap.arrays import Floats, Ints
 from lossgap.learners import Learner
@@ -27,6 +25,10 @@ class Recipe:
     loss: Loss
     draws: int
     samplers: Mapping[Columns, str]
+    players: Sequence[Columns]
+    """Among whom Shapley's method divides the gain."""
+    orderings: int
+    """How many random orders of them it tries, if they are too many to enumerate."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,6 @@ class Fold:
         """Parts of the test rows that are shuffled and ranked each by itself."""
         ends = [len(self.test)] if self.ends is None else self.ends.tolist()
         return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
-
-    @cached_property
-    def block_samples(self) -> list[Sample]:
-        return [self.test.take(np.arange(block.start, block.stop)) for block in self.blocks]
 
     @cached_property
     def predict_with(self) -> Replacer:

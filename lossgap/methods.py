@@ -1,6 +1,6 @@
 """The table of methods. Each is a restriction, and a scheme that says where it is judged."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from lossgap.arrays import Floats
@@ -11,6 +11,7 @@ from lossgap.restrictions import (
     loco,
     permutation,
     relearn,
+    shapley,
     zero_coefficient,
 )
 from lossgap.sample import Columns
@@ -29,11 +30,13 @@ class Method:
     """It loses accuracy even when nothing is removed, and that gap is its null value."""
     learner: str | None = None
     """The only learner that it works with."""
+    blend: Callable[[Fold, Columns], Mapping[Columns, float]] | None = None
+    """The importance as a weighted sum over several sets of removed columns."""
 
     @property
     def is_conditional(self) -> bool:
         """It credits a column only with what the other columns cannot supply."""
-        return self.refits or self.samples
+        return (self.refits or self.samples) and not self.blend
 
 
 METHODS = {
@@ -88,5 +91,11 @@ METHODS = {
         zero_coefficient.restrict,
         "How much worse does the linear model predict with this feature's coefficients at zero?",
         learner="linear",
+    ),
+    "shapley": Method(
+        loco.restrict,
+        "What is this feature's fair share of the model's whole gain over a constant?",
+        refits=True,
+        blend=shapley.blend,
     ),
 }

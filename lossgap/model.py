@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossgap.arrays import Floats
+from lossgap.hazards import Timeline
 from lossgap.sample import Columns, Sample
 
 Replacer = Callable[[Columns, Floats], Floats]
@@ -16,7 +17,7 @@ Replacer = Callable[[Columns, Floats], Floats]
 class Model(ABC):
     @abstractmethod
     def predict(self, x: Floats) -> Floats:
-        """Rows by outputs: one outcome, or a probability for each class."""
+        """Rows by outputs: one outcome, a probability for each class, or a risk and incidences."""
 
     def replacer(self, x: Floats) -> Replacer:
         """Predict these rows with some columns replaced. Models that can do it faster do."""
@@ -63,7 +64,11 @@ class WithAbsentClasses(Model):
 
 
 def best_constant(rows: Sample) -> Floats:
-    """The mean outcome, or the shares of the classes."""
+    """The mean outcome, the shares of the classes, or no risk and the overall incidence."""
+    if rows.n_causes:
+        timeline = Timeline.of(rows.y)
+        incidence = timeline.incidence(rows.weight, rows.is_event, rows.has_ended)
+        return np.append(0, timeline.at(incidence, np.array(rows.horizons), start=0))
     means: Floats = rows.weight @ rows.targets / rows.weight.sum()
     return _widen(means[means > 0], rows) if rows.n_classes else means
 

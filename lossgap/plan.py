@@ -6,6 +6,7 @@ output is plain JSON. The library runs units in a loop; the service runs them on
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -30,7 +31,7 @@ class Plan:
         self.study = study
         self._batches = schedule(study)
         self._sampled = _sampled_sets(study)
-        auditions = len(self._sampled) if study.spec.sampler == "auto" else 0
+        auditions = len(self._sampled)
         self._prepare_units = math.ceil(auditions / SETS_PER_AUDITION)
         self.units = self._prepare_units + sum(batches.units for batches in self._batches) + 1
         self.fits = sum(batches.fits for batches in self._batches)
@@ -47,7 +48,7 @@ class Plan:
         return range(max(start for start in self.stages if start <= unit))
 
     def run(self, unit: int, earlier: Sequence[Output]) -> Output:
-        """The last unit's output is the result."""
+        """The last unit's output holds the `result`, and the `reruns` that comparisons need."""
         # With more threads, sums would be ordered differently from one machine to the next.
         with _thread_pools().limit(limits=1):
             if unit < self._prepare_units:
@@ -55,8 +56,7 @@ class Plan:
             choices = self._choices(earlier[: self._prepare_units])
             if unit < self.units - 1:
                 return self._score(unit - self._prepare_units, choices)
-            records = [record for output in earlier[self._prepare_units :] for record in output]
-            return summarise(self.study, choices, records).model_dump(mode="json")
+            return self._combine(choices, earlier[self._prepare_units :])
 
     @cached_property
     def _audition(self) -> Audition:
@@ -64,12 +64,11 @@ class Plan:
 
     def _prepare(self, unit: int) -> list[Choice]:
         sets = self._sampled[unit * SETS_PER_AUDITION :][:SETS_PER_AUDITION]
-        return [self._audition.choose(columns) for columns in sets]
+        return [self._audition.choose(columns, self.study.spec.sampler) for columns in sets]
 
     def _choices(self, prepared: Sequence[list[Choice]]) -> dict[Columns, Choice]:
         made = [choice for choices in prepared for choice in choices]
-        asked = [Choice(sampler=self.study.spec.sampler)] * len(self._sampled)
-        return dict(zip(self._sampled, made or asked, strict=True))
+        return dict(zip(self._sampled, made, strict=True))
 
     def _score(self, unit: int, choices: dict[Columns, Choice]) -> list[Record]:
         for batches in self._batches:
@@ -77,7 +76,10 @@ class Plan:
                 break
             unit -= batches.units
         samplers = {columns: choice["sampler"] for columns, choice in choices.items()}
-        recipe = Recipe(batches.family.learner, self.study.loss, self.study.spec.draws, samplers)
+        study, learner = self.study, batches.family.learner
+        recipe = Recipe(
+            learner, study.loss, study.spec.draws, samplers, study.players, batches.orderings
+        )
         return [
             record
             for piece in batches.pieces(unit)
@@ -86,15 +88,28 @@ class Plan:
 
     def _score_piece(self, family: Family, recipe: Recipe, piece: Piece) -> Iterator[Record]:
         study = self.study
-        sample, seed = self._rows(piece.replicate), study.seed(piece.replicate)
+        sample = replace(self._rows(piece.replicate), cause=family.cause)
+        seed = study.seed(piece.replicate)
         sets = [study.sets[at].columns for at in piece.sets]
         for fold in family.scheme.folds(sample, study.spec, recipe, seed, piece.fit):
             judge = Judge(fold, study.loss.constant(sample))
             for method in family.methods:
                 if score := judge.score(METHODS[method], sets, moments=piece.replicate == 0):
                     yield Record(
-                        method=method, replicate=piece.replicate, first=piece.sets[0], score=score
+                        method=method,
+                        cause=family.cause,
+                        replicate=piece.replicate,
+                        first=piece.sets[0],
+                        score=score,
                     )
+
+    def _combine(self, choices: dict[Columns, Choice], scored: Sequence[list[Record]]) -> Output:
+        records = [record for output in scored for record in output]
+        result, reruns = summarise(self.study, choices, records)
+        return {
+            "result": result.model_dump(mode="json"),
+            "reruns": [block.model_dump(mode="json") for block in reruns],
+        }
 
     def _rows(self, replicate: int) -> Sample:
         sample, interval = self.study.sample, self.study.spec.interval

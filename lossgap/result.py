@@ -31,6 +31,13 @@ class Estimate(Answer):
     upper: float | None = None
 
 
+class Comparison(Estimate):
+    """One feature's importance minus another's."""
+
+    p_value: float | None
+    """Two-sided."""
+
+
 class Adjusted(Answer):
     """Scaled figures corrected for the number of columns in a group."""
 
@@ -44,8 +51,9 @@ class Importance(Answer):
     """The column's or the group's name."""
     columns: list[str]
     rank: int
-    rank_lower: int | None = None
-    rank_upper: int | None = None
+    rank_lower: int | None
+    rank_upper: int | None
+    """With `rank_lower`, a confidence set for the rank, at the interval's level."""
     estimate: float
     """How much the loss rises without these columns, in the loss's units."""
     std_error: float | None

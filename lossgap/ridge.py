@@ -1,5 +1,6 @@
-"""What ridge regression needs to try every penalty at the price of one."""
+"""What penalised linear fits share: one decomposition that serves every penalty."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,3 +37,12 @@ def best_penalty(residual_squares: Floats, freedom: Floats, train: Sample) -> in
     room = 1 - 1.4 * (freedom + 1) / train.effective_size
     errors = np.where(room > 0.05, residual_squares / np.maximum(room, 0.05) ** 2, np.inf)
     return len(errors) - 1 - int(np.argmin(errors[::-1]))
+
+
+def minimise(objective: Callable[[Floats], tuple[float, Floats]], start: Floats) -> Floats:
+    """For a convex objective that returns its slope too, on axes of about unit curvature."""
+    from scipy.optimize import fmin_l_bfgs_b
+
+    if not len(start):
+        return start
+    return np.asarray(fmin_l_bfgs_b(objective, start, pgtol=1e-5, factr=1e3, maxiter=200)[0])

@@ -26,4 +26,4 @@ def importance(data: object, target: str, **spec: Any) -> Result:
     outputs: list[Output] = []
     for unit in range(plan.units):
         outputs.append(plan.run(unit, outputs))
-    return Result.model_validate(outputs[-1])
+    return Result.model_validate(outputs[-1]["result"])

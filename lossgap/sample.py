@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lossgap.arrays import Floats, Ints
+from lossgap.arrays import Flags, Floats, Ints
+from lossgap.hazards import Timeline
 
 Columns = tuple[int, ...]
 
@@ -24,6 +25,15 @@ class Sample:
     weight: Floats
     cluster: Ints
     """Rows that share a value stay together in every split."""
+    period: Ints | None = None
+    """For rows in order of time: the run of rows that each belongs to."""
+    event: Ints | None = None
+    """If y is a time: 0 where it is censored, else the cause that ended the row."""
+    n_causes: int = 0
+    cause: int = 1
+    """The cause that models and losses are about; the others compete with it."""
+    horizons: tuple[float, ...] = ()
+    """The times at which models must predict the incidence."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -36,9 +46,28 @@ class Sample:
     def classes(self) -> Ints:
         return self.y.astype(np.int64)
 
+    @property
+    def kinds(self) -> Ints | None:
+        """What folds are stratified by."""
+        return self.classes if self.n_classes else self.event
+
+    @cached_property
+    def is_event(self) -> Flags:
+        return np.asarray(self.event == self.cause)
+
+    @cached_property
+    def has_ended(self) -> Flags:
+        return np.asarray(self.event != 0)
+
     @cached_property
     def targets(self) -> Floats:
-        """What a perfect model would predict: a column of outcomes, or an indicator per class."""
+        """What least squares would fit: the outcome, an indicator for each class, or the event
+        less its expectation.
+        """
+        if self.n_causes:
+            timeline = Timeline.of(self.y)
+            expected = np.cumsum(timeline.hazard(self.weight, self.is_event))[timeline.step]
+            return (self.is_event - expected)[:, None]
         return np.eye(self.n_classes)[self.classes] if self.n_classes else self.y[:, None]
 
     @cached_property
@@ -79,6 +108,8 @@ class Sample:
             y=self.y[rows],
             weight=weight / weight.mean(),
             cluster=self.cluster[rows],
+            period=None if self.period is None else self.period[rows],
+            event=None if self.event is None else self.event[rows],
         )
 
     def others(self, columns: Sequence[int]) -> list[int]:
@@ -94,4 +125,4 @@ class Sample:
         return replace(self, x=x)
 
     def with_outcome(self, y: Floats, n_classes: int = 0) -> "Sample":
-        return replace(self, y=y, n_classes=n_classes)
+        return replace(self, y=y, n_classes=n_classes, event=None, n_causes=0)

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 from lossgap.learners import Learner
-from lossgap.methods import METHODS
+from lossgap.methods import METHODS, Method
+from lossgap.restrictions import shapley
 from lossgap.schemes import OUT_OF_BAG, Scheme
 from lossgap.study import Study
 
@@ -19,6 +21,7 @@ class Family:
 
     scheme: Scheme
     learner: Learner
+    cause: int
     methods: list[str]
 
 
@@ -35,20 +38,32 @@ class Batches:
 
     def __init__(self, study: Study, family: Family, replicates: range, rows: int) -> None:
         self.family = family
+        self.orderings = _orderings(study, rows)
         self._replicates = replicates
         self._fits = family.scheme.fits(study.spec)
         self._sets = len(study.sets)
-        fit, per_set = _seconds(study, family, rows)
+        methods = [METHODS[name] for name in family.methods]
+        refits = sum(self._refits(method, study) for method in methods)
+        outputs = max(study.sample.n_classes - 1, 1)
+        fit = family.learner.seconds(rows, study.sample.n_columns, outputs)
+        per_set = refits * fit / self._sets + _draw_seconds(study, family, rows)
+
         # Every piece repeats the full fit, so its sets must be worth several of those.
         self._chunk = min(math.ceil(max(LONGEST_UNIT, 4 * fit) / per_set), self._sets)
+        if any(method.blend for method in methods):  # its sets share their refits
+            self._chunk = self._sets
         self._chunks = math.ceil(self._sets / self._chunk)
         self._pieces = len(replicates) * self._fits * self._chunks
         self._per_unit = math.ceil(SHORTEST_UNIT / (fit + self._chunk * per_set))
 
-        refits = sum(METHODS[method].refits for method in family.methods)
         self.units = math.ceil(self._pieces / self._per_unit)
-        self.fits = len(replicates) * self._fits * (1 + refits * self._sets)
+        self.fits = len(replicates) * self._fits * (1 + refits)
         self.seconds = len(replicates) * self._fits * (self._chunks * fit + self._sets * per_set)
+
+    def _refits(self, method: Method, study: Study) -> int:
+        if method.blend:
+            return shapley.refits(len(study.players), self.orderings)
+        return method.refits * self._sets + method.distils
 
     def pieces(self, unit: int) -> Iterator[Piece]:
         for piece in range(self._pieces)[unit * self._per_unit :][: self._per_unit]:
@@ -67,20 +82,28 @@ def schedule(study: Study) -> list[Batches]:
 
 
 def _families(study: Study) -> list[Family]:
-    families: dict[tuple[Scheme, str], Family] = {}
-    for method, (name, learner) in study.learners.items():
+    families: dict[tuple[Scheme, str, int], Family] = {}
+    for (method, (name, learner)), cause in product(study.learners.items(), study.causes):
         scheme = METHODS[method].scheme
-        families.setdefault((scheme, name), Family(scheme, learner, [])).methods.append(method)
+        family = families.setdefault((scheme, name, cause), Family(scheme, learner, cause, []))
+        family.methods.append(method)
     return list(families.values())
 
 
-def _seconds(study: Study, family: Family, rows: int) -> tuple[float, float]:
-    """Rough times of the full fit, and of scoring one set with all the family's methods."""
-    sample, spec = study.sample, study.spec
-    fit = family.learner.seconds(rows, sample.n_columns, max(sample.n_classes - 1, 1))
-    drawn = 100 * rows if family.scheme is OUT_OF_BAG else rows * spec.draws / spec.folds
-    per_set = 0.0
+def _orderings(study: Study, rows: int) -> int:
+    """One on a subsample, and in proportion on the table. The error from sampling orderings then
+    shrinks like that from sampling rows, and the interval includes it.
+    """
+    size = study.spec.interval.subsample_size or len(study.sample) // 2
+    return round(rows / size + 0.4)
+
+
+def _draw_seconds(study: Study, family: Family, rows: int) -> float:
+    """A rough time to score one set with all the family's methods, apart from their refits."""
+    spec = study.spec
+    drawn = 5 * rows if family.scheme is OUT_OF_BAG else rows * spec.draws / spec.folds
+    seconds = 0.0
     for method in (METHODS[name] for name in family.methods):
-        per_set += fit if method.refits else 2e-4 + drawn * family.learner.seconds_per_draw
-        per_set += (1e-3 + 2e-6 * min(rows, 50_000)) * method.samples
-    return fit, per_set
+        seconds += 2e-4 + (not method.refits) * drawn * family.learner.seconds_per_draw
+        seconds += method.samples * (1e-3 + 2e-6 * min(rows, 50_000))
+    return seconds

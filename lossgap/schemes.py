@@ -10,7 +10,7 @@ from lossgap.learners.forest import RandomForest
 from lossgap.sample import Sample
 from lossgap.seeds import Seed
 from lossgap.spec import Spec
-from lossgap.splits import Split, bootstrap, k_folds
+from lossgap.splits import Split, bootstrap, cross_validation
 
 # Out-of-bag rows of many trees are scored together, up to this many cells at a time.
 CELLS_PER_BATCH = 30_000_000
@@ -29,7 +29,7 @@ def held_out_split(sample: Sample, spec: Spec, seed: Seed, index: int) -> Split 
     if spec.resampling == "bootstrap":
         return bootstrap(sample, seed.at("bootstrap", index))
     repeat, fold = divmod(index, spec.folds)
-    splits = k_folds(sample, spec.folds, seed.at("folds", repeat))
+    splits = cross_validation(sample, spec.folds, seed.at("folds", repeat))
     return splits[fold] if fold < len(splits) else None
 
 

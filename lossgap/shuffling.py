@@ -13,20 +13,36 @@ def shuffles(
 ) -> Ints:
     """Draws by rows: the donor of each row, from within the row's block.
 
-    The rows form one random cycle. A plain shuffle would leave one in n where it was, and so
+    No row keeps its own value. A plain shuffle would leave one in n where it was, and so
     understate importance in a small fold.
     """
     blocks = blocks or [slice(0, len(rows))]
-    order = np.tile(np.arange(len(rows)), (count, 1))
-    following = np.arange(1, len(rows) + 1)
-    for block in blocks:
-        rng.permuted(order[:, block], axis=1, out=order[:, block])
-        following[block.stop - 1] = block.start
-    donors = np.empty_like(order)
-    np.put_along_axis(donors, order, order[:, following], axis=1)
+    donors = (_cycles if rows.period is None else _shifts)(len(rows), count, rng, blocks)
     if np.ptp(rows.weight) == 0:
         return donors
     return _by_weight(rows.weight, blocks, rng)[donors]
+
+
+def _cycles(size: int, count: int, rng: np.random.Generator, blocks: Sequence[slice]) -> Ints:
+    donors = np.empty((count, size), dtype=np.int64)
+    following = np.arange(1, size + 1)
+    following[[block.stop - 1 for block in blocks]] = [block.start for block in blocks]
+    for draw in donors:
+        order = np.arange(size)
+        for block in blocks:
+            rng.shuffle(order[block])
+        draw[order] = order[following]
+    return donors
+
+
+def _shifts(size: int, count: int, rng: np.random.Generator, blocks: Sequence[slice]) -> Ints:
+    """Rows in time are rotated, which keeps each value beside its neighbours."""
+    donors = np.empty((count, size), dtype=np.int64)
+    for block in blocks:
+        length = block.stop - block.start
+        shifts = rng.integers(1, max(length, 2), size=(count, 1))
+        donors[:, block] = block.start + (np.arange(length) + shifts) % length
+    return donors
 
 
 def _by_weight(weight: Floats, blocks: Sequence[slice], rng: np.random.Generator) -> Ints:

@@ -3,18 +3,19 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, StrictBool, field_validator, model_validator
 
 from lossgap.strict import Strict
 
-Task = Literal["regression", "classification"]
+Task = Literal["regression", "classification", "survival", "competing_risks"]
 ColumnType = Literal["numeric", "categorical", "date"]
 
 
 def _as_list(given: Any) -> Any:
-    return [given] if isinstance(given, str) else given
+    return [given] if isinstance(given, str | int | float) else given
 
 
+EventValue = StrictBool | int | float | str
 Names = Annotated[list[str], BeforeValidator(_as_list)]
 
 
@@ -78,14 +79,21 @@ class Spec(Strict):
     """Everything that decides a result, besides the table."""
 
     target: str
-    """The outcome column."""
-    task: Literal["auto", "regression", "classification"] = "auto"
+    """The outcome column; for survival, the time."""
+    event: str | None = None
+    """The status column of a survival task."""
+    event_values: (
+        Annotated[list[EventValue], BeforeValidator(_as_list), Field(min_length=1)] | None
+    ) = None
+    """The statuses that are events; several mean competing risks. A 0/1 or true/false column
+    needs none."""
+    task: Literal["auto", "regression", "classification", "survival", "competing_risks"] = "auto"
     """Auto means classification for text, booleans or two distinct values."""
     methods: Names = Field(["conditional"], min_length=1)
     """Ways to take columns away from the model; /v1/capabilities lists them."""
     learner: LearnerSpec = LearnerSpec()
     loss: str | None = None
-    """By default `squared_error` or `log_loss`."""
+    """By default `squared_error`, `log_loss` or `concordance`."""
     exclude: Names = []
     """Columns kept out of the model."""
     include: Names = []
@@ -94,6 +102,12 @@ class Spec(Strict):
     """Columns to score one by one: by default all, or none if there are groups."""
     groups: dict[str, Names] = {}
     """Columns to score jointly, under a name of your choice."""
+    cluster: str | None = None
+    """The column of repeated units, such as patients. Their rows stay together."""
+    time_order: str | None = None
+    """The column that orders rows in time. Models are then judged on later rows only."""
+    weight: str | None = None
+    """The column of row weights."""
     resampling: Literal["k_fold", "bootstrap"] = "k_fold"
     """`bootstrap` scores the rows that a bootstrap sample left out, `folds` times."""
     folds: int = Field(5, ge=2, le=1000)
@@ -109,6 +123,8 @@ class Spec(Strict):
     read: ReadOptions = ReadOptions()
     metadata: dict[str, JsonValue] = {}
     """Returned as given."""
+    webhook: str | None = Field(None, max_length=2000)
+    """A URL that is called when the job ends. The operator must have listed its host."""
 
     @field_validator("metadata")
     @classmethod

@@ -1,5 +1,7 @@
 """Ways to divide rows. All of them take whole clusters."""
 
+import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +9,8 @@ import numpy as np
 from lossgap.arrays import Flags, Ints
 from lossgap.sample import Sample
 from lossgap.seeds import Seed
+
+INNER_FOLDS = 4
 
 
 class Split(NamedTuple):
@@ -16,6 +20,8 @@ class Split(NamedTuple):
 
 def k_folds(sample: Sample, count: int, seed: Seed) -> list[Split]:
     """Folds with every class spread evenly; fewer than `count` if the rows are too few."""
+    if sample.n_units == 1:  # the inner folds of a subsample of very few clusters
+        sample = replace(sample, cluster=np.arange(len(sample)))
     count = max(2, min(count, sample.n_units // 2))
     order = seed.rng().permutation(sample.n_units)
     order = order[np.argsort(_strata(sample)[order], kind="stable")]
@@ -25,13 +31,43 @@ def k_folds(sample: Sample, count: int, seed: Seed) -> list[Split]:
     return [Split(np.flatnonzero(by_row != k), np.flatnonzero(by_row == k)) for k in range(count)]
 
 
-def bootstrap(sample: Sample, seed: Seed) -> Split:
-    """Train on a bootstrap sample, and test on the rows that it left out."""
+def cross_validation(sample: Sample, count: int, seed: Seed) -> list[Split]:
+    return k_folds(sample, count, seed) if sample.period is None else _forward(sample, count, seed)
+
+
+def tuning_splits(train: Sample, seed: Seed, enough: int) -> list[Split]:
+    """As many inner folds as it takes to judge on `enough` rows; in time, the latest ones."""
+    seed = seed.at("tuning")
+    splits = cross_validation(train, INNER_FOLDS, seed) or k_folds(train, INNER_FOLDS, seed)
+    return splits[-math.ceil(enough * INNER_FOLDS / train.effective_size) :]
+
+
+def _forward(sample: Sample, count: int, seed: Seed) -> list[Split]:
+    """Each stretch of time is judged by a model of all before it."""
+    assert sample.period is not None
+    periods = np.unique(sample.period, return_inverse=True)[1]
+    stretch = periods * (count + 1) // (periods.max() + 1)
+    splits = []
+    for k in range(1, count + 1):
+        train, test = stretch < k, stretch == k
+        # A cluster with rows on both sides must keep to one.
+        shared = np.intersect1d(sample.units[train], sample.units[test])
+        shared = seed.at(k).rng().permutation(shared)
+        train &= ~np.isin(sample.units, shared[0::2])
+        test &= ~np.isin(sample.units, shared[1::2])
+        if train.sum() > 1 and test.sum() > 1:
+            splits.append(Split(np.flatnonzero(train), np.flatnonzero(test)))
+    return splits
+
+
+def bootstrap(sample: Sample, seed: Seed) -> Split | None:
+    """Train on a bootstrap sample, and test on the rows that it left out, if there can be any."""
     rng = seed.rng()
-    while True:
+    for _ in range(100):
         counts = bootstrap_counts(sample, rng)
-        if not counts.all():
+        if (counts == 0).sum() > 1:
             return Split(np.repeat(np.arange(len(sample)), counts), np.flatnonzero(counts == 0))
+    return None
 
 
 def bootstrap_counts(sample: Sample, rng: np.random.Generator, size: int | None = None) -> Ints:
@@ -48,7 +84,7 @@ def divide(sample: Sample, share: float, seed: Seed) -> tuple[Ints, Ints]:
     rng = seed.rng()
     size = min(max(round(share * sample.n_units), 2), sample.n_units - 1)
     chosen = rng.permutation(sample.n_units) < size
-    if sample.n_classes:
+    if sample.kinds is not None:
         _bring_in_absent_classes(chosen, _strata(sample), rng)
     by_row = chosen[sample.units]
     return np.flatnonzero(by_row), np.flatnonzero(~by_row)
@@ -62,11 +98,11 @@ def at_most(sample: Sample, rows: int, seed: Seed) -> Sample:
 
 
 def _strata(sample: Sample) -> Ints:
-    """Each cluster's rarest class, as its place from the commonest."""
+    """Each cluster's rarest class or kind of event, as its place from the commonest."""
     strata = np.zeros(sample.n_units, dtype=np.int64)
-    if sample.n_classes:
-        rarity = np.argsort(np.argsort(-np.bincount(sample.classes), kind="stable"))
-        np.maximum.at(strata, sample.units, rarity[sample.classes])
+    if sample.kinds is not None:
+        rarity = np.argsort(np.argsort(-np.bincount(sample.kinds), kind="stable"))
+        np.maximum.at(strata, sample.units, rarity[sample.kinds])
     return strata
 
 

@@ -45,10 +45,10 @@ def parse(model: type[M], given: object, within: str = "") -> M:
         # A misspelt field also leaves a required one missing; the misspelling is the cause.
         first = min(error.errors(), key=lambda complaint: complaint["type"] == "missing")
         field = ".".join(str(part) for part in (within, *first["loc"]) if part != "")
-        raise _explain(dict(first), field) from None
+        raise explain(dict(first), field) from None
 
 
-def _explain(complaint: dict[str, Any], field: str) -> InputError:
+def explain(complaint: dict[str, Any], field: str) -> InputError:
     prefix = f"{field}: " if field else ""
     context = complaint.get("ctx", {})
     if isinstance(cause := context.get("error"), InputError):

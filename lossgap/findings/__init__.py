@@ -2,20 +2,36 @@
 
 from collections.abc import Mapping, Sequence
 
-from lossgap.findings import columns, fits, rows
+from lossgap.findings import columns, correlation, fits, leakage, rows
 from lossgap.result import DataWarning, MethodResult
 from lossgap.sample import Columns
 from lossgap.samplers.choice import Choice
 from lossgap.study import Study
+from lossgap.study.roles import is_identifier
+from lossgap.table import Table
 
 BEFORE_FITTING = (
+    leakage.single_columns,
+    leakage.sums,
     rows.dropped,
     rows.few,
     rows.rare_classes,
+    rows.duplicates,
     columns.left_out,
+    columns.counters,
+    columns.repeated_ids,
     columns.constant,
+    correlation.correlated,
 )
 AFTER_FITTING = (fits.weak_model, fits.distillation_gap, fits.missing_figures)
+
+
+def about_table(table: Table) -> list[DataWarning]:
+    """What can be said without knowing the target."""
+    return [
+        *columns.identifiers([column.name for column in table.columns if is_identifier(column)]),
+        *columns.constants((column.name, column.values) for column in table.columns),
+    ]
 
 
 def before_fitting(study: Study) -> list[DataWarning]:
@@ -25,4 +41,5 @@ def before_fitting(study: Study) -> list[DataWarning]:
 def after_fitting(
     study: Study, choices: Mapping[Columns, Choice], blocks: Sequence[MethodResult]
 ) -> list[DataWarning]:
-    return [warning for check in AFTER_FITTING for warning in check(study, blocks)]
+    found = [warning for check in AFTER_FITTING for warning in check(study, blocks)]
+    return [*found, *fits.poor_sampler(study, choices, blocks)]

@@ -1,9 +1,11 @@
 """Warnings that need the fitted models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from lossgap.errors import quote
+from lossgap.errors import listing, quote
 from lossgap.result import DataWarning, MethodResult
+from lossgap.sample import Columns
+from lossgap.samplers.choice import Choice
 from lossgap.study import Study
 
 WEAK_SKILL = 0.02
@@ -11,12 +13,13 @@ NOTABLE_GAP = 0.01
 
 
 def weak_model(study: Study, blocks: Sequence[MethodResult]) -> Iterator[DataWarning]:
-    skills = {block.model.learner.name: block.model.skill for block in blocks}
-    for learner, skill in skills.items():
+    skills = {(block.model.learner.name, block.cause): block.model.skill for block in blocks}
+    for (learner, cause), skill in skills.items():
         if skill is not None and skill < WEAK_SKILL:
+            what = quote(study.spec.target) if cause is None else f"the cause {quote(cause)}"
             yield DataWarning(
                 code="weak_model",
-                message=f"The {learner} model predicts {quote(study.spec.target)} hardly better "
+                message=f"The {learner} model predicts {what} hardly better "
                 f"than a constant (skill {skill:.3f}), so its importances say little. Try another "
                 "learner, more rows or other columns.",
                 columns=[study.spec.target],
@@ -50,3 +53,30 @@ def missing_figures(study: Study, blocks: Sequence[MethodResult]) -> Iterator[Da
                 "undefined or zero on too many folds. Use fewer folds, or another loss.",
                 columns=[study.spec.target],
             )
+
+
+def poor_sampler(
+    study: Study, choices: Mapping[Columns, Choice], blocks: Sequence[MethodResult]
+) -> Iterator[DataWarning]:
+    """Poor draws only ever inflate, so a feature that scores nothing needs no warning."""
+    notable = {
+        importance.feature
+        for block in blocks
+        for importance in block.importances
+        if block.method == "conditional"
+        and importance.estimate > NOTABLE_GAP * block.model.baseline_loss
+    }
+    poor = [
+        each
+        for each in study.sets
+        if each.name in notable and each.columns in choices and choices[each.columns]["is_poor"]
+    ]
+    if poor:
+        other = "Set sampler to auto, or use" if study.spec.sampler == "linear" else "Use"
+        yield DataWarning(
+            code="poor_sampler",
+            message=f"The draws of {listing(each.name for each in poor)} miss some dependence on "
+            f"the other columns, so their conditional importance may be inflated. {other} loco, "
+            "which draws nothing.",
+            columns=list(dict.fromkeys(name for each in poor for name in each.members)),
+        )

@@ -1,14 +1,18 @@
 """Warnings about the rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
 
 import numpy as np
+import polars as pl
 
+from lossgap.arrays import Floats
 from lossgap.errors import quote
 from lossgap.result import DataWarning
 from lossgap.study import Study
 
 FEW_ROWS = 50
+FEW_CLUSTERS = 20
 RARE_CLASS = 10
 
 
@@ -31,19 +35,54 @@ def few(study: Study) -> Iterator[DataWarning]:
             "are rough and real effects may be missed. Add rows, or score groups of columns.",
             columns=[study.spec.target],
         )
+    elif study.spec.cluster and sample.n_units < FEW_CLUSTERS:
+        yield DataWarning(
+            code="few_rows",
+            message=f"{quote(study.spec.cluster)} has only {sample.n_units} clusters, so "
+            "intervals are wide and rough however many rows each has. Add clusters.",
+            columns=[study.spec.cluster],
+        )
 
 
 def rare_classes(study: Study) -> Iterator[DataWarning]:
-    if study.task != "classification":
+    if study.sample.kinds is None:
         return
-    counts = dict(zip(study.classes, np.bincount(study.sample.classes), strict=True))
-    rare = [label for label in counts if counts[label] < max(RARE_CLASS, study.spec.folds)]
+    counts = np.bincount(study.sample.kinds)[bool(study.sample.n_causes) :]
+    labels = [" or ".join(study.labels)] if study.task == "survival" else study.labels
+    rare = [
+        f"{quote(label)} ({count})"
+        for label, count in zip(labels, counts, strict=True)
+        if count < max(RARE_CLASS, study.spec.folds)
+    ]
     if rare:
-        described = ", ".join(f"{quote(label)} ({counts[label]})" for label in rare[:12])
+        name = study.spec.event or study.spec.target
         yield DataWarning(
             code="rare_class",
-            message=f"Some classes of {quote(study.spec.target)} have few rows: {described}. "
-            "Folds may lack them, and one is forced into any subsample that has none, so "
-            "intervals may be too narrow. Merge rare classes, or add rows.",
-            columns=[study.spec.target],
+            message=f"Some values of {quote(name)} have few rows: {', '.join(rare[:12])}. Folds "
+            "may lack them, and one is forced into any subsample that has none, so intervals may "
+            "be too narrow. Merge rare values, or add rows.",
+            columns=[name],
         )
+
+
+def duplicates(study: Study) -> Iterator[DataWarning]:
+    """Copies beyond those that columns with few values produce by chance."""
+    sample, rng = study.sample, study.seed().at("duplicates").rng()
+    columns = [*sample.x.T, sample.y]
+    copies = _copies(columns)
+    if study.spec.cluster:  # copies within a cluster never meet across a split
+        copies -= _copies([*columns, sample.cluster.astype(float)])
+    least = max(5, 0.01 * len(sample))
+    if copies >= least and copies >= least + 2 * _copies(rng.permutation(c) for c in columns):
+        yield DataWarning(
+            code="duplicate_rows",
+            message=f"{copies} rows repeat an earlier row in every column used, more than chance "
+            "explains. A copy on each side of a split flatters the model and narrows intervals. "
+            "Remove the copies, or give them one id and name it as cluster.",
+            columns=[*study.names, study.spec.target],
+        )
+
+
+def _copies(columns: Iterable[Floats]) -> int:
+    hashes = reduce(lambda so_far, c: so_far.hash() ^ c, (pl.Series(c).hash() for c in columns))
+    return len(hashes) - hashes.n_unique()

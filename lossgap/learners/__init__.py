@@ -2,24 +2,36 @@
 can check parameters without loading any.
 """
 
+from lossgap.learners import plugins
 from lossgap.learners.base import Learner
 from lossgap.learners.boosting import GradientBoosting
 from lossgap.learners.forest import RandomForest
 from lossgap.learners.linear import Linear
+from lossgap.learners.network import NeuralNetwork
+from lossgap.learners.stack import Stack
 from lossgap.spec import LearnerSpec
 from lossgap.strict import one_of, parse
 
-DEFAULT_LEARNER = "gradient_boosting"
 LEARNERS: dict[str, type[Learner]] = {
     "gradient_boosting": GradientBoosting,
     "random_forest": RandomForest,
     "linear": Linear,
+    "neural_network": NeuralNetwork,
+    "stack": Stack,
 }
 
 
+def learner_classes() -> dict[str, type[Learner]]:
+    return {name: _class_of(name) for name in (*LEARNERS, *plugins.installed())}
+
+
 def make_learner(spec: LearnerSpec) -> Learner:
-    name = one_of(spec.name, LEARNERS, "learner")
-    return parse(LEARNERS[name], spec.params, within=f"learner.params (of {name})")
+    name = one_of(spec.name, [*LEARNERS, *plugins.installed()], "learner")
+    return parse(_class_of(name), spec.params, within="learner.params")
 
 
-__all__ = ["DEFAULT_LEARNER", "LEARNERS", "Learner", "make_learner"]
+def _class_of(name: str) -> type[Learner]:
+    return LEARNERS.get(name) or plugins.load(name)
+
+
+__all__ = ["Learner", "learner_classes", "make_learner"]

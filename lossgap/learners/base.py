@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from lossgap.errors import InputError
 from lossgap.model import Constant, Model, WithAbsentClasses, best_constant
 from lossgap.sample import Sample
 from lossgap.seeds import Seed
@@ -14,11 +15,13 @@ from lossgap.strict import Strict
 class Learner(Strict):
     """Its fields are its parameters. Those left null follow the training rows."""
 
+    takes_censored_times: ClassVar[bool] = False
     seconds_per_draw: ClassVar[float] = 1e-6
     """A rough time to predict one row with a replaced column."""
 
     def fit(self, train: Sample, seed: Seed) -> Model:
-        if not train.n_columns or train.y.min() == train.y.max():
+        varies = train.is_event.any() if train.n_causes else train.y.min() < train.y.max()
+        if not (train.n_columns and varies):
             return Constant(best_constant(train))
         if train.n_classes:
             present, classes = np.unique(train.classes, return_inverse=True)
@@ -29,6 +32,12 @@ class Learner(Strict):
 
     def check(self, sample: Sample) -> None:
         """Refuse a job that this learner cannot do."""
+        if sample.n_causes and not self.takes_censored_times:
+            raise InputError(
+                "conflicting_fields",
+                "learner: it cannot handle censored times. Use random_forest, or linear for Cox "
+                "regression.",
+            )
 
     def regressor(self) -> "Learner":
         """The learner for a numeric outcome that goes with this one."""

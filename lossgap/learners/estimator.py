@@ -57,6 +57,7 @@ class OwnEstimator(EstimatorLearner):
     def check(self, sample: Sample) -> None:
         from sklearn.base import is_classifier
 
+        super().check(sample)
         if is_classifier(self.estimator) != bool(sample.n_classes):
             task, kind = (
                 ("classification", "classifier")

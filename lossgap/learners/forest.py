@@ -1,7 +1,7 @@
 """Random forests."""
 
 import math
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field, StrictInt
 
@@ -18,14 +18,16 @@ Share = Annotated[float, Field(gt=0, le=1)]
 
 
 class RandomForest(Learner):
-    """Breiman's forest on binned columns."""
+    """Breiman's forest on binned columns; for censored times, with log-rank splits."""
 
     n_estimators: int = Field(250, ge=1, le=10_000)
     max_depth: int | None = Field(None, ge=1, le=1000)
     min_samples_leaf: int | None = Field(None, ge=1, le=10**9)
     max_features: Count | Share | Literal["sqrt"] | None = None
     """Columns tried at each split: a number, a share or `sqrt`. By default a third of them for
-    regression, and the square root for classification."""
+    regression, and the square root otherwise."""
+
+    takes_censored_times: ClassVar[bool] = True
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
         return self.grow(train, seed).model()
@@ -34,14 +36,14 @@ class RandomForest(Learner):
         from lossgap.trees.forest import Shape
         from lossgap.trees.grown import GrownForest
 
-        leaf = self.min_samples_leaf or train.rows_worth(
-            max(train.effective_size ** (1 / 3) / 2, 2)
-        )
+        # A survival leaf estimates a whole curve, from rows of which many are censored.
+        worth = max(train.effective_size ** (1 / 3) / 2, 2) * (2 if train.n_causes else 1)
+        leaf = self.min_samples_leaf or train.rows_worth(worth)
         shape = Shape(self.n_estimators, self._tries(train), leaf, self.max_depth)
         return GrownForest(train, shape, seed)
 
     def _tries(self, train: Sample) -> int:
-        wanted = self.max_features or ("sqrt" if train.n_classes else 1 / 3)
+        wanted = self.max_features or ("sqrt" if train.kinds is not None else 1 / 3)
         if wanted == "sqrt":
             return math.ceil(math.sqrt(train.n_columns))
         if isinstance(wanted, int):

@@ -11,7 +11,7 @@ from lossgap.encoding import mean_and_scale
 from lossgap.model import Model, probabilities_from
 from lossgap.sample import Sample
 from lossgap.seeds import Seed
-from lossgap.splits import Split, k_folds
+from lossgap.splits import Split, tuning_splits
 from lossgap.trees.boosted import read_booster
 from lossgap.trees.model import TreeModel
 
@@ -32,8 +32,6 @@ FIXED = {
     "verbosity": -1,
 }
 MOST_ROUNDS = 1000
-INNER_FOLDS = 4
-ENOUGH_TO_VALIDATE = 500
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ def train_booster(
         categorical_feature=[at for at, levels in enumerate(train.levels) if levels],
         params=settings,
     ).construct()
-    rounds = rounds or _best_rounds(data, settings, _inner_splits(train, seed))
+    rounds = rounds or _best_rounds(data, settings, tuning_splits(train, seed, enough=500))
     booster = lightgbm.Booster(settings, data)
     _advance(booster, rounds)
     return Booster(booster, probabilities_from if train.n_classes else lambda s: mean + scale * s)
@@ -81,12 +79,6 @@ def _objective(n_classes: int) -> dict[str, Any]:
     if n_classes > 2:
         return {"objective": "multiclass", "num_class": n_classes}
     return {"objective": "binary" if n_classes else "regression"}
-
-
-def _inner_splits(train: Sample, seed: Seed) -> list[Split]:
-    """All inner folds of a small table, where one alone would stop by chance; one of a large."""
-    needed = int(np.ceil(ENOUGH_TO_VALIDATE * INNER_FOLDS / train.n_units))
-    return k_folds(train, INNER_FOLDS, seed.at("tuning"))[:needed]
 
 
 def _best_rounds(data: lightgbm.Dataset, settings: dict[str, Any], splits: list[Split]) -> int:

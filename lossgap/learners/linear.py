@@ -1,8 +1,10 @@
-"""Ridge and logistic regression.
+"""Linear models.
 
 A job makes thousands of small fits, and scikit-learn's checks cost more than such a fit.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -12,31 +14,35 @@ from pydantic import Field
 from lossgap.arrays import Floats
 from lossgap.encoding import Encoder
 from lossgap.learners.base import Learner
+from lossgap.learners.cox import fit_cox
 from lossgap.model import Model, Replacer, probabilities_from
-from lossgap.ridge import PENALTIES, Spectrum, best_penalty
+from lossgap.ridge import PENALTIES, Spectrum, best_penalty, minimise
 from lossgap.sample import Columns, Sample
 from lossgap.seeds import Seed
 
 
 class Linear(Learner):
-    """Least squares or logistic regression, with a ridge penalty on standardised columns."""
+    """Least squares, logistic or Cox regression, with a ridge penalty on standardised columns."""
 
     alpha: float | None = Field(None, ge=0, le=1e12)
     """The penalty: 0 for none, by default chosen on the training rows."""
 
+    takes_censored_times: ClassVar[bool] = True
     seconds_per_draw: ClassVar[float] = 5e-8
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
         encoder = Encoder(train)
         ridge = _Ridge(encoder.matrix, train)
-        if not train.n_classes:
+        if train.kinds is None:
             alpha = ridge.tuned()[0] if self.alpha is None else self.alpha
-            return LinearModel(encoder, ridge.means, ridge.coefficients(alpha), False)
-        # Log odds are about the least-squares fit over its residual variance, which carries
-        # the best ridge penalty over to them without a search.
-        alpha = max(np.prod(ridge.tuned()), 0.05) if self.alpha is None else self.alpha
+            return LinearModel(encoder, ridge.means, ridge.coefficients(alpha), lambda y: y)
+        # Log odds and log hazards are about the least-squares fit over its residual variance,
+        # which carries the best ridge penalty over to them without a search.
+        alpha = max(math.prod(ridge.tuned()), 0.05) if self.alpha is None else self.alpha
+        if train.n_causes:
+            return LinearModel(encoder, 0.0, *fit_cox(encoder.matrix, train, ridge.spectrum, alpha))
         intercept, coefficients = _fit_logistic(encoder.matrix, train, ridge.spectrum, alpha)
-        return LinearModel(encoder, intercept, coefficients, True)
+        return LinearModel(encoder, intercept, coefficients, probabilities_from)
 
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
         return 5e-4 + 3e-5 * columns + 2e-10 * rows * columns * (columns + 100 * outputs)
@@ -45,25 +51,25 @@ class Linear(Learner):
 @dataclass(frozen=True)
 class LinearModel(Model):
     encoder: Encoder
-    intercept: Floats
+    intercept: Floats | float
     coefficients: Floats
-    is_logistic: bool
+    link: Callable[[Floats], Floats]
 
     def predict(self, x: Floats) -> Floats:
-        return self._link(self._scores(x))
+        return self.link(self._scores(x))
 
     def replacer(self, x: Floats) -> Replacer:
         scores = self._scores(x)
 
         def predict_with(columns: Columns, draws: Floats) -> Floats:
             change = self._share(columns, draws) - self._share(columns, x[:, columns])
-            return self._link(scores + change)
+            return self.link(scores + change)
 
         return predict_with
 
     def predict_without(self, x: Floats, columns: Columns) -> Floats:
         # The encoder centres the columns, so their origin does not matter.
-        return self._link(self._scores(x) - self._share(columns, x[:, columns]))
+        return self.link(self._scores(x) - self._share(columns, x[:, columns]))
 
     def _scores(self, x: Floats) -> Floats:
         return self.intercept + self.encoder.transform(x) @ self.coefficients
@@ -71,9 +77,6 @@ class LinearModel(Model):
     def _share(self, columns: Columns, values: Floats) -> Floats:
         coefficients = self.coefficients[self.encoder.span(columns)]
         return self.encoder.transform(values, columns) @ coefficients
-
-    def _link(self, scores: Floats) -> Floats:
-        return probabilities_from(scores) if self.is_logistic else scores
 
 
 class _Ridge:
@@ -102,8 +105,6 @@ def _fit_logistic(
     matrix: Floats, train: Sample, spectrum: Spectrum, alpha: float
 ) -> tuple[Floats, Floats]:
     """Minimise the summed log loss plus alpha / 2 times the squared coefficients."""
-    from scipy.optimize import minimize
-
     targets, weight = train.targets, train.weight[:, None]
     shares = train.weight @ targets / train.weight.sum()
     outputs = slice(1, 2) if train.n_classes == 2 else slice(None)
@@ -123,8 +124,5 @@ def _fit_logistic(
         slope = design.T @ (weight * (predicted - targets)[:, outputs]) + penalty * solution
         return loss + np.vdot(penalty * solution, solution) / 2, slope.ravel()
 
-    found = minimize(
-        objective, start.ravel(), jac=True, method="L-BFGS-B", options={"gtol": 1e-4, "ftol": 1e-12}
-    )
-    solution = found.x.reshape(start.shape)
+    solution = minimise(objective, start.ravel()).reshape(start.shape)
     return solution[0] * unit, axes @ solution[1:]

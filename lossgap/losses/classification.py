@@ -24,11 +24,15 @@ def error_rate(rows: Sample, predictions: Floats) -> Floats:
     return wrong
 
 
+def has_two_classes(rows: Sample) -> bool:
+    return bool(rows.y.min() < rows.y.max())
+
+
 def one_minus_auc(rows: Sample, predictions: Floats) -> Floats:
     """Each class against the rest, averaged over the classes that these rows hold."""
-    present = np.unique(rows.classes)
-    if len(present) < 2:
+    if not has_two_classes(rows):
         return np.full((len(predictions), 1), np.nan)
+    present = np.unique(rows.classes)
     # Rounding keeps tied scores tied, however their sums were ordered.
     areas = [
         [_auc(draw[:, label].round(12), rows.classes == label, rows.weight) for label in present]

@@ -1,51 +1,88 @@
-"""Choose a sampler for some columns, once for the whole job."""
+"""Choose a sampler for some columns, once for the whole job, and judge its draws."""
 
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
 from lossgap.arrays import Floats
+from lossgap.ranks import ranks
 from lossgap.sample import Columns, Sample
 from lossgap.samplers import Pool, match
 from lossgap.seeds import Seed
 from lossgap.splits import at_most, k_folds
 
-MOST_ROWS = 3000
+MOST_ROWS = 1500
 FOLDS = 3
-DRAWS = 20
+DRAWS = 16
+BINS = 6
 
 
 class Choice(TypedDict):
     sampler: str
+    is_poor: bool
+
+
+class _Trial(NamedTuple):
+    errors: Floats
+    """Each row's energy score, which is least for draws with the right mean and spread."""
+    misses: Floats
+    """Rows by encoded columns and their sizes: the real value less the mean of its draws."""
 
 
 class Audition:
     """Lets samplers draw for rows that they have not seen."""
 
     def __init__(self, sample: Sample, seed: Seed) -> None:
-        sample = at_most(sample, MOST_ROWS, seed.at("rows"))
+        sample = at_most(sample.with_outcome(sample.y), MOST_ROWS, seed.at("rows"))
+        splits = k_folds(sample, FOLDS, seed)
         self._seed = seed
         self._pools = [
-            Pool(sample.take(split.train), sample.x[split.test], seed)
-            for split in k_folds(sample.with_outcome(sample.y), FOLDS, seed)
+            Pool(sample.take(split.train), sample.x[split.test], seed) for split in splits
         ]
+        self._rows = sample.take(np.concatenate([split.test for split in splits]))
+        self._bins = _bin_indicators(self._rows)
 
-    def choose(self, columns: Columns) -> Choice:
-        """Flexible must win clearly: by more than chance, and by enough to be worth its time."""
-        linear, flexible = (self._errors(columns, name) for name in ("linear", "flexible"))
-        gain = linear - flexible
-        chance = 2 * gain.std() / np.sqrt(len(gain))
-        wins = gain.mean() > max(chance, 0.02 * linear.mean(), 1e-3)
-        return Choice(sampler="flexible" if wins else "linear")
+    def choose(self, columns: Columns, asked: str) -> Choice:
+        sampler = "linear" if asked == "auto" else asked
+        trial = self._try(columns, sampler)
+        if asked == "auto":
+            rival = self._try(columns, "flexible")
+            gain = trial.errors - rival.errors
+            # It must win by more than chance, and by enough to be worth its time.
+            chance = 2 * gain.std() / np.sqrt(len(gain))
+            if gain.mean() > max(chance, 0.02 * trial.errors.mean(), 1e-3):
+                sampler, trial = "flexible", rival
+        return Choice(sampler=sampler, is_poor=self._is_poor(columns, trial))
 
-    def _errors(self, columns: Columns, sampler: str) -> Floats:
-        """Each row's energy score, which is least for draws with the right mean and spread."""
-        errors = []
+    def _try(self, columns: Columns, sampler: str) -> _Trial:
+        errors, misses = [], []
+        encoder = self._pools[0].encoder
         for fold, pool in enumerate(self._pools):
             draws = match(pool, columns, sampler, self._seed.at(fold, *columns)).draw(DRAWS)
-            drawn = pool.encoder.transform(draws, columns)
-            actual = pool.encoder.transform(pool.receivers[:, columns], columns)
-            miss = np.linalg.norm(drawn - actual, axis=-1)
+            drawn = encoder.transform(draws, columns)
+            real = encoder.transform(pool.receivers[:, columns], columns)
+            distance = np.linalg.norm(drawn - real, axis=-1)
             scatter = np.linalg.norm(drawn - np.roll(drawn, 1, axis=0), axis=-1)
-            errors.append((miss - scatter / 2).mean(axis=0))
-        return np.concatenate(errors)
+            errors.append((distance - scatter / 2).mean(axis=0))
+            sizes = np.abs(real) - np.abs(drawn).mean(axis=0)
+            misses.append(np.hstack([real - drawn.mean(axis=0), sizes]))
+        return _Trial(np.concatenate(errors), np.vstack(misses))
+
+    def _is_poor(self, columns: Columns, trial: _Trial) -> bool:
+        """Whether some other column still predicts where the draws go wrong."""
+        size = self._rows.effective_size
+        sums = (self._bins @ trial.misses) ** 2
+        explained = sums.sum(axis=(1, 2))[self._rows.others(columns)].max()
+        total = np.sum(trial.misses**2)
+        return bool(explained > max((0.1 + 40 / size) * total, 0.01 * len(self._rows)))
+
+
+def _bin_indicators(rows: Sample) -> Floats:
+    """Columns by bins by rows, scaled so that a product's square is a bin's sum of squares."""
+    quantile_bins = [
+        values % BINS if levels else np.clip((ranks(values) / 12**0.5 + 0.5) * BINS, 0, BINS - 1)
+        for values, levels in zip(rows.x.T, rows.levels, strict=True)
+    ]
+    members = np.floor(quantile_bins)[:, None, :] == np.arange(BINS)[:, None]
+    indicators: Floats = members / np.sqrt(np.maximum(members.sum(axis=2, keepdims=True), 1))
+    return indicators

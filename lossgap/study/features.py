@@ -53,3 +53,17 @@ def _not_in_model(name: str, field: str, roles: Roles) -> InputError:
     return InputError(
         "conflicting_fields", f"{field}: {quote(name)} is not in the model: {reason}."
     )
+
+
+def shapley_players(sets: list[FeatureSet], n_columns: int) -> list[Columns]:
+    """The groups, and every other column by itself."""
+    owner: dict[int, FeatureSet] = {}
+    for each in sets:
+        for column in each.columns:
+            if owner.setdefault(column, each).columns != each.columns:
+                raise InputError(
+                    "conflicting_fields",
+                    f"groups: shapley needs disjoint features and groups, but {quote(each.name)} "
+                    f"and {quote(owner[column].name)} share a column.",
+                )
+    return sorted({owner[at].columns if at in owner else (at,) for at in range(n_columns)})

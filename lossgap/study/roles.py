@@ -11,45 +11,106 @@ from lossgap.table import Column, Table
 from lossgap.table.model import refuse_doubts
 
 DISTINCT_SHARE_OF_AN_IDENTIFIER = 0.95
+SPECIAL_FIELDS = ("event", "cluster", "time_order", "weight")
 
 
 @dataclass(frozen=True)
 class Roles:
     target: Column
+    special: dict[str, Column]
+    """The event, cluster, time and weight columns, by their field in the spec."""
     model: list[Column]
     identifiers: list[Column]
     """Left out although the user did not say so."""
     exclude: list[str]
     include: list[str]
     rows: Ints
-    """The table's rows that are used."""
+    """The table's rows that are used, in order of time if there is one."""
     dropped: dict[str, int]
     """How many rows each column cost."""
 
     def as_spec_fields(self) -> dict[str, object]:
-        return {"target": self.target.name, "exclude": self.exclude, "include": self.include}
+        named = {field: column.name for field, column in self.special.items()}
+        return {
+            "target": self.target.name,
+            "exclude": self.exclude,
+            "include": self.include,
+        } | named
 
 
 def assign_roles(table: Table, spec: Spec) -> Roles:
     target = table.column(spec.target, "target")
     exclude = exact_names(table, spec.exclude, "exclude")
     include = exact_names(table, spec.include, "include")
+    special = {
+        field: table.column(name, field)
+        for field in SPECIAL_FIELDS
+        if (name := getattr(spec, field)) is not None
+    }
+    taken = {"target": [target.name]} | {field: [column.name] for field, column in special.items()}
+    _refuse_overlaps(taken | {"include": include})
     _refuse_overlaps({"target": [target.name], "exclude": exclude, "include": include})
 
-    candidates = [c for c in table.columns if c.name != target.name and c.name not in exclude]
-    identifiers = [c for c in candidates if c.name not in include and _is_identifier(c)]
+    unavailable = {*exclude, *(names[0] for names in taken.values())}
+    candidates = [column for column in table.columns if column.name not in unavailable]
+    identifiers = [c for c in candidates if c.name not in include and is_identifier(c)]
     left_out = {column.name for column in identifiers}
     model = [column for column in candidates if column.name not in left_out]
-    refuse_doubts([target, *model])
+    refuse_doubts([target, *special.values(), *model])
     if not model:
         raise InputError(
             "no_features",
             f"No column is left to predict {quote(target.name)} from. Check exclude and "
             "read.delimiter, or list in include the columns that only look like identifiers.",
         )
-    rows = np.flatnonzero(~np.isnan(target.values))
-    dropped = {target.name: target.missing} if target.missing else {}
-    return Roles(target, model, identifiers, exclude, include, rows, dropped)
+    _check_special(special)
+    return Roles(target, special, model, identifiers, exclude, include, *_rows(target, special))
+
+
+def _check_special(special: dict[str, Column]) -> None:
+    for field in ("time_order", "weight"):
+        if field in special:
+            refuse_categories(special[field], field)
+    if "weight" in special:
+        refuse_negative(special["weight"], "weight", "weight")
+    if "cluster" in special and (np.abs(special["cluster"].values) >= 2**53).any():
+        raise InputError(
+            "ambiguous_data",
+            "cluster: its numbers are too long to tell apart. Make the column categorical in "
+            "read.types.",
+        )
+
+
+def _rows(target: Column, special: dict[str, Column]) -> tuple[Ints, dict[str, int]]:
+    usable, dropped = np.ones(len(target.values), dtype=bool), {}
+    for field, column in ({"target": target} | special).items():
+        lacking = np.isnan(column.values) | ((column.values == 0) & (field == "weight"))
+        if count := int((usable & lacking).sum()):
+            dropped[column.name] = count
+        usable &= ~lacking
+    rows = np.flatnonzero(usable)
+    if "time_order" in special:
+        rows = rows[np.argsort(special["time_order"].values[rows], kind="stable")]
+    return rows, dropped
+
+
+def refuse_categories(column: Column, field: str) -> None:
+    if column.type == "categorical" and column.levels:
+        raise InputError(
+            "invalid_value",
+            f"{field}: {quote(column.name)} must hold numbers, but has categories such as "
+            f"{quote(column.levels[0])}. Choose another column, or set its type in read.types.",
+        )
+
+
+def refuse_negative(column: Column, field: str, meaning: str) -> None:
+    if (negative := column.values < 0).any():
+        row = int(negative.argmax())
+        raise InputError(
+            "invalid_value",
+            f"{field}: {quote(column.name)} is {column.values[row]:g} in data row {row + 1}, but "
+            f"a {meaning} cannot be negative.",
+        )
 
 
 def exact_names(table: Table, names: list[str], field: str) -> list[str]:
@@ -67,7 +128,7 @@ def _refuse_overlaps(names_by_field: dict[str, list[str]]) -> None:
                 )
 
 
-def _is_identifier(column: Column) -> bool:
+def is_identifier(column: Column) -> bool:
     if column.is_row_names:
         return True
     present = len(column.values) - column.missing

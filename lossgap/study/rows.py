@@ -3,67 +3,37 @@
 import numpy as np
 
 from lossgap.arrays import Floats, Ints
-from lossgap.errors import InputError, quote
 from lossgap.sample import Sample
-from lossgap.spec import Spec, Task
+from lossgap.spec import Spec
+from lossgap.study.outcome import Outcome, by_appearance
 from lossgap.study.roles import Roles
 from lossgap.table import Column
 
-FEWEST_ROWS = 10
-MOST_CLASSES = 100
 
-
-def decide_task(roles: Roles, spec: Spec) -> Task:
-    target, name = roles.target, quote(roles.target.name)
-    if len(roles.rows) < FEWEST_ROWS:
-        raise InputError(
-            "too_few_rows",
-            f"Only {len(roles.rows)} rows have a value of {name}; at least {FEWEST_ROWS} must.",
-        )
-    distinct = len(np.unique(target.values[roles.rows]))
-    if distinct == 1:
-        raise InputError("invalid_target", f"target: {name} is the same in every row.")
-    is_text = target.type == "categorical"
-    if spec.task == "regression" and is_text and not target.is_flag:
-        raise InputError(
-            "invalid_target",
-            f"task: regression needs numbers, but {name} holds categories such as "
-            f"{quote(target.levels[0])}. Use classification, or set its type in read.types.",
-        )
-    if spec.task == "regression" or (spec.task == "auto" and not is_text and distinct > 2):
-        return "regression"
-    if distinct > min(MOST_CLASSES, len(roles.rows) // 2):
-        raise InputError(
-            "invalid_target",
-            f"target: {name} has {distinct} different values in {len(roles.rows)} rows, too many "
-            "for classes. Merge some, or make it numeric for regression.",
-        )
-    return "classification"
-
-
-def build_sample(roles: Roles, task: Task) -> tuple[Sample, tuple[str, ...]]:
-    """The sample, and the labels of its classes."""
+def build_sample(roles: Roles, outcome: Outcome, spec: Spec) -> Sample:
     rows = roles.rows
     x = np.empty((len(rows), len(roles.model)))
     levels = []
     for at, column in enumerate(roles.model):
         x[:, at], count = _as_numbers(column, rows)
         levels.append(count)
-
-    y = roles.target.values[rows]
-    classes: tuple[str, ...] = ()
-    if task == "classification":
-        codes, values = by_appearance(y)
-        y, classes = codes.astype(float), tuple(map(roles.target.label, values))
-    sample = Sample(x, tuple(levels), y, len(classes), np.ones(len(rows)), np.arange(len(rows)))
-    return sample, classes
-
-
-def by_appearance(values: Floats) -> tuple[Ints, Floats]:
-    """Number values as they first appear, so that their spelling cannot change a result."""
-    distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
-    order = np.argsort(first)
-    return np.argsort(order)[codes], distinct[order]
+    given = {field: column.values[rows] for field, column in roles.special.items()}
+    period = _periods(given["time_order"], spec.folds) if "time_order" in given else None
+    if "cluster" in given:
+        cluster = by_appearance(given["cluster"])[0]
+    else:
+        cluster = np.arange(len(rows)) if period is None else period
+    return Sample(
+        x=x,
+        levels=tuple(levels),
+        y=outcome.y,
+        n_classes=len(outcome.labels) if outcome.task == "classification" else 0,
+        weight=_weights(given.get("weight", np.ones(len(rows)))),
+        cluster=cluster,
+        period=period,
+        event=outcome.event,
+        n_causes=0 if outcome.event is None else int(outcome.event.max()),
+    )
 
 
 def _as_numbers(column: Column, rows: Ints) -> tuple[Floats | Ints, int]:
@@ -73,3 +43,20 @@ def _as_numbers(column: Column, rows: Ints) -> tuple[Floats | Ints, int]:
         return values, 0
     codes, levels = by_appearance(values)
     return codes, len(levels)
+
+
+def _weights(given: Floats) -> Floats:
+    """With a mean of one. Single precision drops the last trace of the user's scale."""
+    weights = np.maximum((given / given.mean()).astype(np.float32).astype(float), 1e-9)
+    normalised: Floats = weights / weights.mean()
+    return normalised
+
+
+def _periods(times: Floats, folds: int) -> Ints:
+    """Runs of rows in time, which stay together so that subsamples keep serial dependence.
+
+    There are about as many as each has rows, and enough for forward folds within a half.
+    """
+    count = max(round(len(times) ** 0.5 / 1.3), 4 * (folds + 1))
+    periods = np.searchsorted(times, times) * count // len(times)
+    return np.unique(periods, return_inverse=True)[1]

@@ -1,15 +1,13 @@
 """Look up the spec's methods, learner, loss and interval, and check that they go together."""
 
+from dataclasses import replace
 from typing import NamedTuple
-
-import numpy as np
 
 from lossgap.errors import InputError, listing, quote
 from lossgap.intervals import INTERVALS
-from lossgap.learners import DEFAULT_LEARNER, Learner, make_learner
+from lossgap.learners import Learner, make_learner
 from lossgap.losses import LOSSES, Loss
 from lossgap.methods import METHODS
-from lossgap.model import Constant
 from lossgap.sample import Sample
 from lossgap.schemes import held_out_split
 from lossgap.seeds import Seed
@@ -31,15 +29,22 @@ class NamedLearner(NamedTuple):
 def choose_learners(spec: Spec, own_learner: Learner | None) -> dict[str, NamedLearner]:
     """The learner of each method, in the order asked for."""
     learners = {}
+    default = "gradient_boosting" if spec.event is None else "random_forest"
     for method in spec.methods:
         needed = METHODS[one_of(method, METHODS, "methods")].learner
-        name = (needed or DEFAULT_LEARNER) if spec.learner.name == "auto" else spec.learner.name
+        name = (needed or default) if spec.learner.name == "auto" else spec.learner.name
         learner = own_learner or make_learner(LearnerSpec(name=name, params=spec.learner.params))
         if needed and (own_learner or name != needed):
             raise InputError(
                 "conflicting_fields",
                 f"learner: the method {method} works only with {needed}, not with {quote(name)}. "
                 "Leave the learner at auto.",
+            )
+        if spec.event is not None and METHODS[method].distils:
+            raise InputError(
+                "conflicting_fields",
+                f"methods: {method} regresses a fitted mean, which censored times do not have. "
+                "Use loco.",
             )
         learners[method] = NamedLearner(name, learner)
     return learners
@@ -97,30 +102,38 @@ def choose_interval(spec: Spec, sample: Sample, loss: Loss) -> IntervalSpec:
 
 def _check_influence(spec: Spec, loss: Loss) -> None:
     for method in spec.methods:
-        if not METHODS[method].refits:
+        if not METHODS[method].refits or METHODS[method].blend:
             raise InputError(
                 "conflicting_fields",
-                f"interval: influence is valid only for methods that refit, and {method} does "
-                "not. Use half_sampling.",
+                f"interval: influence is valid only for methods that refit once, and {method} "
+                "does not. Use half_sampling.",
             )
     if not loss.is_mean:
         raise InputError(
             "conflicting_fields",
-            f"interval: influence needs a loss that is a mean over rows, and {spec.loss} is not. "
+            "interval: influence needs a loss that is a mean over rows, and this one is not. "
             "Use half_sampling.",
         )
 
 
 def check_folds(spec: Spec, sample: Sample, loss: Loss, seed: Seed) -> None:
-    if spec.resampling == "k_fold" and 2 * spec.folds > sample.n_units:
+    if spec.time_order is not None and spec.resampling == "bootstrap":
+        raise InputError(
+            "conflicting_fields", "resampling: a bootstrap would train on the future. Use k_fold."
+        )
+    what = "clusters" if spec.cluster else "distinct times" if spec.time_order else "rows"
+    needed = 2 * (spec.folds if spec.resampling == "k_fold" else 2)
+    if sample.n_units < needed:
+        advice = f"Use at most {sample.n_units // 2} folds." if sample.n_units > 3 else "Add data."
         raise InputError(
             "too_few_rows",
-            f"folds: {spec.folds} folds need {2 * spec.folds} rows or clusters, but there are "
-            f"{sample.n_units}. Use at most {sample.n_units // 2}.",
+            f"folds: this takes {needed} {what}, but there are {sample.n_units}. {advice}",
         )
-    splits = (held_out_split(sample, spec, seed, index) for index in range(spec.folds))
-    if not loss.is_mean and not any(_is_defined(loss, sample.take(s.test)) for s in splits if s):
-        raise undefined_loss(spec)
+    for cause in range(1, max(sample.n_causes, 1) + 1):
+        rows = replace(sample.without(tuple(range(sample.n_columns))), cause=cause)
+        splits = (held_out_split(rows, spec, seed, index) for index in range(spec.folds))
+        if not any(loss.is_defined(rows.take(split.test)) for split in splits if split):
+            raise undefined_loss(spec)
 
 
 def undefined_loss(spec: Spec) -> InputError:
@@ -128,8 +141,3 @@ def undefined_loss(spec: Spec) -> InputError:
         "undefined_loss",
         f"loss: {spec.loss} is undefined on every fold. Use fewer folds, or another loss.",
     )
-
-
-def _is_defined(loss: Loss, rows: Sample) -> bool:
-    predictions = Constant(loss.constant(rows)).predict(rows.x)
-    return not np.isnan(loss.score(rows, predictions[None])).any()

@@ -1,5 +1,6 @@
 """Combine the folds' scores into the result."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.metadata import version
@@ -10,29 +11,37 @@ from lossgap.result import IntervalSummary, Provenance, Result
 from lossgap.sample import Columns
 from lossgap.samplers.choice import Choice
 from lossgap.study import Study
-from lossgap.summary.blocks import method_result
+from lossgap.summary.blocks import Block
+from lossgap.summary.comparing import Reruns
 from lossgap.summary.tally import Record, Tally
 
 PACKAGES = ("lossgap", "numpy", "scipy", "scikit-learn", "lightgbm", "numba", "polars")
 
 
-def summarise(study: Study, choices: Mapping[Columns, Choice], records: Sequence[Record]) -> Result:
+def summarise(
+    study: Study, choices: Mapping[Columns, Choice], records: Sequence[Record]
+) -> tuple[Result, list[Reruns]]:
+    grouped = defaultdict(list)
+    for record in records:
+        grouped[record["method"], record["cause"]].append(record)
     blocks = [
-        method_result(study, method, Tally(study, [r for r in records if r["method"] == method]))
+        Block(study, method, label, Tally(study, grouped[method, cause]))
         for method in study.spec.methods
+        for cause, label in study.causes.items()
     ]
-    interval = study.spec.interval
-    return Result(
+    methods, interval = [block.result() for block in blocks], study.spec.interval
+    result = Result(
         task=study.task,
         loss=study.loss_name,
         n_rows=len(study.sample),
         interval=IntervalSummary(
             method=interval.method, level=interval.level, covers=INTERVALS[interval.method].covers
         ),
-        methods=blocks,
-        warnings=[*before_fitting(study), *after_fitting(study, choices, blocks)],
+        methods=methods,
+        warnings=[*before_fitting(study), *after_fitting(study, choices, methods)],
         provenance=Provenance(data_sha256=study.sha256, versions=versions()),
     )
+    return result, [block.reruns for block in blocks]
 
 
 @cache

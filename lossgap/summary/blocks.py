@@ -8,94 +8,91 @@ from lossgap.arrays import Floats
 from lossgap.crossfit import BASELINE, GAP, NULL, WEIGHT
 from lossgap.intervals.adjust import adjust
 from lossgap.methods import METHODS
-from lossgap.result import Adjusted, Estimate, Importance, MethodResult, ModelSummary
+from lossgap.result import Adjusted, Importance, MethodResult, ModelSummary
 from lossgap.schemes import IN_SAMPLE
 from lossgap.study import Study
-from lossgap.summary.inference import Inference, infer
+from lossgap.summary.comparing import Reruns
+from lossgap.summary.inference import Sampling, number
 from lossgap.summary.tally import Tally, ratio
 
 
-def method_result(study: Study, name: str, tally: Tally) -> MethodResult:
-    method = METHODS[name]
-    plain, scaled, excess = _inferences(study, tally, method.distils)
-    p_adjusted = adjust(excess.p_value, study.spec.adjust)
-    loss, baseline = float(tally.full[0, 0]), float(tally.baseline[0, 0])
-    model = ModelSummary(
-        learner=study.learners[name].spec,
-        loss=loss,
-        baseline_loss=baseline,
-        skill=1 - loss / baseline if baseline else None,
-    )
-    has_sums_of_squares = method.scheme is IN_SAMPLE and study.loss_name in (
-        "squared_error",
-        "brier",
-    )
+class Block:
+    def __init__(self, study: Study, method: str, cause: str | None, tally: Tally) -> None:
+        self._study, self._method, self._tally = study, METHODS[method], tally
+        sample = study.sample
+        sampling = Sampling(
+            interval=study.spec.interval, n_rows=len(sample), n_units=sample.n_units
+        )
+        error = tally.error_over_rows({GAP: 1, WEIGHT: -tally.gap[0]})
+        self.reruns = Reruns(
+            method=method,
+            cause=cause,
+            features=[each.name for each in study.sets],
+            sampling=sampling,
+            values=[[number(value) for value in row] for row in tally.gap],
+            errors_over_rows=error.tolist(),
+        )
+        self._plain = sampling.infer(tally.gap, error)
+        self._scaled = sampling.infer(*self._scaled_values())
+        excess = tally.gap - tally.null
+        error = tally.error_over_rows({GAP: 1, NULL: -1, WEIGHT: -excess[0]})
+        self._p_values = sampling.infer(excess, error).p_value
 
-    def importance(rank: int, at: int) -> Importance:
-        members = study.sets[at].members
-        k = _size_factor(study.sample.n_columns, len(members))
-        adjusted = Adjusted(k_scaled=_number(k * scaled.estimate[at]))
-        if has_sums_of_squares:
-            adjusted = _by_freedom(study, model, plain.estimate[at], len(members), adjusted)
-        return Importance(
-            feature=study.sets[at].name,
-            columns=members,
-            rank=rank,
-            **_estimate(plain, at).model_dump(),
-            null_value=tally.null[0, at],
-            p_value=_number(excess.p_value[at]),
-            p_adjusted=_number(p_adjusted[at]),
-            scaled=_estimate(scaled, at),
-            adjusted=adjusted,
+    def result(self) -> MethodResult:
+        bounds = self.reruns.rank_bounds()
+        p_adjusted = adjust(self._p_values, self._study.spec.adjust)
+        importances = [
+            Importance(
+                feature=self._study.sets[at].name,
+                columns=self._study.sets[at].members,
+                rank=rank,
+                rank_lower=bounds[at][0],
+                rank_upper=bounds[at][1],
+                **dict(self._plain.estimate_at(at)),
+                null_value=self._tally.null[0, at],
+                p_value=number(self._p_values[at]),
+                p_adjusted=number(p_adjusted[at]),
+                scaled=self._scaled.estimate_at(at),
+                adjusted=self._adjusted(at),
+            )
+            for rank, at in enumerate(np.argsort(-self._plain.estimate, kind="stable").tolist(), 1)
+        ]
+        return MethodResult(
+            method=self.reruns.method,
+            cause=self.reruns.cause,
+            question=self._method.question,
+            model=self._model(),
+            importances=importances,
         )
 
-    order = np.argsort(-plain.estimate, kind="stable").tolist()
-    importances = [importance(rank, at) for rank, at in enumerate(order, 1)]
-    return MethodResult(method=name, question=method.question, model=model, importances=importances)
+    def _model(self) -> ModelSummary:
+        loss, baseline = self._tally.full[0, 0], self._tally.baseline[0, 0]
+        return ModelSummary(
+            learner=self._study.learners[self.reruns.method].spec,
+            loss=loss,
+            baseline_loss=baseline,
+            skill=1 - loss / baseline if baseline else None,
+        )
 
+    def _scaled_values(self) -> tuple[Floats, Floats]:
+        """The scaled estimates and reruns, and their error over rows."""
+        tally = self._tally
+        share = ratio(tally.gap, tally.baseline)
+        error = ratio(tally.error_over_rows({GAP: 1, BASELINE: -share[0]}), tally.baseline[0])
+        # Williamson scales each fold by itself, and then averages.
+        return tally.scaled_by_fold if self._method.distils else share, error
 
-def _inferences(study: Study, tally: Tally, scales_by_fold: bool) -> list[Inference]:
-    """For the estimates, the scaled estimates, and the excess over the null value."""
-    excess, share = tally.gap - tally.null, ratio(tally.gap, tally.baseline)
-
-    def error(weights: dict[int, Floats | float]) -> Floats:
-        contrast = np.zeros((len(study.sets), 4))
-        for quantity, weight in weights.items():
-            contrast[:, quantity] = weight
-        return tally.error_over_rows(contrast)
-
-    scaled_error = ratio(error({GAP: 1, BASELINE: -share[0]}), tally.baseline[0])
-    return [
-        infer(study, tally.gap, error({GAP: 1, WEIGHT: -tally.gap[0]})),
-        infer(study, tally.scaled_by_fold if scales_by_fold else share, scaled_error),
-        infer(study, excess, error({GAP: 1, NULL: -1, WEIGHT: -excess[0]})),
-    ]
-
-
-def _estimate(inference: Inference, at: int) -> Estimate:
-    return Estimate(**{f: _number(getattr(inference, f)[at]) for f in Estimate.model_fields})
-
-
-def _number(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
-
-
-def _size_factor(columns: int, size: int) -> float:
-    return 1.0 if size == 1 else math.log(columns / size) / math.log(columns)
-
-
-def _by_freedom(
-    study: Study, model: ModelSummary, gap: float, size: int, adjusted: Adjusted
-) -> Adjusted:
-    """The analogue of adjusted R squared, without and with the size factor."""
-    n, p = len(study.sample), study.sample.n_columns
-    if n <= p + 1:
-        return adjusted
-    variance = model.baseline_loss / (n - 1)
-    restricted = (model.loss + gap) / (n - (p - size) - 1) / variance
-    full = model.loss / (n - p - 1) / variance
-    return Adjusted(
-        degrees_of_freedom=restricted - full,
-        log_ratio=_size_factor(p, size) * restricted - full,
-        k_scaled=adjusted.k_scaled,
-    )
+    def _adjusted(self, at: int) -> Adjusted:
+        study, tally = self._study, self._tally
+        n, p, size = len(study.sample), study.sample.n_columns, len(study.sets[at].columns)
+        k = 1.0 if size == 1 else math.log(p / size) / math.log(p)
+        k_scaled = number(k * self._scaled.estimate[at])
+        has_squares = study.loss_name in ("squared_error", "brier")
+        if self._method.scheme is not IN_SAMPLE or not has_squares or n <= p + 1:
+            return Adjusted(k_scaled=k_scaled)
+        variance = tally.baseline[0, at] / (n - 1)
+        restricted = (tally.full[0, at] + tally.gap[0, at]) / (n - (p - size) - 1) / variance
+        full = tally.full[0, at] / (n - p - 1) / variance
+        return Adjusted(
+            degrees_of_freedom=restricted - full, log_ratio=k * restricted - full, k_scaled=k_scaled
+        )

@@ -13,6 +13,7 @@ from lossgap.study.settings import undefined_loss
 
 class Record(TypedDict):
     method: str
+    cause: int
     replicate: int
     first: int
     """The position of the first feature set that the score covers."""
@@ -46,10 +47,13 @@ class Tally:
         # Scoring a row again in another repeat does not make it a new row.
         self._reuse = max(self._units / study.sample.n_units, 1.0)
 
-    def error_over_rows(self, contrast: Floats) -> Floats:
-        """The standard error of the mean of a combination (features by four) of the quantities
-        in the moments, which must sum to zero over the rows.
+    def error_over_rows(self, weights: dict[int, Floats | float]) -> Floats:
+        """The standard error of the mean of a weighted sum of the quantities in the moments.
+        The weights must centre that sum.
         """
+        contrast = np.zeros(self._moments.shape[:2])
+        for quantity, weight in weights.items():
+            contrast[:, quantity] = weight
         squares = np.maximum(np.einsum("fi,fij,fj->f", contrast, self._moments, contrast), 0)
         variance = squares * self._reuse * self._units / max(self._units - 1, 1)
         errors: Floats = np.sqrt(variance) / self._mass

@@ -16,6 +16,7 @@ import polars as pl
 from lossgap.spec import ReadOptions
 from lossgap.table.grid import Grid, ambiguous, unreadable
 from lossgap.table.header import ROWS_TO_SEARCH, Record, find_header
+from lossgap.table.limits import SizeLimits
 
 # On a tie the rarer character wins: a comma in every row may well be a decimal mark.
 DELIMITERS = "\t;|, "
@@ -26,7 +27,7 @@ CODE_FENCE = re.compile(rb"\A\s*```\w*(\n.*\n)```\s*\Z", re.DOTALL)
 csv.field_size_limit(max(csv.field_size_limit(), 2**24))
 
 
-def grid_from_text(text: bytes, options: ReadOptions) -> Grid:
+def grid_from_text(text: bytes, options: ReadOptions, limits: SizeLimits) -> Grid:
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if fenced := CODE_FENCE.match(text):
@@ -36,6 +37,7 @@ def grid_from_text(text: bytes, options: ReadOptions) -> Grid:
     at = find_header(head, options.header_row)
     header, body = head[at], head[at + 1 :]
     names = _names(header, body)
+    limits.check_shape(0, len(names))
 
     def rows() -> Iterator[Record]:
         return (record for record in _records(text, delimiter) if record.line > header.line)

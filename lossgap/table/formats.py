@@ -7,58 +7,54 @@ import json
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
-
-import polars as pl
 
 from lossgap.errors import quote
 from lossgap.spec import ReadOptions
+from lossgap.table.columnar import COLUMNAR, grid_from_columnar
 from lossgap.table.delimited import grid_from_text
 from lossgap.table.frames import grid_from_object
 from lossgap.table.grid import Grid, ambiguous, unreadable
+from lossgap.table.limits import SizeLimits
 from lossgap.table.workbook import grid_from_workbook
 
-COLUMNAR: dict[bytes, tuple[str, Callable[[io.BytesIO], pl.DataFrame]]] = {
-    b"PAR1\x15": ("Parquet", pl.read_parquet),
-    b"ARROW1\x00": ("Arrow", pl.read_ipc),
-    b"\xff\xff\xff\xff": ("an Arrow stream", pl.read_ipc_stream),
-}
+GZIP = b"\x1f\x8b"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
 FORMATS = "CSV or similar text (also gzipped), Parquet, Arrow, xlsx, JSON or JSON Lines"
 
 
-def grid_from_bytes(data: bytes, options: ReadOptions) -> Grid:
-    if data.startswith(b"\x1f\x8b"):
-        data = _gunzip(data)
+def grid_from_bytes(data: bytes, options: ReadOptions, limits: SizeLimits) -> Grid:
+    if data.startswith(GZIP):
+        data = _gunzip(data, limits)
     if data.startswith(WORKBOOKS):
-        return grid_from_workbook(data, options)
-    for start, (name, read) in COLUMNAR.items():
+        return grid_from_workbook(data, options, limits)
+    for start, (name, scan) in COLUMNAR.items():
         if data.startswith(start):
-            return grid_from_object(_read_columnar(data, name, read))
+            return grid_from_columnar(data, name, scan, limits)
     text, encoding = _to_utf8(data, options.encoding)
     if JSON_START.match(text) and options.delimiter is None:
-        grid = grid_from_object(_parse_json(text))
+        grid = grid_from_object(_parse_json(text), limits)
     else:
-        grid = grid_from_text(text, options)
+        grid = grid_from_text(text, options, limits)
     return replace(grid, found=ReadOptions(encoding=encoding).over(grid.found))
 
 
-def _gunzip(data: bytes) -> bytes:
+def is_packed(data: bytes) -> bool:
+    """Whether the table may be far larger than the file."""
+    return data.startswith((GZIP, *WORKBOOKS, *COLUMNAR))
+
+
+def _gunzip(data: bytes, limits: SizeLimits) -> bytes:
+    unpacked = io.BytesIO()
     try:
-        return gzip.decompress(data)
+        with gzip.open(io.BytesIO(data)) as file:
+            while chunk := file.read(2**22):
+                limits.check_unpacked(unpacked.tell() + len(chunk))
+                unpacked.write(chunk)
     except (OSError, EOFError, zlib.error) as error:
         raise unreadable(f"The gzip file is damaged or cut short: {error}.") from None
-
-
-def _read_columnar(
-    data: bytes, name: str, read: Callable[[io.BytesIO], pl.DataFrame]
-) -> pl.DataFrame:
-    try:
-        return read(io.BytesIO(data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise unreadable(f"The file starts like {name}, but is damaged or cut short.") from None
+    return unpacked.getvalue()
 
 
 def _to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:

@@ -11,13 +11,14 @@ import polars as pl
 
 from lossgap.errors import quote
 from lossgap.table.grid import Grid, unreadable
+from lossgap.table.limits import SizeLimits
 
 
-def grid_from_object(source: Any) -> Grid:
+def grid_from_object(source: Any, limits: SizeLimits) -> Grid:
     if isinstance(source, pl.DataFrame):
         return Grid(source.columns, [_flat(cells.name, cells) for cells in source.get_columns()])
     if isinstance(source, list):
-        source = _columns_of(source)
+        source = _columns_of(source, limits)
     if not isinstance(source, Mapping) and not _is_pandas(source, "DataFrame"):
         raise unreadable(
             "The data must be a path, a pandas or polars frame, a mapping of columns or a list "
@@ -50,11 +51,12 @@ def series_from_values(name: str, values: Sequence[object]) -> pl.Series:
     return pl.Series([None if _is_absent(v) else text_of(v) for v in values], dtype=pl.String)
 
 
-def _columns_of(rows: list[object]) -> dict[str, list[object]]:
+def _columns_of(rows: list[object], limits: SizeLimits) -> dict[str, list[object]]:
     records = [row for row in rows if isinstance(row, Mapping)]
     if len(records) < len(rows):
         raise unreadable("Each row must be an object from column names to values.")
     names = dict.fromkeys(name for record in records for name in record)
+    limits.check_shape(len(records), len(names))
     return {name: [record.get(name) for record in records] for name in names}
 
 

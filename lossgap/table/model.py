@@ -66,7 +66,7 @@ def find_name(wanted: str, names: Sequence[str], field: str) -> int:
         )
     raise InputError(
         "unknown_column",
-        f"{field}: the table has no column {quote(wanted)}. {suggestion(wanted, names)}",
+        f"{field}: there is no column {quote(wanted)}. {suggestion(wanted, names)}",
     )
 
 

@@ -17,24 +17,28 @@ from lossgap.table.columns import type_columns
 from lossgap.table.formats import grid_from_bytes
 from lossgap.table.frames import grid_from_object
 from lossgap.table.grid import Grid, ambiguous, unreadable
+from lossgap.table.limits import SizeLimits
 from lossgap.table.model import Column, Table
 
 ROW_NAME_HEADERS = {"", "unnamed: 0", "row.names", "rownames", "...1", "__index_level_0__"}
 TOTAL_LABELS = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt|average|mean):?\s*$"
 
 
-def read_table(source: object, options: ReadOptions | None = None) -> Table:
+def read_table(
+    source: object, options: ReadOptions | None = None, limits: SizeLimits | None = None
+) -> Table:
     """Read a path, a file's bytes, a pandas or polars frame, or a mapping of columns."""
-    options = options or ReadOptions()
+    options, limits = options or ReadOptions(), limits or SizeLimits()
     if isinstance(source, str | os.PathLike):
         source = Path(source).read_bytes()
     if isinstance(source, bytes):
-        grid = grid_from_bytes(source, options)
+        grid = grid_from_bytes(source, options, limits)
     else:
-        grid = grid_from_object(source)
+        grid = grid_from_object(source, limits)
     grid = _without_footer(_without_empty_columns(grid), options.footer_rows)
     if not grid.cells or grid.cells[0].is_empty():
         raise unreadable("The table has no rows of data.")
+    limits.check_shape(len(grid.cells[0]), len(grid.cells))
 
     columns, found = type_columns(replace(grid, names=_complete_names(grid.names)), options)
     if grid.names[0].strip().lower() in ROW_NAME_HEADERS and _all_distinct(columns[0]):

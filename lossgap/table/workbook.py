@@ -1,6 +1,7 @@
 """Grids from spreadsheets."""
 
 import io
+import zipfile
 from collections.abc import Sequence
 
 from python_calamine import CalamineError, CalamineWorkbook
@@ -10,11 +11,13 @@ from lossgap.spec import ReadOptions
 from lossgap.table.frames import series_from_values, text_of
 from lossgap.table.grid import Grid, unreadable
 from lossgap.table.header import ROWS_TO_SEARCH, Record, find_header
+from lossgap.table.limits import SizeLimits
 
 Row = Sequence[object]
 
 
-def grid_from_workbook(data: bytes, options: ReadOptions) -> Grid:
+def grid_from_workbook(data: bytes, options: ReadOptions, limits: SizeLimits) -> Grid:
+    limits.check_unpacked(_unpacked_size(data))
     sheet, cells = _read_sheet(data, options.sheet)
     rows = [
         (line, row)
@@ -30,6 +33,14 @@ def grid_from_workbook(data: bytes, options: ReadOptions) -> Grid:
     ]
     found = ReadOptions(sheet=sheet, header_row=head[at].line)
     return Grid(names, columns, found, lambda row: f"row {body[row][0]}")
+
+
+def _unpacked_size(data: bytes) -> int:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            return sum(entry.file_size for entry in archive.infolist())
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        return len(data)  # an old xls file, or damaged
 
 
 def _read_sheet(data: bytes, wanted: str | None) -> tuple[str, Sequence[Row]]:

@@ -9,7 +9,7 @@ from lossgap.sample import Sample
 from lossgap.seeds import Seed
 from lossgap.splits import bootstrap_counts
 from lossgap.trees.growing import WORDS, grow_trees
-from lossgap.trees.rules import Rule, squared_error
+from lossgap.trees.rules import Rule, log_rank, squared_error
 from lossgap.trees.walking import Trees, find_leaves, sum_leaves
 
 
@@ -38,11 +38,11 @@ class Forest:
         return sum_leaves(self.trees, leaves, self.trees.values.shape[1]) / len(leaves)
 
     def predict_out_of_bag(self, bins: Bytes) -> Floats:
-        """For the training rows. One that every tree saw gets the mean outcome."""
+        """For the training rows. One that every tree saw gets the mean prediction."""
         leaves = np.where(self.bags, np.int32(-1), find_leaves(self.trees, bins))
         sums = sum_leaves(self.trees, leaves, self.trees.values.shape[1])
         votes = (self.bags == 0).sum(axis=0)[:, None]
-        mean = self.trees.values[self.trees.roots].mean(axis=0)
+        mean = sums.sum(axis=0) / max(votes.sum(), 1)
         return np.where(votes, sums / np.maximum(votes, 1), mean)
 
 
@@ -76,7 +76,8 @@ def grow_forest(
         np.array(outcomes, order="C"),
         np.array(train.weight),
     )
-    settings = (shape.tries, shape.leaf, shape.depth or -1, seed.at("columns").integer())
+    scores = 1 if rule is log_rank else outcomes.shape[1]
+    settings = (scores, shape.tries, shape.leaf, shape.depth or -1, seed.at("columns").integer())
     count = grow_trees(rule, data, bags, settings, roots, nodes)
 
     feature, children, masks, summaries = nodes

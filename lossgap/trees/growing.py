@@ -6,8 +6,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from lossgap.arrays import Bytes, Flags, Floats, Ints
+from lossgap.compiling import compiled
 from lossgap.trees.binning import BINS, OTHER
-from lossgap.trees.compiling import compiled
 from lossgap.trees.rules import RULE, Rule
 
 Masks = NDArray[np.uint64]
@@ -15,27 +15,24 @@ Nodes = NDArray[np.int32]
 
 WORDS = BINS // 64
 ONE = np.uint64(1)
-COUNT, WEIGHT, SCORES = 0, 1, 2  # the columns of a histogram
+COUNT, MASS, SCORES = 0, 1, 2  # the columns of a histogram
 
 
 @compiled(inline=True)
-def _fill(
-    histogram: Floats, order: Ints, bins: Bytes, rows: Ints, weight: Floats, scores: Floats
-) -> int:
+def _fill(histogram: Floats, order: Ints, bins: Bytes, rows: Ints, scores: Floats) -> int:
     """Sum the rows by bin, list the bins in use in `order`, and return how many they are."""
     low = high = np.uint64(0)
     for at in range(len(rows)):
-        row = np.uint64(rows[at])  # unsigned indices skip the check for negative ones
-        b = bins[row]
+        b = bins[np.uint64(rows[at])]  # unsigned indices skip the check for negative ones
         histogram[b, COUNT] += 1
-        histogram[b, WEIGHT] += weight[row]
-        histogram[b, SCORES] += scores[at, 0]
+        histogram[b, MASS] += scores[at, 0]
+        histogram[b, SCORES] += scores[at, 1]
         bit = ONE << np.uint64(b & 63)
         low |= bit if b < 64 else np.uint64(0)
         high |= bit if b >= 64 else np.uint64(0)
-    for k in range(1, scores.shape[1]):
+    for k in range(1, scores.shape[1] - 1):
         for at in range(len(rows)):
-            histogram[bins[rows[at]], SCORES + k] += scores[at, k]
+            histogram[bins[rows[at]], SCORES + k] += scores[at, k + 1]
     used = 0
     for first, word in ((0, low), (64, high)):
         while word:
@@ -52,13 +49,13 @@ def _sort_levels(histogram: Floats, order: Ints, used: int) -> None:
     for k in range(SCORES, histogram.shape[1]):
         spread = 0.0
         for at in range(used):
-            spread += histogram[order[at], k] ** 2 / histogram[order[at], WEIGHT]
+            spread += histogram[order[at], k] ** 2 / histogram[order[at], MASS]
         if spread > widest:
             best, widest = k, spread
     for at in range(1, used):
         b = order[at]
-        mean = histogram[b, best] / histogram[b, WEIGHT]
-        while at and histogram[order[at - 1], best] / histogram[order[at - 1], WEIGHT] > mean:
+        mean = histogram[b, best] / histogram[b, MASS]
+        while at and histogram[order[at - 1], best] / histogram[order[at - 1], MASS] > mean:
             order[at] = order[at - 1]
             at -= 1
         order[at] = b
@@ -78,7 +75,7 @@ def _best_cut(
         count += histogram[b, COUNT]
         if size - count < leaf:
             break
-        left += histogram[b, WEIGHT]
+        left += histogram[b, MASS]
         first += histogram[b, SCORES]
         squares = first * first
         for k in range(1, len(sums)):
@@ -146,22 +143,22 @@ def _best_split(
     tries: int,
     leaf: int,
     rows: Ints,
-    weight: Floats,
-    total: float,
     scores: Floats,
     scratch: tuple[Floats, Ints, Floats, Masks],
     mask: Masks,
 ) -> int:
     """Write the best split among random columns to `mask`; return its column, or -1."""
     histogram, order, sums, state = scratch
-    best_gain, best_column = 0.0, -1
+    best_gain, best_column, total = 0.0, -1, 0.0
+    for at in range(len(rows)):
+        total += scores[at, 0]
     for tried in range(len(columns)):
         if tried >= tries and best_column >= 0:
             break
         pick = tried + _random_below(state, len(columns) - tried)
         columns[tried], columns[pick] = columns[pick], columns[tried]
         column = columns[tried]
-        used = _fill(histogram, order, bins[column], rows, weight, scores)
+        used = _fill(histogram, order, bins[column], rows, scores)
         if is_category[column]:
             _sort_levels(histogram, order, used)
         # Missing numbers are tried below all others, and then above.
@@ -171,17 +168,17 @@ def _best_split(
             gain, cut = _best_cut(histogram, order, used, sums, len(rows), total, leaf)
             if gain > best_gain * (1 + 1e-9):
                 best_gain, best_column = gain, column
-                left = _weight_of(histogram, order, cut)
+                left = _mass_of(histogram, order, cut)
                 _write_mask(mask, order, used, cut, is_category[column], 2 * left > total)
         _clear(histogram, order, used)
     return best_column
 
 
 @compiled(inline=True)
-def _weight_of(histogram: Floats, order: Ints, count: int) -> float:
+def _mass_of(histogram: Floats, order: Ints, count: int) -> float:
     total = 0.0
     for at in range(count):
-        total += histogram[order[at], WEIGHT]
+        total += histogram[order[at], MASS]
     return total
 
 
@@ -189,15 +186,15 @@ def _weight_of(histogram: Floats, order: Ints, count: int) -> float:
 def _clear(histogram: Floats, order: Ints, used: int) -> None:
     for at in range(used):
         b = np.uint64(order[at])
-        histogram[b, COUNT] = histogram[b, WEIGHT] = histogram[b, SCORES] = 0.0
+        histogram[b, COUNT] = histogram[b, MASS] = histogram[b, SCORES] = 0.0
     for k in range(SCORES + 1, histogram.shape[1]):
         for at in range(used):
             histogram[order[at], k] = 0.0
 
 
 @compiled(inline=True)
-def _summarise(outcomes: Floats, weight: Floats, rows: Ints, summary: Floats) -> float:
-    """Write the rows' weight and then their mean outcomes; return the weight."""
+def _summarise(outcomes: Floats, weight: Floats, rows: Ints, summary: Floats) -> None:
+    """Write the rows' weight and then their mean outcomes."""
     total = 0.0
     for row in rows:
         total += weight[row]
@@ -207,7 +204,6 @@ def _summarise(outcomes: Floats, weight: Floats, rows: Ints, summary: Floats) ->
         for row in rows:
             weighted += weight[row] * outcomes[row, k]
         summary[k + 1] = weighted / total
-    return total
 
 
 _INTS, _FLOATS, _MATRIX = types.int64[::1], types.float64[::1], types.float64[:, ::1]
@@ -220,7 +216,7 @@ _NODES = (types.int32[::1], types.int32[:, ::1], types.uint64[:, ::1], _MATRIX)
         types.FunctionType(RULE),
         types.Tuple((_BYTES, types.boolean[::1], _INTS, _MATRIX, _FLOATS)),
         _BYTES,
-        types.UniTuple(types.int64, 4),
+        types.UniTuple(types.int64, 5),
         types.int32[::1],
         types.Tuple(_NODES),
     )
@@ -229,18 +225,18 @@ def grow_trees(
     rule: Rule,
     data: tuple[Bytes, Flags, Ints, Floats, Floats],
     bags: Bytes,
-    settings: tuple[int, int, int, int],
+    settings: tuple[int, int, int, int, int],
     roots: Nodes,
     nodes: tuple[Nodes, Nodes, Masks, Floats],
 ) -> int:
     """Grow a tree on each bag into `roots` and `nodes`; return the number of nodes."""
     bins, is_category, columns, outcomes, row_weight = data
-    tries, leaf, max_depth, seed = settings
+    width, tries, leaf, max_depth, seed = settings
     feature, children, masks, summaries = nodes
-    n, width = outcomes.shape
+    n = len(outcomes)
     state = np.full(1, seed, np.uint64)
     scratch = (np.zeros((BINS, SCORES + width)), np.empty(BINS, np.int64), np.empty(width), state)
-    scores, spare = np.empty((n, width)), np.empty(n, np.int64)
+    scores, spare = np.empty((n, 1 + width)), np.empty(n, np.int64)
     count = 0
     for tree in range(len(bags)):
         weight = row_weight * bags[tree]
@@ -251,7 +247,7 @@ def grow_trees(
         while pending:
             node, start, stop, depth = pending.pop()
             rows = in_bag[start:stop]
-            total = _summarise(outcomes, weight, rows, summaries[node])
+            _summarise(outcomes, weight, rows, summaries[node])
             feature[node] = -1
             if len(rows) < 2 * leaf or depth == max_depth:
                 continue
@@ -259,7 +255,7 @@ def grow_trees(
                 continue
             mask = masks[node]
             feature[node] = _best_split(
-                bins, is_category, columns, tries, leaf, rows, weight, total, scores, scratch, mask
+                bins, is_category, columns, tries, leaf, rows, scores, scratch, mask
             )
             if feature[node] >= 0:
                 middle = start + _partition(rows, spare, bins[feature[node]], mask)

@@ -10,8 +10,10 @@ from lossgap.model import Model, Replacer, best_constant
 from lossgap.sample import Columns, Sample
 from lossgap.seeds import Seed
 from lossgap.trees.binning import Binning
-from lossgap.trees.forest import Shape, grow_forest
+from lossgap.trees.curves import leaf_curves
+from lossgap.trees.forest import Forest, Shape, grow_forest
 from lossgap.trees.model import TreeModel, places
+from lossgap.trees.rules import log_rank
 from lossgap.trees.walking import Nodes, Trees, descend_from, redescend
 
 # Each leaf leans on the classes' overall shares as on this many rows. The log loss of a pure
@@ -24,13 +26,9 @@ class GrownForest:
         self._binning = Binning.learn(train)
         self._is_binary = train.n_classes == 2
         self.bins = self._binning.transform(train.x)
-        outputs = slice(1, 2) if self._is_binary else slice(None)
-        self._forest = grow_forest(train, self.bins, train.targets[:, outputs], shape, seed)
+        grow = _grow_on_times if train.n_causes else _grow_on_targets
+        self._forest = grow(train, self.bins, shape, seed)
         self.bags = self._forest.bags
-        if train.n_classes:
-            values = self._forest.trees.values
-            lean = PRIOR_ROWS / (PRIOR_ROWS + self._forest.node_weights[:, None])
-            values += lean * (best_constant(train)[outputs] - values)
 
     def model(self) -> Model:
         trees = self._forest.trees
@@ -48,6 +46,27 @@ class GrownForest:
 
     def _link(self, means: Floats) -> Floats:
         return np.concatenate([1 - means, means], axis=-1) if self._is_binary else means
+
+
+def _grow_on_targets(train: Sample, bins: Bytes, shape: Shape, seed: Seed) -> Forest:
+    outputs = slice(1, 2) if train.n_classes == 2 else slice(None)
+    forest = grow_forest(train, bins, train.targets[:, outputs], shape, seed)
+    if train.n_classes:
+        values = forest.trees.values
+        lean = PRIOR_ROWS / (PRIOR_ROWS + forest.node_weights[:, None])
+        values += lean * (best_constant(train)[outputs] - values)
+    return forest
+
+
+def _grow_on_times(train: Sample, bins: Bytes, shape: Shape, seed: Seed) -> Forest:
+    """Grown on rows in order of time, which every split preserves, so no node has to sort."""
+    order = np.argsort(train.y, kind="stable")
+    train, bins = train.take(order), bins[order]
+    outcomes = np.column_stack([train.y, train.is_event])
+    forest = grow_forest(train, bins, outcomes, shape, seed, rule=log_rank)
+    values = leaf_curves(forest, bins, train)
+    trees = forest.trees._replace(values=values)
+    return Forest(trees, forest.node_weights, forest.bags[:, np.argsort(order)])
 
 
 @dataclass(frozen=True)

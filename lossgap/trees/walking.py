@@ -12,7 +12,7 @@ from numba import types
 from numpy.typing import NDArray
 
 from lossgap.arrays import Bytes, Floats, Ints
-from lossgap.trees.compiling import compiled
+from lossgap.compiling import compiled
 
 Masks = NDArray[np.uint64]
 Nodes = NDArray[np.int32]

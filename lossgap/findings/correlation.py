@@ -1,0 +1,79 @@
+"""Columns that stand in for each other."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from lossgap.arrays import Floats
+from lossgap.encoding import common_levels
+from lossgap.errors import listing
+from lossgap.methods import METHODS
+from lossgap.ranks import ranks
+from lossgap.result import DataWarning
+from lossgap.sample import Sample
+from lossgap.splits import at_most
+from lossgap.study import Study
+
+STRONG = 0.8
+MOST_ROWS = 5000
+MOST_WARNINGS = 20
+
+
+def correlated(study: Study) -> Iterator[DataWarning]:
+    families = _families(at_most(study.sample, MOST_ROWS, study.seed().at("correlation")))
+    for family in families[:MOST_WARNINGS]:
+        # A set that holds the whole family, or none of it, is not misled by it.
+        if any(0 < len(family & set(each.columns)) < len(family) for each in study.sets):
+            names = [study.names[at] for at in sorted(family)]
+            group = json.dumps({" + ".join(names[:3]): names}, ensure_ascii=False)
+            yield DataWarning(
+                code="correlated",
+                message=f"{listing(names)} are strongly correlated. {_consequences(study)}Score "
+                f"them together with groups={group}.",
+                columns=names,
+            )
+
+
+def _consequences(study: Study) -> str:
+    methods = study.spec.methods
+    conditional = [name for name in methods if METHODS[name].is_conditional]
+    inflated = [
+        name
+        for name in methods
+        if name in ("permutation", "breiman_cutler") and study.learners[name].name != "linear"
+    ]
+    text = ""
+    if conditional:
+        text += f"Under {' and '.join(conditional)} their scores split or vanish, as each can "
+        text += "stand in for another. "
+    if inflated:
+        text += f"Under {' and '.join(inflated)} their scores are inflated, as the model is "
+        text += "judged on rows that cannot occur. "
+    return text
+
+
+def _families(sample: Sample) -> list[set[int]]:
+    """Sets of columns that are linked by strong rank correlations."""
+    parts = [
+        _scores(values, levels) for values, levels in zip(sample.x.T, sample.levels, strict=True)
+    ]
+    scores = np.column_stack([score for part in parts for score in part])
+    owner = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    # Among many columns and few rows, some pairs are correlated by chance.
+    by_chance = np.tanh((np.sqrt(4 * np.log(len(owner))) + 2) / np.sqrt(max(len(sample) - 3, 1)))
+    first, second = np.nonzero(np.abs(scores.T @ scores) > max(STRONG, by_chance) * len(sample))
+    linked = np.zeros((len(parts), len(parts)), dtype=bool)
+    linked[owner[first], owner[second]] = True
+    count, label = connected_components(linked, directed=False)
+    families = [set(np.flatnonzero(label == at).tolist()) for at in range(count)]
+    return [family for family in families if len(family) > 1]
+
+
+def _scores(values: Floats, levels: int) -> list[Floats]:
+    if not levels:
+        return [ranks(values)]
+    # A rare level that two columns share says little about the rest of them.
+    common = common_levels(values, most=10, least_count=max(len(values) // 10, 5))
+    return [ranks((values == level).astype(float)) for level in common]

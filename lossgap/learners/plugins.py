@@ -1,0 +1,41 @@
+"""Learners that an operator has installed.
+
+An entry point in the group `lossgap.learners` names a function. It takes the task and any
+parameters, each with a type and a default, and returns a scikit-learn estimator.
+"""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from pydantic import create_model
+
+from lossgap.learners.base import Learner
+from lossgap.learners.estimator import EstimatorLearner
+from lossgap.sample import Sample
+
+
+@cache
+def installed() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group="lossgap.learners")}
+
+
+@cache
+def load(name: str) -> type[Learner]:
+    make: Callable[..., Any] = installed()[name].load()
+
+    class Plugin(EstimatorLearner):
+        def estimator_for(self, train: Sample) -> Any:
+            return make("classification" if train.n_classes else "regression", **dict(self))
+
+    _, *parameters = inspect.signature(make, eval_str=True).parameters.values()
+    fields: dict[str, Any] = {
+        each.name: (
+            Any if each.annotation is each.empty else each.annotation,
+            ... if each.default is each.empty else each.default,
+        )
+        for each in parameters
+    }
+    return create_model(name, __base__=Plugin, __doc__=inspect.getdoc(make), **fields)

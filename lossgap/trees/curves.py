@@ -1,0 +1,64 @@
+"""What the leaves of a survival forest predict."""
+
+import numpy as np
+from numba import types
+
+from lossgap.arrays import Bytes, Floats, Ints
+from lossgap.compiling import compiled
+from lossgap.sample import Sample
+from lossgap.trees.forest import Forest
+from lossgap.trees.walking import Nodes, find_leaves
+
+
+def leaf_curves(forest: Forest, bins: Bytes, train: Sample) -> Floats:
+    """Nodes by outputs, for training rows in order of time: the risk, then the incidences.
+
+    The risk is the cumulative hazard summed over the event times. Under competing risks it is
+    the incidence, integrated over time.
+    """
+    if train.n_causes > 1:
+        last = train.y[train.has_ended].max()
+        worth = (last - train.y) / (last or 1)
+    else:
+        times = np.unique(train.y[train.is_event])
+        worth = 1 - np.searchsorted(times, train.y) / max(len(times), 1)
+    horizon = 1 + np.searchsorted(train.horizons, train.y)
+    rows = np.column_stack([train.y, train.is_event, train.has_ended, train.weight, worth])
+    values = np.zeros((len(forest.node_weights), 2 + len(train.horizons)))
+    leaves = find_leaves(forest.trees, bins)
+    _add_steps(leaves, forest.bags, rows, horizon, forest.node_weights, train.n_causes > 1, values)
+    return np.column_stack([values[:, 0], np.cumsum(values[:, 1:-1], axis=1)])
+
+
+_MATRIX = types.float64[:, ::1]
+_BY_TREE = (types.int32[:, ::1], types.uint8[:, ::1])
+
+
+@compiled(
+    types.void(*_BY_TREE, _MATRIX, types.int64[::1], types.float64[::1], types.boolean, _MATRIX)
+)
+def _add_steps(
+    leaves: Nodes,
+    bags: Bytes,
+    rows: Floats,
+    horizon: Ints,
+    node_weights: Floats,
+    by_incidence: bool,
+    values: Floats,
+) -> None:
+    """Run Aalen-Johansen in all leaves at once. A leaf's state moves on when its time does."""
+    time = np.full(len(values), -1.0)
+    remaining, at_risk = node_weights.copy(), node_weights.copy()
+    surviving, ended = np.ones(len(values)), np.zeros(len(values))
+    for tree in range(len(leaves)):
+        for row in np.flatnonzero(bags[tree]):
+            leaf, weight = leaves[tree, row], rows[row, 3] * bags[tree, row]
+            if rows[row, 0] > time[leaf]:
+                surviving[leaf] *= 1 - ended[leaf] / at_risk[leaf]
+                time[leaf], at_risk[leaf], ended[leaf] = rows[row, 0], remaining[leaf], 0.0
+            remaining[leaf] -= weight
+            ended[leaf] += weight * rows[row, 2]
+            hazard = weight * rows[row, 1] / at_risk[leaf]
+            incidence = surviving[leaf] * hazard
+            values[leaf, 0] += rows[row, 4] * (incidence if by_incidence else hazard)
+            values[leaf, horizon[row]] += incidence

@@ -1,0 +1,4 @@
+from lossgap_service.cli import app
+
+if __name__ == "__main__":
+    app(prog_name="lossgap")

@@ -1,0 +1,94 @@
+"""Receive bodies within the size limit, and turn forms into the fields of a spec."""
+
+import re
+from typing import Any
+
+from fastapi import Request
+from starlette.datastructures import FormData, UploadFile
+from starlette.types import Message
+
+from lossgap.errors import InputError, quote
+from lossgap_service.intake.json_text import parse_json
+from lossgap_worker.settings import MB, Limits
+
+LISTS = ("methods", "exclude", "include", "features", "event_values")
+OBJECTS = ("groups", "read", "metadata", "spec")
+NAMES_OR_OBJECTS = ("learner", "interval")
+MOST_FIELDS = 20_000
+
+
+def within_limit(request: Request, limits: Limits) -> Request:
+    """The same request, which stops receiving once its body is too large."""
+    received = 0
+
+    def check(size: int) -> None:
+        if size > limits.max_body_bytes:
+            raise InputError(
+                "too_large", f"The body is larger than max_body_bytes ({limits.max_body_bytes})."
+            )
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    check(int(request.headers.get("content-length", 0)))
+    return Request(request.scope, receive)
+
+
+def is_multipart(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
+async def read_form(request: Request, limits: Limits) -> tuple[dict[str, Any], bytes | None]:
+    """The fields, with those in `spec` below the flat ones, and the file in `data`."""
+    async with request.form(max_fields=MOST_FIELDS, max_files=20) as form:
+        data = await _data(form)
+        texts = {name: await _texts(name, form) for name in form if name != "data"}
+    fields = {name: _value(name, given, limits) for name, given in texts.items() if given}
+    spec = fields.pop("spec", {})
+    if not isinstance(spec, dict):
+        raise InputError("invalid_value", "spec: it must be a JSON object.")
+    return spec | fields, data
+
+
+async def _data(form: FormData) -> bytes | None:
+    parts = form.getlist("data")
+    if len(parts) > 1:
+        raise InputError("invalid_value", "data: send one file, not several.")
+    if not parts:
+        return None
+    if isinstance(parts[0], UploadFile):
+        return await parts[0].read()
+    if "\n" not in parts[0] and not parts[0].startswith(("[", "{")):
+        raise InputError(
+            "invalid_value", "data: this is text, not a file. With curl, write -F data=@FILE."
+        )
+    return parts[0].encode()
+
+
+async def _texts(name: str, form: FormData) -> list[str]:
+    """Without empty ones, which is how browsers send the fields that were left alone."""
+    texts = []
+    for part in form.getlist(name):
+        if isinstance(part, UploadFile) and name not in OBJECTS:
+            raise InputError("unknown_field", f"Send the table in 'data', not in {quote(name)}.")
+        if isinstance(part, UploadFile) and (part.size or 0) > MB:
+            raise InputError("too_large", f"{name}: it is larger than 1 MiB.")
+        text = part if isinstance(part, str) else (await part.read()).decode("utf-8-sig", "replace")
+        texts += [text] if text else []
+    return texts
+
+
+def _value(name: str, texts: list[str], limits: Limits) -> Any:
+    first = texts[0].lstrip()
+    if name in LISTS:
+        is_json = len(texts) == 1 and re.fullmatch(r'\[\s*(["\d].*)?\]\s*', first, re.DOTALL)
+        return parse_json(first, name, limits) if is_json else texts
+    if len(texts) > 1:
+        raise InputError("invalid_value", f"The field {quote(name)} takes one value, not several.")
+    if name in OBJECTS or (name in NAMES_OR_OBJECTS and first.startswith("{")):
+        return parse_json(first, name, limits)
+    return texts[0]

@@ -1,0 +1,75 @@
+"""Run a step of the intake without holding up other requests.
+
+Small text is parsed in a thread. Anything else gets a process of its own, where neither the
+interpreter's lock nor a file that unpacks to gigabytes can reach the API.
+"""
+
+import asyncio
+import json
+import sys
+from contextlib import suppress
+from typing import Any
+
+from fastapi.concurrency import run_in_threadpool
+
+from lossgap.errors import InputError
+from lossgap.table.formats import is_packed
+from lossgap_service.intake.steps import STEPS, Step
+from lossgap_worker.settings import MB, Limits
+
+LARGEST_IN_THREAD = 2 * MB
+PARSERS_AT_ONCE = 2
+
+
+class Reader:
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        # Few threads, because each that is busy makes the event loop wait for the lock.
+        self._threads = asyncio.Semaphore(PARSERS_AT_ONCE)
+        self._processes = asyncio.Semaphore(PARSERS_AT_ONCE)
+
+    async def run(self, step: Step, argument: Any, data: bytes) -> tuple[Any, bytes]:
+        if len(data) <= LARGEST_IN_THREAD and not is_packed(data):
+            async with self._threads:
+                return await run_in_threadpool(step, argument, data, self._limits)
+        async with self._processes:
+            return await self._run_apart(step, argument, data)
+
+    async def _run_apart(self, step: Step, argument: Any, data: bytes) -> tuple[Any, bytes]:
+        order = json.dumps([step.__name__, argument, dict(self._limits)]).encode() + b"\n"
+        pipe, quiet = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+        child = await asyncio.create_subprocess_exec(
+            sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, stderr=quiet
+        )
+        assert child.stdin is not None
+        with suppress(ConnectionError):
+            for part in (
+                order,
+                *(memoryview(data)[at : at + MB] for at in range(0, len(data), MB)),
+            ):
+                child.stdin.write(part)
+                await child.stdin.drain()
+        output, _ = await child.communicate(b"")
+        if child.returncode:
+            raise InputError(
+                "unreadable_data",
+                "Reading the table crashed or ran out of memory. It is damaged, or too large.",
+            )
+        reply, _, rest = output.partition(b"\n")
+        if "error" in (answer := json.loads(reply)):
+            raise InputError(*answer["error"])
+        return answer["value"], rest
+
+
+def _serve_one() -> None:
+    name, argument, limits = json.loads(sys.stdin.buffer.readline())
+    try:
+        value, rest = STEPS[name](argument, sys.stdin.buffer.read(), Limits(**limits))
+        answer = {"value": value}
+    except InputError as error:
+        answer, rest = {"error": [error.code, error.detail]}, b""
+    sys.stdout.buffer.writelines([json.dumps(answer).encode(), b"\n", rest])
+
+
+if __name__ == "__main__":
+    _serve_one()

@@ -1,0 +1,88 @@
+"""Prometheus metrics: this process's requests, and the whole system's work as Redis counts it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+from redis import RedisError
+
+from lossgap_worker.jobs import Store
+from lossgap_worker.jobs.records import PREFIX
+
+GAUGES = {
+    "jobs_queued": "Jobs that no worker has started.",
+    "jobs_running": "Jobs that have started and not ended.",
+    "units_waiting": "Units in the queue.",
+    "oldest_queued_seconds": "How long the oldest queued job has waited.",
+    "worker_slots": "Slots of living workers.",
+}
+COUNTERS = {
+    "claims": "Attempts at units.",
+    "crashes": "Units whose process died.",
+    "lost_leases": "Units whose worker stopped renewing their lease.",
+}
+LABELLED = {
+    "jobs": ("status", "Jobs that ended."),
+    "failures": ("code", "Jobs that failed."),
+    "webhooks": ("outcome", "Attempts to call a webhook."),
+}
+
+
+class Metrics(Collector):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.registry = CollectorRegistry()
+        self.registry.register(self)
+        ProcessCollector(registry=self.registry)
+        labels = ["method", "route"]
+        self._requests = Counter(
+            "lossgap_requests", "HTTP requests.", [*labels, "status"], registry=self.registry
+        )
+        self._seconds = Histogram(
+            "lossgap_request_seconds", "Time to answer.", labels, registry=self.registry
+        )
+
+    def note_request(self, method: str, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(method, route, status).inc()
+        self._seconds.labels(method, route).observe(seconds)
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            gauges = self._store.records.call("gauges")
+            stored: Any = self._store.records.redis.hgetall(PREFIX + "totals")
+        except RedisError:
+            gauges = None
+        yield GaugeMetricFamily("lossgap_redis_up", "Whether Redis answers.", gauges is not None)
+        if gauges is not None:
+            for name, text in GAUGES.items():
+                yield GaugeMetricFamily(f"lossgap_{name}", text, gauges[name])
+            yield from _from_totals({key.decode(): float(value) for key, value in stored.items()})
+
+
+def _from_totals(totals: dict[str, float]) -> Iterator[Metric]:
+    def under(name: str) -> dict[str, float]:
+        return {k.partition(":")[2]: v for k, v in totals.items() if k.startswith(f"{name}:")}
+
+    stored = totals.get("stored_bytes", 0)
+    yield GaugeMetricFamily("lossgap_stored_bytes", "Of tables, specs and results.", stored)
+    for name, text in COUNTERS.items():
+        yield CounterMetricFamily(f"lossgap_{name}", text, totals.get(name, 0))
+    for name, (label, text) in LABELLED.items():
+        family = CounterMetricFamily(f"lossgap_{name}", text, labels=[label])
+        for value, count in under(name).items():
+            family.add_metric([value], count)
+        yield family
+    buckets = sorted(under("units_within").items(), key=lambda bucket: float(bucket[0]))
+    yield HistogramMetricFamily(
+        "lossgap_unit_seconds",
+        "Time of finished units.",
+        [*buckets, ("+Inf", totals.get("units", 0))],
+        totals.get("unit_seconds", 0),
+    )

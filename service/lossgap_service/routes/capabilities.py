@@ -1,0 +1,74 @@
+"""What this server can do."""
+
+from fastapi import APIRouter
+from pydantic import JsonValue
+
+from lossgap.intervals import INTERVALS
+from lossgap.learners import learner_classes
+from lossgap.losses import LOSSES
+from lossgap.methods import METHODS
+from lossgap.result import Answer
+from lossgap.samplers import SAMPLERS
+from lossgap.spec import Task
+from lossgap_service.context import Owner, Service
+from lossgap_service.problems import problems
+from lossgap_worker.settings import Limits
+
+router = APIRouter(tags=["service"], responses=problems(401))
+
+
+class MethodInfo(Answer):
+    name: str
+    question: str
+    refits: bool
+    learner: str | None
+    """The only learner that it works with."""
+
+
+class LearnerInfo(Answer):
+    name: str
+    description: str
+    params: dict[str, JsonValue]
+    """The JSON Schema of each parameter."""
+
+
+class LossInfo(Answer):
+    name: str
+    tasks: list[Task]
+
+
+class IntervalInfo(Answer):
+    name: str
+    covers: str
+
+
+class Capabilities(Answer):
+    methods: list[MethodInfo]
+    learners: list[LearnerInfo]
+    losses: list[LossInfo]
+    samplers: list[str]
+    intervals: list[IntervalInfo]
+    limits: Limits
+
+
+@router.get("/v1/capabilities")
+def get_capabilities(service: Service, _: Owner) -> Capabilities:
+    """Methods, learners with their parameters, losses, intervals and limits."""
+    schemas = {name: learner.model_json_schema() for name, learner in learner_classes().items()}
+    losses = dict.fromkeys(name for of_task in LOSSES.values() for name in of_task)
+    return Capabilities(
+        methods=[
+            MethodInfo(name=name, question=it.question, refits=it.refits, learner=it.learner)
+            for name, it in METHODS.items()
+        ],
+        learners=[
+            LearnerInfo(name=name, description=it.get("description", ""), params=it["properties"])
+            for name, it in schemas.items()
+        ],
+        losses=[
+            LossInfo(name=name, tasks=[t for t in LOSSES if name in LOSSES[t]]) for name in losses
+        ],
+        samplers=["auto", *SAMPLERS],
+        intervals=[IntervalInfo(name=name, covers=it.covers) for name, it in INTERVALS.items()],
+        limits=service.settings.limits,
+    )

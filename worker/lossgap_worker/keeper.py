@@ -1,0 +1,87 @@
+"""Keeps a worker's promises from its parent process.
+
+A thread in the child would stall behind any code that holds the interpreter's lock.
+"""
+
+import logging
+import os
+import secrets
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from celery.worker import state
+
+from lossgap_worker.jobs import Store
+from lossgap_worker.tasks import attempt_of
+from lossgap_worker.webhooks import deliver_due
+
+TICK = 0.5
+WEBHOOK_THREADS = 4
+
+log = logging.getLogger(__name__)
+
+
+class Keeper:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._name = secrets.token_hex(8)
+        self._started: dict[str, float] = {}
+        self._unwanted: set[str] = set()
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        chores: list[Callable[[], None]] = [self._watch_units, self._tidy]
+        chores += [lambda: deliver_due(self._store)] * WEBHOOK_THREADS
+        for chore in chores:
+            threading.Thread(target=self._repeat, args=(chore,), daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._try(lambda: self._heartbeat(alive=False))
+
+    def _repeat(self, chore: Callable[[], None]) -> None:
+        while not self._stopped.is_set():
+            self._stopped.wait(TICK if self._try(chore) else 4 * TICK)
+
+    def _try(self, chore: Callable[[], None]) -> bool:
+        try:
+            chore()
+        except Exception as error:  # the keeper must outlive whatever goes wrong
+            log.warning("Upkeep failed and will be tried again", exc_info=error)
+            return False
+        return True
+
+    def _heartbeat(self, alive: bool) -> None:
+        slots = self._store.settings.workers
+        self._store.records.call("heartbeat", worker=self._name, slots=slots, alive=alive)
+
+    def _tidy(self) -> None:
+        self._store.units.republish_overdue()
+        self._store.records.call("expire")
+
+    def _watch_units(self) -> None:
+        self._heartbeat(alive=True)
+        running: list[Any] = list(state.active_requests)
+        self._started = {r.id: self._started.get(r.id, time.monotonic()) for r in running}
+        unwanted = [request for request in running if not self._renew(request)]
+        # Most units end by themselves within a tick, which is cheaper than a new process.
+        for request in unwanted:
+            if request.id in self._unwanted and request in state.active_requests:
+                with suppress(ProcessLookupError):
+                    os.kill(request.worker_pid, signal.SIGKILL)
+        self._unwanted = {request.id for request in unwanted}
+
+    def _renew(self, request: Any) -> bool:
+        attempt, limit = attempt_of(request), self._store.settings.max_unit_seconds
+        if time.monotonic() - self._started[request.id] > limit:
+            self._store.units.fail(
+                attempt,
+                "time_limit",
+                f"A unit ran longer than max_unit_seconds ({limit:g}). Use fewer rows, or a "
+                "faster learner.",
+            )
+        return self._store.units.renew(attempt)

@@ -1,0 +1,55 @@
+"""Start a Celery worker."""
+
+import os
+from typing import Any
+
+from celery import signals
+
+from lossgap_worker import tasks
+from lossgap_worker.jobs.queue import queue_name
+from lossgap_worker.jobs.records import build
+from lossgap_worker.keeper import Keeper
+
+ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
+
+
+def run_worker() -> int:
+    """Work until a signal ends it, and return the exit code. Settings come from the environment,
+    as the children's must.
+    """
+    os.environ.update(dict.fromkeys(ONE_THREAD, "1"))
+    tasks.load_learners()  # compiles once, rather than in every child
+    store = tasks.store()
+    app = store.queue.celery
+    app.conf.update(
+        include=[tasks.__name__],
+        # OpenMP, polars and numba hang or abort in a forked child.
+        worker_pool_start_method="spawn",
+        worker_proc_alive_timeout=120,
+        # Together these reserve no message beyond those running, so urgent work comes next.
+        worker_prefetch_multiplier=1,
+        task_acks_late=True,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_enable_remote_control=False,
+        worker_lost_wait=1,
+    )
+    keeper = Keeper(store)
+
+    def on_ready(**_: Any) -> None:
+        keeper.start()
+
+    signals.worker_ready.connect(on_ready)
+    worker = app.Worker(
+        queues=[queue_name(build())],
+        concurrency=store.settings.workers,
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    try:
+        worker.start()
+    finally:
+        keeper.stop()
+    return int(worker.exitcode or 0)
