@@ -8,11 +8,14 @@ from numba import njit
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def compiled(signature: object = None, inline: bool = False) -> Callable[[F], F]:
+def compiled(signature: object = None, inner: bool = False) -> Callable[[F], F]:
     """With a signature, compile on import, so that no job waits for it later.
+
+    An `inner` function allocates nothing, and so skips the reference counts of its arrays,
+    which in a tree's small nodes cost more than the work.
 
     Numba's cache notices a change only in a function's own file, so compiled functions call
     each other by name only within a file.
     """
-    options = {"cache": True, "error_model": "numpy", "inline": "always" if inline else "never"}
+    options = {"cache": True, "error_model": "numpy", "_nrt": not inner, "forceinline": inner}
     return cast(Callable[[F], F], njit(signature, **options))

@@ -44,10 +44,11 @@ class Judge:
         self._overall = self._losses_of(Constant(overall_constant))
         self._defined = ~np.isnan(self._baseline)
         if fold.recipe.loss.is_mean:
-            self._shares, self._units = fold.test.weight / len(fold.test), fold.test.units
+            self._shares, self._units = fold.shares, fold.test.units
         else:
             self._shares = np.full(self._defined.sum(), 1 / max(self._defined.sum(), 1))
             self._units = np.arange(len(self._shares))
+        self._rounding = 1e-11 * (self._shares @ self._baseline[self._defined])
 
     def score(self, method: Method, sets: Sequence[Columns], moments: bool) -> FoldScore | None:
         """None if the loss is undefined on this fold."""
@@ -91,8 +92,7 @@ class Judge:
             draws += len(predictions)
         gaps = (total / draws)[self._defined]
         # Rounding error has a tiny spread too, and so would pass for significant.
-        rounding = 1e-11 * (self._shares @ self._baseline[self._defined])
-        return gaps if np.abs(gaps).max() > rounding else 0 * gaps + 0.0
+        return gaps if np.abs(gaps).max() > self._rounding else np.zeros_like(gaps)
 
     def _losses_of(self, model: Model) -> Floats:
         losses: Floats = self._losses(model.predict(self.fold.test.x)[None])[0]

@@ -50,7 +50,7 @@ class Encoder:
         self._ends = np.cumsum([0, *(coder.width for coder in self._coders)])
         self.matrix = self._encode(train.x, range(train.n_columns))
         """The training rows, encoded."""
-        self._centre = train.weight @ self.matrix / train.weight.sum()
+        self._centre: Floats = train.weight @ self.matrix / train.weight.sum()
         self.matrix -= self._centre
 
     def span(self, columns: Columns) -> Ints:

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
+import polars as pl
 from scipy import special
 
 from lossgap.arrays import Floats
+from lossgap.strict import one_of
 
 Columns = dict[str, Floats]
 
@@ -72,3 +74,7 @@ EXAMPLES: dict[str, Callable[[], Columns]] = {
     "williamson_b": williamson_b,
     "williamson_binary": williamson_binary,
 }
+
+
+def example_csv(name: str) -> str:
+    return pl.DataFrame(EXAMPLES[one_of(name, EXAMPLES, "example")]()).write_csv()

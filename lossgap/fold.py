@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from lossgap.arrays import Floats, Ints
 from lossgap.learners import Learner
 from lossgap.losses import Loss
@@ -11,6 +13,7 @@ from lossgap.model import Constant, Model, Replacer
 from lossgap.sample import Columns, Sample
 from lossgap.samplers import Pool
 from lossgap.seeds import Seed
+from lossgap.shuffling import shuffles
 from lossgap.splits import k_folds
 
 # Draws come in batches of about this many rows, so that memory does not grow with their number.
@@ -52,6 +55,14 @@ class Fold:
         return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
 
     @cached_property
+    def shares(self) -> Floats:
+        """Of each test row in the fold's mean. Blocks count alike, whatever their size."""
+        totals = np.add.reduceat(self.test.weight, [block.start for block in self.blocks])
+        sizes = [block.stop - block.start for block in self.blocks]
+        shares: Floats = self.test.weight / np.repeat(totals * len(sizes), sizes)
+        return shares
+
+    @cached_property
     def predict_with(self) -> Replacer:
         return self.model.replacer(self.test.x)
 
@@ -89,3 +100,15 @@ class Fold:
         size = max(ROWS_PER_BATCH // len(self.test), 1)
         for done in range(0, self.recipe.draws, size):
             yield min(size, self.recipe.draws - done)
+
+    def shuffles(self) -> Iterator[Ints]:
+        """Batches of donors for the test rows, the same for every set of columns."""
+        for batch, count in enumerate(self.batches()):
+            yield self._shuffles(batch, count) if batch else self._first_shuffles
+
+    @cached_property
+    def _first_shuffles(self) -> Ints:
+        return self._shuffles(0, next(self.batches()))
+
+    def _shuffles(self, batch: int, count: int) -> Ints:
+        return shuffles(self.test, count, self.seed.at("shuffles", batch).rng(), self.blocks)

@@ -15,12 +15,15 @@ from threadpoolctl import ThreadpoolController
 from lossgap.crossfit import Judge
 from lossgap.fold import Recipe
 from lossgap.intervals import INTERVALS
+from lossgap.learners import Learner
 from lossgap.methods import METHODS
 from lossgap.sample import Columns, Sample
 from lossgap.samplers.choice import Audition, Choice
 from lossgap.schedule import Family, Piece, schedule
-from lossgap.study import Study
+from lossgap.spec import Spec
+from lossgap.study import Study, make_study
 from lossgap.summary import Record, summarise
+from lossgap.table import read_table
 
 Output = Any
 SETS_PER_AUDITION = 8
@@ -118,6 +121,10 @@ class Plan:
             return sample
         share = interval.subsample_size / len(sample)
         return sample.take(design.rows(sample, share, self.study.seed(), replicate - 1))
+
+
+def plan_for(data: object, spec: Spec, own_learner: Learner | None = None) -> Plan:
+    return Plan(make_study(read_table(data, spec.read), spec, own_learner))
 
 
 def _sampled_sets(study: Study) -> list[Columns]:

@@ -1,8 +1,15 @@
 """What is answered."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import BaseModel, ConfigDict
 
 from lossgap.spec import LearnerSpec, Task
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from lossgap.views.plot import Plot
 
 
 class Answer(BaseModel):
@@ -107,3 +114,22 @@ class Result(Answer):
     methods: list[MethodResult]
     warnings: list[DataWarning]
     provenance: Provenance
+
+    # The views import this module, and are loaded only for those who ask for one.
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A polars frame with one row for each method, cause and feature."""
+        from lossgap.views.tidy import tidy_frame
+
+        return tidy_frame(self)
+
+    def plot(self) -> "Plot":
+        """A forest plot, with the text in `.svg` and a method `.save(path)`."""
+        from lossgap.views.plot import forest_plot
+
+        return forest_plot(self)
+
+    def _repr_html_(self) -> str:
+        from lossgap.views.report import notebook_html
+
+        return notebook_html(self)

@@ -1,14 +1,13 @@
 """The library's one function."""
 
+from collections.abc import Callable
 from typing import Any
 
 from lossgap.learners.estimator import OwnEstimator
-from lossgap.plan import Output, Plan
+from lossgap.plan import Output, Plan, plan_for
 from lossgap.result import Result
 from lossgap.spec import Spec
 from lossgap.strict import parse
-from lossgap.study import make_study
-from lossgap.table import read_table
 
 
 def importance(data: object, target: str, **spec: Any) -> Result:
@@ -21,9 +20,14 @@ def importance(data: object, target: str, **spec: Any) -> Result:
     own_learner = None
     if hasattr(estimator := spec.get("learner"), "fit"):
         own_learner, spec["learner"] = OwnEstimator(estimator=estimator), type(estimator).__name__
-    asked = parse(Spec, {"target": target, **spec})
-    plan = Plan(make_study(read_table(data, asked.read), asked, own_learner))
+    plan = plan_for(data, parse(Spec, {"target": target, **spec}), own_learner)
+    return Result.model_validate(run_in_turn(plan)["result"])
+
+
+def run_in_turn(plan: Plan, show: Callable[[int, int], None] = lambda done, total: None) -> Output:
+    """Run every unit in this process, and return the last one's output."""
     outputs: list[Output] = []
     for unit in range(plan.units):
         outputs.append(plan.run(unit, outputs))
-    return Result.model_validate(outputs[-1]["result"])
+        show(len(outputs), plan.units)
+    return outputs[-1]

@@ -71,6 +71,10 @@ class Sample:
         return np.eye(self.n_classes)[self.classes] if self.n_classes else self.y[:, None]
 
     @cached_property
+    def has_equal_weights(self) -> bool:
+        return bool(self.weight.min() == self.weight.max())
+
+    @cached_property
     def units(self) -> Ints:
         """The clusters, numbered without gaps."""
         present = np.bincount(self.cluster) > 0

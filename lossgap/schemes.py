@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
+from lossgap.arrays import Floats
 from lossgap.fold import Fold, Recipe
 from lossgap.learners.forest import RandomForest
 from lossgap.sample import Sample
@@ -60,16 +62,15 @@ def _out_of_bag(
     out_of_bag = forest.bags == 0
     usable = np.flatnonzero(out_of_bag.sum(axis=1) > 1)
     per_batch = max(3 * CELLS_PER_BATCH // (len(sample) * (sample.n_columns + 50)), 1)
-    binned = replace(sample, x=forest.bins)
+    binned = replace(sample, x=cast(Floats, forest.bins))  # shuffling moves bins as well as values
     for start in range(0, len(usable), per_batch):
         trees = usable[start : start + per_batch]
         tree, rows = np.nonzero(out_of_bag[trees])
-        weight = sample.weight[rows] / np.bincount(tree, sample.weight[rows])[tree]
         yield Fold(
             replace(recipe, draws=1),  # a row is shuffled anew for each tree
             seed.at(start),
             sample,
-            replace(binned.take(rows), weight=weight / weight.mean()),
+            binned.take(rows),
             forest.tree_by_tree(trees[tree]),
             mass=len(trees),
             ends=np.cumsum(np.bincount(tree)),

@@ -18,9 +18,7 @@ def shuffles(
     """
     blocks = blocks or [slice(0, len(rows))]
     donors = (_cycles if rows.period is None else _shifts)(len(rows), count, rng, blocks)
-    if np.ptp(rows.weight) == 0:
-        return donors
-    return _by_weight(rows.weight, blocks, rng)[donors]
+    return donors if rows.has_equal_weights else _by_weight(rows.weight, blocks, rng)[donors]
 
 
 def _cycles(size: int, count: int, rng: np.random.Generator, blocks: Sequence[slice]) -> Ints:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lossgap.arrays import Flags, Ints
+from lossgap.arrays import Bytes, Flags, Ints
 from lossgap.sample import Sample
 from lossgap.seeds import Seed
 
@@ -64,16 +64,25 @@ def bootstrap(sample: Sample, seed: Seed) -> Split | None:
     """Train on a bootstrap sample, and test on the rows that it left out, if there can be any."""
     rng = seed.rng()
     for _ in range(100):
-        counts = bootstrap_counts(sample, rng)
+        counts = bootstrap_counts(sample, 1, rng)[0]
         if (counts == 0).sum() > 1:
             return Split(np.repeat(np.arange(len(sample)), counts), np.flatnonzero(counts == 0))
     return None
 
 
-def bootstrap_counts(sample: Sample, rng: np.random.Generator, size: int | None = None) -> Ints:
-    """How often each row is drawn, when clusters are drawn with replacement."""
-    drawn = rng.integers(sample.n_units, size=size or sample.n_units)
-    return np.bincount(drawn, minlength=sample.n_units)[sample.units]
+def bootstrap_counts(
+    sample: Sample, bags: int, rng: np.random.Generator, size: int | None = None
+) -> Bytes:
+    """Bags by rows: how often the row is drawn, when clusters are drawn with replacement."""
+    counts, units = np.empty((bags, len(sample)), dtype=np.uint8), sample.n_units
+    at_once = max(100_000 // units, 1)
+    for start in range(0, bags, at_once):
+        some = counts[start : start + at_once]
+        drawn = rng.integers(units, size=(len(some), size or units))
+        drawn += units * np.arange(len(some))[:, None]
+        by_unit = np.bincount(drawn.ravel(), minlength=len(some) * units).astype(np.uint8)
+        some[:] = by_unit.reshape(-1, units).take(sample.units, axis=1)
+    return counts
 
 
 def divide(sample: Sample, share: float, seed: Seed) -> tuple[Ints, Ints]:

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from lossgap.arrays import Ints
+from lossgap.arrays import Floats, Ints
 from lossgap.intervals.base import Design, Replicates, Spread
 from lossgap.sample import Sample
 from lossgap.seeds import Seed
 from lossgap.splits import divide
+
+MOST_GROWTH = 1.3
 
 
 def _rows(sample: Sample, share: float, seed: Seed, index: int) -> Ints:
@@ -21,9 +23,19 @@ def spread(replicates: Replicates, level: float) -> Spread:
     differences = replicates.reruns[0::2] - replicates.reruns[1::2]
     # Half the mean square is the variance on a subsample, which falls with the number of rows.
     variance = np.mean(differences**2, axis=0) / 2 * replicates.share
+    std_error = np.sqrt(variance) * _growth(replicates)
     # More pairs cannot tell more than the few clusters that they are all made of.
     freedom = min(len(differences), (replicates.units - 1) / 2)
-    return Spread.around(replicates.estimate, np.sqrt(variance), freedom, level)
+    return Spread.around(replicates.estimate, std_error, freedom, level)
+
+
+def _growth(replicates: Replicates) -> Floats:
+    """A learner finds less of an effect in half the rows, and its estimate then varies less too.
+    So the error grows as the importance does from the halves to the whole.
+    """
+    whole, halves = np.abs(replicates.estimate), np.abs(replicates.reruns.mean(axis=0))
+    growth: Floats = np.clip(whole / np.maximum(halves, 1e-150), 1, MOST_GROWTH)
+    return growth
 
 
 DESIGN = Design(count=20, size=lambda rows: rows // 2, rows=_rows, together=2)

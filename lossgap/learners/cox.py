@@ -77,7 +77,8 @@ def _coefficients(
         slope = design.T @ (risk * hazard - weight * died) + penalty * solution
         return loss + penalty @ solution**2 / 2, slope
 
-    return axes @ minimise(objective, np.zeros(design.shape[1]))
+    coefficients: Floats = axes @ minimise(objective, np.zeros(design.shape[1]))
+    return coefficients
 
 
 def _exp(scores: Floats) -> Floats:

@@ -113,7 +113,7 @@ def _weights(estimator: Any, train: Sample) -> dict[str, Floats]:
     from sklearn.pipeline import Pipeline
     from sklearn.utils.validation import has_fit_parameter
 
-    if np.ptp(train.weight) == 0:
+    if train.has_equal_weights:
         return {}
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]

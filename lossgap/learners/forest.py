@@ -51,4 +51,4 @@ class RandomForest(Learner):
         return math.ceil(wanted * train.n_columns - 1e-9)
 
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
-        return 1e-3 + self.n_estimators * (1e-5 + 2e-8 * rows * (columns + 10) * outputs**0.5)
+        return 1e-3 + self.n_estimators * (1e-5 + 2e-8 * rows * (columns + 10) * math.sqrt(outputs))

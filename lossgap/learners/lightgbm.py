@@ -65,7 +65,7 @@ def train_booster(
     data = lightgbm.Dataset(
         train.x,
         (train.y - mean) / scale,
-        weight=None if np.ptp(train.weight) == 0 else train.weight,
+        weight=None if train.has_equal_weights else train.weight,
         categorical_feature=[at for at, levels in enumerate(train.levels) if levels],
         params=settings,
     ).construct()

@@ -89,7 +89,10 @@ class _Ridge:
         self.rotated = self.spectrum.vectors.T @ (matrix.T @ (train.weight[:, None] * centred))
 
     def coefficients(self, alpha: float) -> Floats:
-        return self.spectrum.vectors @ (self.rotated / (self.spectrum.values + alpha)[:, None])
+        share: Floats = self.spectrum.vectors @ (
+            self.rotated / (self.spectrum.values + alpha)[:, None]
+        )
+        return share
 
     def tuned(self) -> tuple[float, float]:
         """The best penalty, and the residual variance that it leaves in each output."""

@@ -21,14 +21,14 @@ def _ranks(risk: Floats) -> Ints:
     return ranks
 
 
-@compiled(inline=True)
+@compiled(inner=True)
 def _add(tree: Floats, rank: int, weight: float) -> None:
     while rank < len(tree):
         tree[rank] += weight
         rank += rank & -rank
 
 
-@compiled(inline=True)
+@compiled(inner=True)
 def _up_to(tree: Floats, rank: int) -> float:
     total = 0.0
     while rank:

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from lossgap.arrays import Floats
 from lossgap.fold import Fold
 from lossgap.sample import Columns
-from lossgap.shuffling import shuffles
 
 
 def restrict(fold: Fold, columns: Columns) -> Iterator[Floats]:
-    rng = fold.seed.at("permutation", *columns).rng()
     values = fold.test.x[:, columns]
-    for count in fold.batches():
-        yield fold.predict_with(columns, values[shuffles(fold.test, count, rng, fold.blocks)])
+    for donors in fold.shuffles():
+        yield fold.predict_with(columns, values.take(donors, axis=0))

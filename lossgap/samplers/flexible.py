@@ -8,15 +8,19 @@ from lossgap.samplers import linear
 from lossgap.samplers.pool import Guess, Pool
 from lossgap.seeds import Seed
 
-TREES = 30
-MOST_IN_BAG = 2000
+TREES = 24
+MOST_IN_BAG = 1000
+MOST_OUTPUTS = 6
 
 
 def guess(pool: Pool, columns: Columns, seed: Seed) -> Guess:
     first = linear.guess(pool, columns, seed)
     donors = len(pool.donors)
     values = pool.encoder.matrix[:, pool.encoder.span(columns)]
-    means = first.means + _forest(pool, columns, values - first.means[:donors], 1, seed.at("mean"))
+    # A category with many levels is followed along the few directions in which it varies most.
+    axes = np.linalg.eigh(values.T @ values)[1][:, -MOST_OUTPUTS:]
+    left = (values - first.means[:donors]) @ axes
+    means = first.means + _forest(pool, columns, left, 1, seed.at("mean")) @ axes.T
     numeric = [start for _, start, _ in pool.encoder.numbers(columns)]
     strays = np.abs(values - means[:donors])[:, numeric]
     spreads = _forest(pool, columns, strays, 3, seed.at("spread")) if numeric else first.spreads
@@ -31,7 +35,7 @@ def _forest(pool: Pool, columns: Columns, outcomes: Floats, smoothing: int, seed
     bag = min(pool.donors.n_units, MOST_IN_BAG)
     size = min(pool.donors.effective_size, MOST_IN_BAG)
     shape = Shape(
-        trees=TREES // smoothing + 10,
+        trees=TREES if smoothing == 1 else TREES // 2,
         tries=max(min(len(others), 6), len(others) // 3),
         leaf=pool.donors.rows_worth(smoothing * max(size**0.5 / 6, 2)),
         bag=bag,

@@ -35,7 +35,8 @@ class Roles:
             "target": self.target.name,
             "exclude": self.exclude,
             "include": self.include,
-        } | named
+            **named,
+        }
 
 
 def assign_roles(table: Table, spec: Spec) -> Roles:
@@ -124,7 +125,7 @@ def _refuse_overlaps(names_by_field: dict[str, list[str]]) -> None:
             if seen.setdefault(name, field) != field:
                 raise InputError(
                     "conflicting_fields",
-                    f"Column {quote(name)} is in both {seen[name]} and {field}. Take it out of one.",
+                    f"Column {quote(name)} is in both {seen[name]} and {field}. Choose one.",
                 )
 
 

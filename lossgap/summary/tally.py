@@ -62,4 +62,5 @@ class Tally:
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
     quotients = np.full(np.broadcast(numerator, denominator).shape, np.nan)
-    return np.divide(numerator, denominator, out=quotients, where=denominator != 0)
+    np.divide(numerator, denominator, out=quotients, where=denominator != 0)
+    return quotients

@@ -72,4 +72,5 @@ def _edges(values: Floats) -> Floats:
     quantiles = ordered[(steps * len(ordered)).astype(np.int64)]
     evenly = distinct[0] + steps * (distinct[-1] - distinct[0])
     below = np.searchsorted(distinct, np.concatenate([quantiles, evenly]), side="right") - 1
-    return between[np.unique(np.minimum(below, len(between) - 1))]
+    edges: Floats = between[np.unique(np.minimum(below, len(between) - 1))]
+    return edges

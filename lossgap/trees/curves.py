@@ -24,9 +24,9 @@ def leaf_curves(forest: Forest, bins: Bytes, train: Sample) -> Floats:
         worth = 1 - np.searchsorted(times, train.y) / max(len(times), 1)
     horizon = 1 + np.searchsorted(train.horizons, train.y)
     rows = np.column_stack([train.y, train.is_event, train.has_ended, train.weight, worth])
-    values = np.zeros((len(forest.node_weights), 2 + len(train.horizons)))
+    values = np.zeros((len(forest.leaf_weights), 2 + len(train.horizons)))
     leaves = find_leaves(forest.trees, bins)
-    _add_steps(leaves, forest.bags, rows, horizon, forest.node_weights, train.n_causes > 1, values)
+    _add_steps(leaves, forest.bags, rows, horizon, forest.leaf_weights, train.n_causes > 1, values)
     return np.column_stack([values[:, 0], np.cumsum(values[:, 1:-1], axis=1)])
 
 
@@ -42,13 +42,13 @@ def _add_steps(
     bags: Bytes,
     rows: Floats,
     horizon: Ints,
-    node_weights: Floats,
+    leaf_weights: Floats,
     by_incidence: bool,
     values: Floats,
 ) -> None:
     """Run Aalen-Johansen in all leaves at once. A leaf's state moves on when its time does."""
     time = np.full(len(values), -1.0)
-    remaining, at_risk = node_weights.copy(), node_weights.copy()
+    remaining, at_risk = leaf_weights.copy(), leaf_weights.copy()
     surviving, ended = np.ones(len(values)), np.zeros(len(values))
     for tree in range(len(leaves)):
         for row in np.flatnonzero(bags[tree]):

@@ -28,8 +28,8 @@ class Shape:
 @dataclass(frozen=True)
 class Forest:
     trees: Trees
-    """Their values are the mean outcomes of each node's rows."""
-    node_weights: Floats
+    """Their values are the mean outcomes of each leaf's rows."""
+    leaf_weights: Floats
     bags: Bytes
     """Trees by training rows: how often the row was drawn."""
 
@@ -43,7 +43,8 @@ class Forest:
         sums = sum_leaves(self.trees, leaves, self.trees.values.shape[1])
         votes = (self.bags == 0).sum(axis=0)[:, None]
         mean = sums.sum(axis=0) / max(votes.sum(), 1)
-        return np.where(votes, sums / np.maximum(votes, 1), mean)
+        predictions: Floats = np.where(votes, sums / np.maximum(votes, 1), mean)
+        return predictions
 
 
 def grow_forest(
@@ -56,18 +57,14 @@ def grow_forest(
     rule: Rule = squared_error,
 ) -> Forest:
     """Predict `outcomes` (rows by outputs) from the binned training rows, or some columns."""
-    rng = seed.at("bags").rng()
-    bags = np.empty((shape.trees, len(train)), dtype=np.uint8)
-    for bag in bags:
-        bag[:] = bootstrap_counts(train, rng, shape.bag)
-
+    bags = bootstrap_counts(train, shape.trees, seed.at("bags").rng(), shape.bag)
     room = 2 * np.count_nonzero(bags) // shape.leaf + shape.trees
     roots = np.empty(shape.trees, dtype=np.int32)
     nodes = (
         np.empty(room, dtype=np.int32),
         np.zeros((room, 2), dtype=np.int32),
         np.zeros((room, WORDS), dtype=np.uint64),
-        np.empty((room, 1 + outcomes.shape[1])),
+        np.zeros((room, 1 + outcomes.shape[1])),
     )
     data = (
         np.array(bins.T, order="C"),

@@ -1,5 +1,7 @@
 """Grow trees: the compiled inner loops."""
 
+from typing import Any
+
 import numpy as np
 from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -18,7 +20,7 @@ ONE = np.uint64(1)
 COUNT, MASS, SCORES = 0, 1, 2  # the columns of a histogram
 
 
-@compiled(inline=True)
+@compiled(inner=True)
 def _fill(histogram: Floats, order: Ints, bins: Bytes, rows: Ints, scores: Floats) -> int:
     """Sum the rows by bin, list the bins in use in `order`, and return how many they are."""
     low = high = np.uint64(0)
@@ -42,8 +44,8 @@ def _fill(histogram: Floats, order: Ints, bins: Bytes, rows: Ints, scores: Float
     return used
 
 
-@compiled()
-def _sort_levels(histogram: Floats, order: Ints, used: int) -> None:
+@compiled(inner=True)
+def _sort_levels(histogram: Floats, order: Ints, used: int, means: Floats) -> None:
     """Order levels by the score that differs most among them; for one score this is optimal."""
     best, widest = SCORES, -1.0
     for k in range(SCORES, histogram.shape[1]):
@@ -52,16 +54,22 @@ def _sort_levels(histogram: Floats, order: Ints, used: int) -> None:
             spread += histogram[order[at], k] ** 2 / histogram[order[at], MASS]
         if spread > widest:
             best, widest = k, spread
-    for at in range(1, used):
+    for at in range(used):
         b = order[at]
         mean = histogram[b, best] / histogram[b, MASS]
-        while at and histogram[order[at - 1], best] / histogram[order[at - 1], MASS] > mean:
-            order[at] = order[at - 1]
+        while at and means[at - 1] > mean:
+            order[at], means[at] = order[at - 1], means[at - 1]
             at -= 1
-        order[at] = b
+        order[at], means[at] = b, mean
 
 
-@compiled(inline=True)
+@compiled(inner=True)
+def _move_first_to_end(order: Ints, used: int) -> None:
+    for at in range(1, used):
+        order[at - 1], order[at] = order[at], order[at - 1]
+
+
+@compiled(inner=True)
 def _best_cut(
     histogram: Floats, order: Ints, used: int, sums: Floats, size: int, total: float, leaf: int
 ) -> tuple[float, int]:
@@ -88,12 +96,12 @@ def _best_cut(
     return best, cut
 
 
-@compiled(inline=True)
+@compiled(inner=True)
 def _bits_below(count: int) -> np.uint64:
     return ~np.uint64(0) if count >= 64 else (ONE << np.uint64(max(count, 0))) - ONE
 
 
-@compiled(inline=True)
+@compiled(inner=True)
 def _write_mask(
     mask: Masks, order: Ints, used: int, cut: int, is_category: bool, left_is_larger: bool
 ) -> None:
@@ -113,14 +121,15 @@ def _write_mask(
             mask[word] = mask[word] | bit if at < cut else mask[word] & ~bit
 
 
-@compiled(inline=True)
+@compiled(inner=True)
 def _partition(rows: Ints, spare: Ints, bins: Bytes, mask: Masks) -> int:
     """Move the rows that go left to the front, and return how many they are."""
     left = right = 0
-    for row in rows:
-        b = bins[row]
-        goes_left = int((mask[b >> 6] >> np.uint64(b & 63)) & ONE)
-        rows[left] = spare[right] = row
+    for at in range(len(rows)):
+        row = rows[at]
+        b = bins[np.uint64(row)]
+        goes_left: Any = np.int64((mask[b >> 6] >> np.uint64(b & 63)) & ONE)
+        rows[np.uint64(left)] = spare[np.uint64(right)] = row
         left += goes_left
         right += 1 - goes_left
     for at in range(right):
@@ -128,14 +137,14 @@ def _partition(rows: Ints, spare: Ints, bins: Bytes, mask: Masks) -> int:
     return left
 
 
-@compiled(inline=True)
+@compiled(inner=True)
 def _random_below(state: Masks, bound: int) -> int:
     """A linear congruential step; its high bits are ample for choosing columns."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return int(((state[0] >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))
 
 
-@compiled(inline=True)
+@compiled(inner=True)
 def _best_split(
     bins: Bytes,
     is_category: Flags,
@@ -144,11 +153,11 @@ def _best_split(
     leaf: int,
     rows: Ints,
     scores: Floats,
-    scratch: tuple[Floats, Ints, Floats, Masks],
+    scratch: tuple[Floats, Ints, Floats, Floats, Masks],
     mask: Masks,
 ) -> int:
     """Write the best split among random columns to `mask`; return its column, or -1."""
-    histogram, order, sums, state = scratch
+    histogram, order, means, sums, state = scratch
     best_gain, best_column, total = 0.0, -1, 0.0
     for at in range(len(rows)):
         total += scores[at, 0]
@@ -160,11 +169,11 @@ def _best_split(
         column = columns[tried]
         used = _fill(histogram, order, bins[column], rows, scores)
         if is_category[column]:
-            _sort_levels(histogram, order, used)
+            _sort_levels(histogram, order, used, means)
         # Missing numbers are tried below all others, and then above.
         for turn in range(2 if order[0] == OTHER and not is_category[column] else 1):
             if turn:
-                order[: used - 1], order[used - 1] = order[1:used].copy(), OTHER
+                _move_first_to_end(order, used)
             gain, cut = _best_cut(histogram, order, used, sums, len(rows), total, leaf)
             if gain > best_gain * (1 + 1e-9):
                 best_gain, best_column = gain, column
@@ -174,7 +183,7 @@ def _best_split(
     return best_column
 
 
-@compiled(inline=True)
+@compiled(inner=True)
 def _mass_of(histogram: Floats, order: Ints, count: int) -> float:
     total = 0.0
     for at in range(count):
@@ -182,7 +191,7 @@ def _mass_of(histogram: Floats, order: Ints, count: int) -> float:
     return total
 
 
-@compiled(inline=True)
+@compiled(inner=True)
 def _clear(histogram: Floats, order: Ints, used: int) -> None:
     for at in range(used):
         b = np.uint64(order[at])
@@ -192,7 +201,7 @@ def _clear(histogram: Floats, order: Ints, used: int) -> None:
             histogram[order[at], k] = 0.0
 
 
-@compiled(inline=True)
+@compiled(inner=True)
 def _summarise(outcomes: Floats, weight: Floats, rows: Ints, summary: Floats) -> None:
     """Write the rows' weight and then their mean outcomes."""
     total = 0.0
@@ -235,7 +244,13 @@ def grow_trees(
     feature, children, masks, summaries = nodes
     n = len(outcomes)
     state = np.full(1, seed, np.uint64)
-    scratch = (np.zeros((BINS, SCORES + width)), np.empty(BINS, np.int64), np.empty(width), state)
+    scratch = (
+        np.zeros((BINS, SCORES + width)),
+        np.empty(BINS, np.int64),
+        np.empty(BINS),
+        np.empty(width),
+        state,
+    )
     scores, spare = np.empty((n, 1 + width)), np.empty(n, np.int64)
     count = 0
     for tree in range(len(bags)):
@@ -247,20 +262,18 @@ def grow_trees(
         while pending:
             node, start, stop, depth = pending.pop()
             rows = in_bag[start:stop]
-            _summarise(outcomes, weight, rows, summaries[node])
-            feature[node] = -1
-            if len(rows) < 2 * leaf or depth == max_depth:
+            mask, feature[node] = masks[node], -1
+            may_split = len(rows) >= 2 * leaf and depth != max_depth
+            if may_split and rule(outcomes, weight, rows, scores):
+                feature[node] = _best_split(
+                    bins, is_category, columns, tries, leaf, rows, scores, scratch, mask
+                )
+            if feature[node] < 0:
+                _summarise(outcomes, weight, rows, summaries[node])
                 continue
-            if not rule(outcomes, weight, rows, scores):
-                continue
-            mask = masks[node]
-            feature[node] = _best_split(
-                bins, is_category, columns, tries, leaf, rows, scores, scratch, mask
-            )
-            if feature[node] >= 0:
-                middle = start + _partition(rows, spare, bins[feature[node]], mask)
-                children[node, 1], children[node, 0] = count, count + 1
-                pending.append((count + 1, middle, stop, depth + 1))
-                pending.append((count, start, middle, depth + 1))
-                count += 2
+            middle = start + _partition(rows, spare, bins[feature[node]], mask)
+            children[node, 1], children[node, 0] = count, count + 1
+            pending.append((count + 1, middle, stop, depth + 1))
+            pending.append((count, start, middle, depth + 1))
+            count += 2
     return count

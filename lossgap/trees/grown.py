@@ -53,7 +53,7 @@ def _grow_on_targets(train: Sample, bins: Bytes, shape: Shape, seed: Seed) -> Fo
     forest = grow_forest(train, bins, train.targets[:, outputs], shape, seed)
     if train.n_classes:
         values = forest.trees.values
-        lean = PRIOR_ROWS / (PRIOR_ROWS + forest.node_weights[:, None])
+        lean = PRIOR_ROWS / (PRIOR_ROWS + forest.leaf_weights[:, None])
         values += lean * (best_constant(train)[outputs] - values)
     return forest
 
@@ -66,7 +66,7 @@ def _grow_on_times(train: Sample, bins: Bytes, shape: Shape, seed: Seed) -> Fore
     forest = grow_forest(train, bins, outcomes, shape, seed, rule=log_rank)
     values = leaf_curves(forest, bins, train)
     trees = forest.trees._replace(values=values)
-    return Forest(trees, forest.node_weights, forest.bags[:, np.argsort(order)])
+    return Forest(trees, forest.leaf_weights, forest.bags[:, np.argsort(order)])
 
 
 @dataclass(frozen=True)

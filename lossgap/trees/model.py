@@ -39,9 +39,9 @@ class TreeModel(Model):
 
         def predict_with(columns: Columns, draws: Floats) -> Floats:
             place = places(columns, x.shape[1])
-            drawn = self.binning.transform(draws.swapaxes(0, 1), columns)
+            drawn = self.binning.transform(draws.swapaxes(0, 1), columns).reshape(-1, len(columns))
             change = changes(self.trees, bins, leaves, place, drawn, self.outputs)
-            return self.link(sums + change.swapaxes(0, 1))
+            return self.link(sums + change.reshape(len(x), len(draws), -1).swapaxes(0, 1))
 
         return predict_with
 

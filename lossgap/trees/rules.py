@@ -16,7 +16,7 @@ RULE = types.boolean(
 )
 
 
-@compiled(RULE)
+@compiled(RULE, inner=True)
 def squared_error(outcomes: Floats, weight: Floats, rows: Ints, scores: Floats) -> bool:
     """Weighted residuals from the node's mean. On class indicators this is the Gini rule."""
     varies = False
@@ -33,7 +33,7 @@ def squared_error(outcomes: Floats, weight: Floats, rows: Ints, scores: Floats) 
     return varies
 
 
-@compiled(RULE)
+@compiled(RULE, inner=True)
 def log_rank(outcomes: Floats, weight: Floats, rows: Ints, scores: Floats) -> bool:
     """Observed minus expected events, with the expected ones as mass: Peto's form of the
     log-rank statistic. The outcomes are time and event, and the rows come in order of time.

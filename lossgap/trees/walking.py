@@ -3,12 +3,15 @@
 A replaced column can only matter from the first node on a row's path that splits on it, and
 only if the new value leaves the bins that keep the path. Both facts belong to the leaf, so they
 are worked out once per leaf rather than once per row and draw.
+
+Indices are unsigned wherever it counts, which spares the check for negative ones.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 from numba import types
+from numpy import uint64 as u
 from numpy.typing import NDArray
 
 from lossgap.arrays import Bytes, Floats, Ints
@@ -35,125 +38,147 @@ class Trees(NamedTuple):
 
 
 _NODES, _LEAVES, _BINS = types.int32[::1], types.int32[:, ::1], types.uint8[:, ::1]
-_SUMS = types.float64[:, ::1]
+_SUMS, _PLACES = types.float64[:, ::1], types.int64[::1]
 _TREES = types.NamedTuple((_NODES, _NODES, _LEAVES, types.uint64[:, ::1], _SUMS, _NODES), Trees)
 
 
-@compiled(inline=True)
-def _has(masks: Masks, node: int, b: int) -> int:
-    return int((masks[node, b >> 6] >> np.uint64(b & 63)) & np.uint64(1))
+@compiled(inner=True)
+def _has(masks: Masks, node: int, b: int) -> np.uint64:
+    return u((masks[u(node), u(b >> 6)] >> u(b & 63)) & u(1))
 
 
-@compiled(inline=True)
-def _descend(trees: Trees, node: int, bins: Bytes, row: int) -> int:
-    while trees.feature[node] >= 0:
-        node = trees.children[node, _has(trees.masks, node, bins[row, trees.feature[node]])]
-    return node
+@compiled(inner=True)
+def _walk(
+    trees: Trees, nodes: Nodes, rows: Nodes, bins: Bytes, place: Ints, drawn: Bytes, todo: Nodes
+) -> None:
+    """Move the walkers in `todo` from their `nodes` to leaves. Each sees the bins of its row,
+    except that columns with a `place` are read from its own row of `drawn`.
+
+    All advance one level at a time, so the processor overlaps their steps and predicts no branch.
+    """
+    feature, children, masks = trees.feature, trees.children, trees.masks
+    count = len(todo)
+    while count:
+        left = 0
+        for at in range(count):
+            walker = u(todo[u(at)])
+            node = nodes[walker]
+            column = u(feature[u(node)])
+            b = bins[u(rows[walker]), column]
+            if len(drawn):
+                other = drawn[walker, u(max(place[column], 0))]
+                b = other if place[column] >= 0 else b
+            nodes[walker] = node = children[u(node), _has(masks, node, b)]
+            todo[u(left)] = walker
+            left += feature[u(node)] >= 0
+        count = left
+
+
+@compiled(_NODES(_TREES, _NODES, _BINS))
+def descend_from(trees: Trees, starts: Nodes, bins: Bytes) -> Nodes:
+    """Each row's leaf, from a starting node of its own."""
+    leaves, rows = starts.copy(), np.arange(len(bins)).astype(np.int32)
+    todo = rows[trees.feature[starts] >= 0]
+    for start in range(0, len(todo), 1024):  # few enough for their nodes to stay in the cache
+        _walk(
+            trees, leaves, rows, bins, np.empty(0, np.int64), bins[:0], todo[start : start + 1024]
+        )
+    return leaves
 
 
 @compiled(_LEAVES(_TREES, _BINS))
 def find_leaves(trees: Trees, bins: Bytes) -> Nodes:
     """Trees by rows."""
     leaves = np.empty((len(trees.roots), len(bins)), np.int32)
-    for tree in range(len(leaves)):
-        for row in range(len(bins)):
-            leaves[tree, row] = _descend(trees, trees.roots[tree], bins, row)
-    return leaves
-
-
-@compiled(_NODES(_TREES, _NODES, _BINS))
-def descend_from(trees: Trees, starts: Nodes, bins: Bytes) -> Nodes:
-    """Each row's leaf, from a starting node of its own."""
-    leaves = np.empty(len(bins), np.int32)
-    for row in range(len(bins)):
-        leaves[row] = _descend(trees, starts[row], bins, row)
+    rows = np.arange(len(bins)).astype(np.int32)
+    for tree, root in enumerate(trees.roots):
+        leaves[tree] = root
+        if trees.feature[root] >= 0:
+            _walk(trees, leaves[tree], rows, bins, np.empty(0, np.int64), bins[:0], rows.copy())
     return leaves
 
 
 @compiled(_SUMS(_TREES, _LEAVES, types.int64))
 def sum_leaves(trees: Trees, leaves: Nodes, outputs: int) -> Floats:
     """Rows by outputs. A negative leaf adds nothing."""
-    sums = np.zeros((leaves.shape[1], outputs))
+    sums, values = np.zeros((leaves.shape[1], outputs)), trees.values
     for tree in range(len(leaves)):
-        for k in range(trees.values.shape[1]):
-            output = trees.first_output[tree] + k
+        for k in range(values.shape[1]):
+            output = u(trees.first_output[tree] + k)
             for row in range(leaves.shape[1]):
-                if leaves[tree, row] >= 0:
-                    sums[row, output] += trees.values[leaves[tree, row], k]
+                leaf = leaves[tree, row]
+                sums[row, output] += (leaf >= 0) * values[u(max(leaf, 0)), k]
     return sums
 
 
-@compiled(types.Tuple((_NODES, types.uint64[:, ::1]))(_TREES, types.int64[::1]))
-def trace(trees: Trees, place: Ints) -> tuple[Nodes, Masks]:
+@compiled()
+def _trace(trees: Trees, place: Ints) -> tuple[Nodes, Masks]:
     """For each node, the first one above it on a column with a `place` (or -1), and the bins
     of such a column that lead from there to here.
     """
-    first = np.full(len(trees.feature), -1, np.int32)
-    keeps = np.empty_like(trees.masks)
+    feature, children, masks = trees.feature, trees.children, trees.masks
+    first, keeps = np.full(len(feature), -1, np.int32), np.empty_like(masks)
     for node in range(len(first)):
-        if trees.feature[node] < 0:
-            continue
-        is_replaced = place[trees.feature[node]] >= 0
-        if first[node] < 0 and not is_replaced:
+        is_replaced = place[u(max(feature[node], 0))] >= 0
+        if not ((feature[node] >= 0) & (is_replaced | (first[node] >= 0))):
             continue
         for side in range(2):
-            child = trees.children[node, side]
+            child = u(children[node, side])
             first[child] = node if first[node] < 0 else first[node]
             for word in range(keeps.shape[1]):
-                kept = ~np.uint64(0) if first[node] < 0 else keeps[node, word]
+                kept = ~u(0) if first[node] < 0 else keeps[node, word]
                 if is_replaced:
-                    kept &= trees.masks[node, word] if side else ~trees.masks[node, word]
+                    kept &= masks[node, word] if side else ~masks[node, word]
                 keeps[child, word] = kept
     return first, keeps
 
 
-@compiled(
-    types.float64[:, :, ::1](
-        _TREES, _BINS, _LEAVES, types.int64[::1], types.uint8[:, :, ::1], types.int64
-    )
-)
-def changes(
-    trees: Trees, bins: Bytes, leaves: Nodes, place: Ints, draws: Bytes, outputs: int
-) -> Floats:
-    """How the sums change, as rows by draws by outputs, when each column with a `place` takes
-    the bins at that place in `draws` (rows by draws by places).
+@compiled(inner=True)
+def _restart(
+    traced: tuple[Nodes, Masks], leaves: Nodes, draws: int, drawn: Bytes, nodes: Nodes, todo: Nodes
+) -> int:
+    """List the walkers, `draws` to a row, whose new bins may leave the path to the row's leaf.
+    Put each on the node where that may begin, and return how many they are.
     """
-    first, keeps = trace(trees, place)
-    feature, children, masks, values = trees.feature, trees.children, trees.masks, trees.values
-    is_single = draws.shape[2] == 1
-    change = np.zeros((len(bins), draws.shape[1], outputs))
+    (first, keeps), is_group, count = traced, drawn.shape[1] > 1, 0
+    for row, leaf in enumerate(leaves):
+        if first[u(leaf)] >= 0:
+            for walker in range(row * draws, (row + 1) * draws):
+                nodes[u(walker)], todo[u(count)] = first[u(leaf)], walker
+                count += is_group | (_has(keeps, leaf, drawn[u(walker), 0]) == 0)
+    return count
+
+
+@compiled(_SUMS(_TREES, _BINS, _LEAVES, _PLACES, _BINS, types.int64))
+def changes(
+    trees: Trees, bins: Bytes, leaves: Nodes, place: Ints, drawn: Bytes, outputs: int
+) -> Floats:
+    """How the sums change when each column with a `place` takes the bin at that place in
+    `drawn`, which holds each row's draws one below the other. Walkers by outputs.
+    """
+    traced, values, draws = _trace(trees, place), trees.values, len(drawn) // len(bins)
+    rows = (np.arange(len(drawn)) // draws).astype(np.int32)
+    nodes, todo = np.empty_like(rows), np.empty_like(rows)
+    change = np.zeros((len(drawn), outputs))
     for tree in range(len(leaves)):
-        for row in range(len(bins)):
-            leaf = leaves[tree, row]
-            if first[leaf] < 0:
-                continue
-            for draw in range(draws.shape[1]):
-                if is_single and _has(keeps, leaf, draws[row, draw, 0]):
-                    continue
-                node = first[leaf]
-                while feature[node] >= 0:
-                    at = place[feature[node]]
-                    b = bins[row, feature[node]] if at < 0 else draws[row, draw, at]
-                    node = children[node, _has(masks, node, b)]
-                for k in range(values.shape[1]):
-                    output = trees.first_output[tree] + k
-                    change[row, draw, output] += values[node, k] - values[leaf, k]
+        moved = todo[: _restart(traced, leaves[tree], draws, drawn, nodes, todo)]
+        _walk(trees, nodes, rows, bins, place, drawn, moved.copy())
+        for k in range(values.shape[1]):
+            output = u(trees.first_output[tree] + k)
+            for walker in moved:
+                new, old = u(nodes[u(walker)]), u(leaves[tree, u(rows[u(walker)])])
+                change[u(walker), output] += values[new, k] - values[old, k]
     return change
 
 
-@compiled(_NODES(_TREES, _BINS, _NODES, types.int64[::1], _BINS))
-def redescend(trees: Trees, bins: Bytes, leaves: Nodes, place: Ints, draw: Bytes) -> Nodes:
-    """Where rows that each have one leaf end up with the bins in `draw` (rows by places)."""
-    first, _ = trace(trees, place)
-    feature, children, masks = trees.feature, trees.children, trees.masks
-    moved = leaves.copy()
-    for row in range(len(leaves)):
-        node = first[leaves[row]]
-        if node < 0:
-            continue
-        while feature[node] >= 0:
-            at = place[feature[node]]
-            b = bins[row, feature[node]] if at < 0 else draw[row, at]
-            node = children[node, _has(masks, node, b)]
-        moved[row] = node
-    return moved
+@compiled(_NODES(_TREES, _BINS, _NODES, _PLACES, _BINS))
+def redescend(trees: Trees, bins: Bytes, leaves: Nodes, place: Ints, drawn: Bytes) -> Nodes:
+    """Where rows that each have one leaf end up with the bins in `drawn` (rows by places)."""
+    rows = np.arange(len(bins)).astype(np.int32)
+    nodes, todo, ends = np.empty_like(rows), np.empty_like(rows), leaves.copy()
+    moved = todo[: _restart(_trace(trees, place), leaves, 1, drawn, nodes, todo)]
+    for start in range(0, len(moved), 1024):
+        _walk(trees, nodes, rows, bins, place, drawn, moved[start : start + 1024].copy())
+    for walker in moved:
+        ends[u(walker)] = nodes[u(walker)]
+    return ends

@@ -1,6 +1,7 @@
 """Put the API together."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -40,3 +41,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     listener = asyncio.create_task(app.state.context.waiter.listen())
     yield
     listener.cancel()
+
+
+if __name__ == "__main__":
+    print(json.dumps(create_app(Settings()).openapi(), indent=2))

@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from redis import RedisError
 from redis.asyncio import Redis
 
-from lossgap_worker.jobs import Jobs
+from lossgap_worker.jobs.jobs import Jobs
 from lossgap_worker.jobs.models import Job
 from lossgap_worker.jobs.records import ENDED
 

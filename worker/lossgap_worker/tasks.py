@@ -7,14 +7,12 @@ from functools import cache
 from typing import Any
 
 from billiard.exceptions import WorkerLostError
-from celery import shared_task, signals
+from celery import Task, shared_task, signals
 from celery.worker.request import Request
 from redis import RedisError
 
 from lossgap.errors import InputError
-from lossgap.plan import Plan
-from lossgap.study import make_study
-from lossgap.table import read_table
+from lossgap.plan import Plan, plan_for
 from lossgap_worker.jobs import Store
 from lossgap_worker.jobs.models import RefusedError
 from lossgap_worker.jobs.queue import TASK
@@ -46,6 +44,7 @@ def load_learners(**_: Any) -> None:
     import scipy.optimize  # noqa: F401
 
     import lossgap.learners.lightgbm
+    import lossgap.losses.pairs
     import lossgap.trees.grown  # noqa: F401
 
 
@@ -65,7 +64,11 @@ def attempt_of(request: Any) -> Attempt:
     return Attempt(job, unit, request.id)
 
 
-@shared_task(name=TASK, bind=True, Request=UnitRequest)
+class UnitTask(Task):  # type: ignore[type-arg]
+    Request = UnitRequest
+
+
+@shared_task(name=TASK, bind=True, base=UnitTask)
 def run_unit(task: Any, job: str, unit: int) -> None:
     attempt = attempt_of(task.request)
     try:
@@ -78,7 +81,8 @@ def run_unit(task: Any, job: str, unit: int) -> None:
 def _run_or_fail(attempt: Attempt, claim: Claim) -> None:
     """No error may escape: a MemoryError would end the whole worker, and then the next."""
     try:
-        return _run(attempt, claim)
+        _run(attempt, claim)
+        return
     except RedisError:
         raise
     except InputError as error:
@@ -118,7 +122,7 @@ def _plan(job: str) -> Plan:
         while len(_plans) >= CACHED_JOBS or sum(map(_size, _plans.values())) > CACHED_BYTES:
             del _plans[next(iter(_plans))]
         dataset, spec = store().units.inputs(job)
-        plan = Plan(make_study(read_table(store().datasets.content(dataset), spec.read), spec))
+        plan = plan_for(store().datasets.content(dataset), spec)
     _plans[job] = plan
     return plan
 

@@ -1,23 +1,24 @@
 """Start a Celery worker."""
 
 import os
+import warnings
 from typing import Any
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 
 from lossgap_worker import tasks
 from lossgap_worker.jobs.queue import queue_name
 from lossgap_worker.jobs.records import build
 from lossgap_worker.keeper import Keeper
-
-ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
+from lossgap_worker.settings import ONE_THREAD
 
 
 def run_worker() -> int:
     """Work until a signal ends it, and return the exit code. Settings come from the environment,
     as the children's must.
     """
-    os.environ.update(dict.fromkeys(ONE_THREAD, "1"))
+    os.environ.update(ONE_THREAD)
     tasks.load_learners()  # compiles once, rather than in every child
     store = tasks.store()
     app = store.queue.celery
@@ -33,6 +34,7 @@ def run_worker() -> int:
         worker_enable_remote_control=False,
         worker_lost_wait=1,
     )
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickles, which we refuse
     keeper = Keeper(store)
 
     def on_ready(**_: Any) -> None:

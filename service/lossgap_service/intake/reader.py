@@ -43,11 +43,9 @@ class Reader:
         )
         assert child.stdin is not None
         with suppress(ConnectionError):
-            for part in (
-                order,
-                *(memoryview(data)[at : at + MB] for at in range(0, len(data), MB)),
-            ):
-                child.stdin.write(part)
+            child.stdin.write(order)
+            for start in range(0, len(data), MB):
+                child.stdin.write(data[start : start + MB])
                 await child.stdin.drain()
         output, _ = await child.communicate(b"")
         if child.returncode:

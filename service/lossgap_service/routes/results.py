@@ -4,13 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import HTMLResponse
-from lossgap.views.report import report_html
-from lossgap.views.tidy import tidy_csv
 from pydantic import TypeAdapter
 
 from lossgap.result import Comparison, Result
 from lossgap.strict import Strict
 from lossgap.summary.comparing import Reruns, pick_block
+from lossgap.views.report import report_html
+from lossgap.views.tidy import tidy_csv
 from lossgap_service.context import Owner, Service
 from lossgap_service.problems import problems
 from lossgap_worker.jobs.models import Job, RefusedError

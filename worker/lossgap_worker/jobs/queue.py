@@ -15,6 +15,7 @@ from lossgap_worker.jobs.records import PREFIX
 
 TASK = "lossgap.run_unit"
 PRIORITIES = range(10)  # 0 is the most urgent
+SEPARATOR = "#"  # before a priority; kombu misroutes a queue whose name holds it
 
 
 class Message(TypedDict):
@@ -39,7 +40,7 @@ def make_celery(redis_url: str) -> Celery:
         broker_connection_retry_on_startup=True,
         broker_transport_options={
             "priority_steps": list(PRIORITIES),
-            "sep": ":",
+            "sep": SEPARATOR,
             # Leases bring lost work back. A short timeout here would only repeat healthy work.
             "visibility_timeout": 6 * 3600,
             "socket_connect_timeout": 2,
@@ -93,7 +94,7 @@ class Queue:
         """The most urgent priority at which each job:unit is in the queue."""
         waiting = {}
         for priority in reversed(PRIORITIES):
-            name = queue_name(build) + (f":{priority}" if priority else "")
+            name = queue_name(build) + (f"{SEPARATOR}{priority}" if priority else "")
             envelopes: Any = self._redis.lrange(name, 0, -1)
             for envelope in envelopes:
                 waiting[json.loads(envelope)["headers"]["id"].rpartition(":")[0]] = priority

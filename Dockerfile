@@ -1,0 +1,22 @@
+FROM python:3.11-slim
+
+# LightGBM needs OpenMP. Debian drops old versions from its archive, so a pin would break builds.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --create-home --uid 10001 lossgap
+
+COPY . /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
+
+USER 10001
+WORKDIR /home/lossgap
+# Compile the trees now. A host with another processor compiles them again when it starts.
+RUN python -c "from lossgap_worker.tasks import load_learners; load_learners()"
+
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=20s \
+    CMD ["python", "-c", "import os, urllib.request as r; r.urlopen('http://127.0.0.1:%s/livez' % os.getenv('LOSSGAP_PORT', '8000'))"]
+ENTRYPOINT ["lossgap"]
+CMD ["api", "--host", "0.0.0.0"]

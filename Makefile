@@ -1,0 +1,42 @@
+PORT ?= 8000
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint openapi benchmarks
+
+run: .venv/installed
+	$(BIN)/lossgap serve --demo --port $(PORT)
+
+test: lint
+	$(BIN)/python -c "from lossgap_worker.tasks import load_learners; load_learners()"
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/hadolint Dockerfile
+	$(BIN)/check-jsonschema --builtin-schema vendor.compose-spec docker-compose.yml
+
+openapi: .venv/installed
+	$(BIN)/python -m lossgap_service.app > openapi/openapi.json
+
+benchmarks: .venv/installed
+	$(INSTALL) --editable ".[benchmarks]"
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.scale
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lossgap needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv ..."
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[dev]"
+	@touch $@ .venv/installed

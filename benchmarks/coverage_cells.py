@@ -1,0 +1,142 @@
+"""The cells of the coverage study, and the tables that they are made of.
+
+x1, x2 and x3 drive the outcome. x4 is noise with a correlation of 0.9 to x1, and x5 is noise
+that follows the square of x2. All but x2 are scored.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.signal import lfilter
+
+from benchmarks.shared import named
+from lossgap.arrays import Floats
+
+MATTER, NOISE = ["x1", "x3"], ["x4", "x5"]
+CLUSTER_SIZE = 5
+
+
+@dataclass(frozen=True)
+class Cell:
+    outcome: str
+    rows: int
+    learner: str
+    methods: list[str]
+    structure: str = ""
+    trees: int | None = None
+    interval: dict[str, Any] = field(default_factory=lambda: {"method": "half_sampling"})
+
+    @property
+    def name(self) -> str:
+        learner = self.learner + (f" ({self.trees} trees)" if self.trees else "")
+        size = self.interval.get("subsample_size")
+        parts = [self.outcome, self.structure, f"n = {self.rows}", size and f"parts of {size}"]
+        return ", ".join([*filter(None, parts), learner])
+
+    def spec(self) -> dict[str, Any]:
+        roles = {
+            "clustered": {"cluster": "unit"},
+            "autocorrelated": {"time_order": "time"},
+            "weighted": {"weight": "weight"},
+        }
+        events = {"survival": [1], "competing risks": [1, 2]}.get(self.outcome)
+        return {
+            "target": "y",
+            "features": MATTER + NOISE,
+            "methods": self.methods,
+            "learner": {
+                "name": self.learner,
+                "params": {"n_estimators": self.trees} if self.trees else {},
+            },
+            "interval": self.interval,
+            **roles.get(self.structure, {}),
+            **({"event": "status", "event_values": events} if events else {}),
+        }
+
+    def table(self, seed: int) -> dict[str, Floats]:
+        rng = np.random.default_rng([seed, self.rows])
+        x1, x2, x3, e4, e5, noise = self._normals(rng).T
+        x = np.column_stack([x1, x2, x3, 0.9 * x1 + 0.19**0.5 * e4, x2**2 + 0.5 * e5])
+        # Trees get a curved signal, for which x5 is a tempting stand-in.
+        signal = x1 + 0.7 * (x2 if self.learner == "linear" else x2**2 - 1) + 0.7 * x3
+        extra = {
+            "clustered": {"unit": np.arange(self.rows) // CLUSTER_SIZE},
+            "autocorrelated": {"time": np.arange(self.rows)},
+            "weighted": {"weight": rng.gamma(2, size=self.rows)},
+        }
+        return named(x, **self._outcome(signal, noise, rng), **extra.get(self.structure, {}))
+
+    def population_value(self, method: str, feature: str) -> float | None:
+        variance = {"x1": 1.0, "x3": 0.49}[feature]
+        added = variance * (0.19 if feature == "x1" else 1)
+        known = {
+            "permutation": 2 * variance,
+            "conditional": 2 * added,
+            "zero_coefficient": variance,
+        }
+        if self.outcome != "regression" or method in ("breiman_cutler", "shapley"):
+            return None
+        return known.get(method, added)
+
+    def _normals(self, rng: np.random.Generator) -> Floats:
+        if self.structure == "autocorrelated":
+            return lfilter([0.51**0.5], [1, -0.7], rng.standard_normal((self.rows + 50, 6)), 0)[50:]
+        own = rng.standard_normal((self.rows, 6))
+        if self.structure != "clustered":
+            return own
+        shared = rng.standard_normal((self.rows // CLUSTER_SIZE, 6)).repeat(CLUSTER_SIZE, axis=0)
+        return 0.7**0.5 * shared + 0.3**0.5 * own
+
+    def _outcome(
+        self, signal: Floats, noise: Floats, rng: np.random.Generator
+    ) -> dict[str, Floats]:
+        if self.outcome == "regression":
+            return {"y": signal + noise}
+        if self.outcome in ("balanced", "5% positives"):
+            cut = 0 if self.outcome == "balanced" else 3.0 if self.learner == "linear" else 3.2
+            return {"y": 1.0 * (signal + 1.15 * noise > cut)}
+        rates = [np.full(self.rows, 0.4), np.exp(signal)]
+        if self.outcome == "competing risks":
+            rates.append(0.7 * np.exp(-signal / 2))
+        times = rng.exponential(1 / np.array(rates))
+        return {"y": times.min(axis=0), "status": times.argmin(axis=0)}
+
+
+TWO = ["permutation", "conditional"]
+THREE = [*TWO, "loco"]
+REFITS = ["loco", "permute_relearn", "conditional_relearn", "williamson", "williamson_in_sample"]
+SUBSAMPLING, INFLUENCE = {"method": "subsampling"}, {"method": "influence"}
+SMALL_PARTS = {"method": "half_sampling", "subsample_size": 200}
+
+CELLS = [
+    Cell("regression", 200, "gradient_boosting", TWO),
+    Cell("regression", 1000, "gradient_boosting", TWO, trees=60),
+    Cell("regression", 200, "random_forest", [*THREE, "breiman_cutler"], trees=30),
+    Cell("regression", 200, "linear", [*TWO, *REFITS, "zero_coefficient"]),
+    Cell("regression", 1000, "linear", THREE),
+    Cell("balanced", 200, "linear", [*THREE, "zero_coefficient"]),
+    Cell("balanced", 1000, "random_forest", [*TWO, "breiman_cutler"], trees=30),
+    Cell("5% positives", 200, "linear", TWO),
+    Cell("5% positives", 1000, "gradient_boosting", TWO, trees=30),
+    Cell("regression", 500, "linear", THREE, "clustered"),
+    Cell("regression", 1000, "linear", THREE, "autocorrelated"),
+    Cell("regression", 200, "linear", THREE, "weighted"),
+    Cell("survival", 200, "linear", [*TWO, "zero_coefficient"]),
+    Cell("survival", 200, "random_forest", ["conditional", "breiman_cutler"], trees=30),
+    Cell("competing risks", 300, "random_forest", ["breiman_cutler"], trees=30),
+    Cell("regression", 200, "linear", ["shapley"]),
+    Cell("regression", 2000, "linear", THREE, interval=SMALL_PARTS),
+    Cell("regression", 200, "linear", ["permutation", "loco"], interval=SUBSAMPLING),
+    Cell("regression", 1000, "random_forest", ["breiman_cutler"], trees=30, interval=SUBSAMPLING),
+    Cell("regression", 200, "linear", REFITS, interval=INFLUENCE),
+    Cell(
+        "regression",
+        1000,
+        "gradient_boosting",
+        ["loco", "williamson"],
+        trees=60,
+        interval=INFLUENCE,
+    ),
+    Cell("regression", 200, "gradient_boosting", ["loco", "williamson"], trees=30),
+]

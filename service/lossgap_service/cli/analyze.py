@@ -1,0 +1,90 @@
+"""`lossgap analyze`: a job from the terminal."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from lossgap.errors import InputError, quote
+from lossgap_service.cli.exits import INTERRUPTED, refusing_bad_input, stop
+
+
+def _spec_flag(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="The spec", show_default=False)
+
+
+def analyze(
+    file: Annotated[Path, typer.Argument(help="The table; - for standard input.")],
+    target: Annotated[str, typer.Option(help="The outcome column.")],
+    url: Annotated[str | None, typer.Option(envvar="LOSSGAP_URL", help="Run it there.")] = None,
+    api_key: Annotated[
+        str | None, typer.Option(envvar="LOSSGAP_API_KEY", help="For --url.")
+    ] = None,
+    format: Annotated[
+        Literal["table", "json", "csv"], typer.Option(help="Of the output.")
+    ] = "table",
+    report: Annotated[Path | None, typer.Option(help="Also write an HTML report.")] = None,
+    methods: Annotated[list[str] | None, _spec_flag("Repeat it, or use commas.")] = None,
+    learner: Annotated[str | None, _spec_flag("A name, or JSON with name and params.")] = None,
+    loss: Annotated[str | None, _spec_flag("By default it follows the task.")] = None,
+    task: Annotated[str | None, _spec_flag("By default it follows the target.")] = None,
+    event: Annotated[str | None, _spec_flag("The status column, for survival.")] = None,
+    event_values: Annotated[list[str] | None, _spec_flag("A status that is an event.")] = None,
+    exclude: Annotated[list[str] | None, _spec_flag("A column to keep out. Repeat it.")] = None,
+    include: Annotated[list[str] | None, _spec_flag("An id-like column to keep in.")] = None,
+    features: Annotated[list[str] | None, _spec_flag("A column to score. Repeat it.")] = None,
+    groups: Annotated[str | None, _spec_flag("JSON from names to lists of columns.")] = None,
+    cluster: Annotated[str | None, _spec_flag("The column of repeated units.")] = None,
+    time_order: Annotated[str | None, _spec_flag("The column that orders rows in time.")] = None,
+    weight: Annotated[str | None, _spec_flag("The column of row weights.")] = None,
+    resampling: Annotated[str | None, _spec_flag("k_fold or bootstrap.")] = None,
+    folds: Annotated[int | None, _spec_flag("5 by default.")] = None,
+    repeats: Annotated[int | None, _spec_flag("1 by default.")] = None,
+    draws: Annotated[int | None, _spec_flag("10 by default.")] = None,
+    sampler: Annotated[str | None, _spec_flag("auto, linear or flexible.")] = None,
+    interval: Annotated[str | None, _spec_flag("A name, or JSON with method and level.")] = None,
+    adjust: Annotated[str | None, _spec_flag("holm, fdr or none.")] = None,
+    seed: Annotated[int | None, _spec_flag("0 by default.")] = None,
+    read: Annotated[str | None, _spec_flag("JSON that says how to read the file.")] = None,
+    metadata: Annotated[str | None, _spec_flag("JSON that is stored with the job.")] = None,
+    webhook: Annotated[str | None, _spec_flag("A URL that the service calls at the end.")] = None,
+) -> None:
+    """Find which columns of a table matter, on all cores or through a running service."""
+    flags = {name: value for name, value in locals().items() if value is not None}
+    from lossgap.spec import Spec
+    from lossgap_service.cli import running
+
+    with refusing_bad_input():
+        fields = {name: _field(name, flags[name]) for name in flags if name in Spec.model_fields}
+        if report and not report.parent.is_dir():
+            raise InputError("invalid_value", f"--report: there is no folder {report.parent}.")
+        data = _content(file)
+        try:
+            spec, result = (
+                running.remotely(data, fields, url, api_key) if url else running.here(data, fields)
+            )
+        except KeyboardInterrupt:
+            stop("canceled.", INTERRUPTED)
+        running.deliver(spec, result, format, report)
+
+
+def _content(file: Path) -> bytes:
+    try:
+        return typer.get_binary_stream("stdin").read() if str(file) == "-" else file.read_bytes()
+    except OSError as error:
+        raise InputError(
+            "unreadable_data", f"cannot read {quote(file)}: {error.strerror}."
+        ) from None
+
+
+def _field(name: str, value: Any) -> Any:
+    if name == "methods":
+        return [method.strip() for given in value for method in given.split(",")]
+    may_be_name = name in ("learner", "interval")
+    if name in ("groups", "read", "metadata") or (may_be_name and value.lstrip().startswith("{")):
+        try:
+            return json.loads(value)
+        except ValueError as error:
+            raise InputError("invalid_json", f"--{name}: not valid JSON ({error}).") from None
+    return value

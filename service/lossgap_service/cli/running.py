@@ -1,0 +1,76 @@
+"""Run a job for `lossgap analyze`, and hand over its result."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+import typer
+
+from lossgap.result import Result
+from lossgap.spec import Spec
+from lossgap.strict import parse
+from lossgap.views.report import report_html
+from lossgap.views.tidy import tidy_csv
+from lossgap_service.cli.exits import BAD_INPUT, FAILED, UNREACHABLE, stop
+from lossgap_service.cli.terminal import print_result, print_warnings, progress_bar
+from lossgap_service.client import Client, ServiceError
+from lossgap_worker.jobs.models import Job
+
+LONGEST_OUTAGE = 60  # seconds that a job in progress is waited for while the service is away
+
+
+def here(data: bytes, fields: dict[str, Any]) -> tuple[Spec, Result]:
+    from lossgap.plan import plan_for
+    from lossgap_service.cli.cores import run_on_all_cores
+
+    spec = parse(Spec, fields)
+    plan = plan_for(data, spec)
+    with progress_bar() as show:
+        output = run_on_all_cores(plan, data, spec, show)
+    return plan.study.spec, Result.model_validate(output["result"])
+
+
+def remotely(data: bytes, fields: dict[str, Any], url: str, key: str | None) -> tuple[Spec, Result]:
+    try:
+        with Client(url, key) as client:
+            job = _follow(client, client.submit(data, **fields))
+    except ServiceError as error:
+        stop(str(error), BAD_INPUT if error.problem.status < 429 else UNREACHABLE)
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        stop(f"no lossgap service answers at {url}: {error}", UNREACHABLE)
+    if job.result is None:
+        stop(job.error.detail if job.error else f"the job was {job.status}.", FAILED)
+    return job.spec, job.result
+
+
+def _follow(client: Client, job: Job) -> Job:
+    heard = time.monotonic()
+    try:
+        with progress_bar() as show:
+            while not job.has_ended:
+                try:
+                    job, heard = client.wait(job.id, 0.5), time.monotonic()
+                except (ServiceError, httpx.TransportError) as error:
+                    is_final = isinstance(error, ServiceError) and error.problem.status != 503
+                    if is_final or time.monotonic() - heard > LONGEST_OUTAGE:
+                        raise
+                    time.sleep(1)
+                show(job.progress.done, job.progress.total)
+    except KeyboardInterrupt:
+        with suppress(ServiceError, httpx.HTTPError):
+            client.cancel(job.id)
+        raise
+    return job
+
+
+def deliver(spec: Spec, result: Result, form: str, report: Path | None) -> None:
+    if form == "table":
+        print_result(result)
+    else:
+        text = tidy_csv(result) if form == "csv" else result.model_dump_json(indent=2) + "\n"
+        typer.echo(text.encode(), nl=False)
+        print_warnings(result)
+    if report:
+        report.write_text(report_html(result, spec), encoding="utf-8")

@@ -1,0 +1,72 @@
+"""Tables and shortcuts for all tests."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import lossgap
+from lossgap.sample import Sample
+
+ROOT = Path(__file__).parent.parent
+PUBLIC_DATA = ROOT.parent / "shared" / "data"
+FEW_TREES = {"n_estimators": 20}
+
+
+def public(name):
+    """One of the public tables, which their licences keep out of this repository."""
+    if not (PUBLIC_DATA / name).exists():
+        pytest.skip(f"{name} is not beside the repository")
+    return PUBLIC_DATA / name
+
+
+def linear_table(rows=300, seed=0, rho=0.0, noise=1.0):
+    """y = 2a + b + noise; c is correlated with a, and d with nothing."""
+    a, b, c, d, error = np.random.default_rng(seed).standard_normal((5, rows))
+    c = rho * a + np.sqrt(1 - rho**2) * c
+    return {"a": a, "b": b, "c": c, "d": d, "y": 2 * a + b + noise * error}
+
+
+def messy_table(rows=200, seed=0, classes=0):
+    """Gaps in numbers and in a category; `size` and `town` matter."""
+    rng = np.random.default_rng(seed)
+    size, town = rng.normal(size=rows), rng.integers(4, size=rows)
+    signal = 2 * size + 3.0 * (town == 1) + 0.5 * rng.normal(size=rows)
+    labels = np.array(["low", "mid", "high"])
+    cuts = np.quantile(signal, np.arange(1, classes) / classes) if classes else None
+    return {
+        "size": np.where(rng.random(rows) < 0.1, np.nan, size),
+        "town": [[None, "Ayr", "Bath", "Cork"][at] for at in town],
+        "noise": rng.normal(size=rows),
+        "y": labels[np.searchsorted(cuts, signal)].tolist() if classes else signal,
+    }
+
+
+def csv_of(table):
+    return pl.DataFrame(table).write_csv().encode()
+
+
+def quick(table, target="y", **spec):
+    """The linear learner, and no interval unless one is asked for."""
+    return lossgap.importance(table, target, **{"learner": "linear", "interval": "none", **spec})
+
+
+def rows_of(result, block=0):
+    return {row.feature: row for row in result.methods[block].importances}
+
+
+def estimates(result, block=0):
+    return {name: row.estimate for name, row in rows_of(result, block).items()}
+
+
+def warned(result, code):
+    """The columns of each warning with this code."""
+    return [warning.columns for warning in result.warnings if warning.code == code]
+
+
+def sample_of(x, y, levels=None, n_classes=0, weight=None, cluster=None, **others):
+    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    weight = np.ones(len(y)) if weight is None else weight / np.mean(weight)
+    cluster = np.arange(len(y)) if cluster is None else cluster
+    return Sample(x, levels or (0,) * x.shape[1], y, n_classes, weight, cluster, **others)

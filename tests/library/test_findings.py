@@ -1,0 +1,119 @@
+"""Warnings, and the edges that must work."""
+
+import numpy as np
+import pytest
+
+from tests.helpers import FEW_TREES, estimates, linear_table, messy_table, quick, rows_of, warned
+
+TABLE = linear_table()
+BOOSTER = {"name": "gradient_boosting", "params": FEW_TREES}
+LEARNERS = ["linear", "gradient_boosting", {"name": "random_forest", "params": FEW_TREES}]
+
+
+@pytest.mark.parametrize("table", [TABLE, messy_table(), messy_table(classes=3)])
+def test_a_clean_table_draws_no_warning(table):
+    assert quick(table, learner="auto").warnings == []
+
+
+def test_discrete_columns_repeat_by_chance():
+    a, b, error = np.random.default_rng(0).integers(3, size=(3, 500))
+    assert quick({"a": a, "b": b, "y": a + b + error}).warnings == []
+
+
+@pytest.mark.parametrize(
+    ("change", "code", "columns"),
+    [
+        ({"z": np.exp(TABLE["y"])}, "leakage", ["z"]),
+        ({"z": TABLE["y"] - TABLE["c"]}, "leakage", ["c", "z"]),
+        (
+            {"y": TABLE["y"] > 0, "z": np.where(TABLE["y"] > 0, TABLE["d"], np.nan)},
+            "leakage",
+            ["z"],
+        ),
+        ({"y": TABLE["y"] > 0, "z": np.where(TABLE["y"] > 0, "won", "lost")}, "leakage", ["z"]),
+        ({"z": TABLE["a"] + 0.2 * TABLE["d"]}, "correlated", ["a", "z"]),
+        ({"z": [f"row {at}" for at in range(300)]}, "identifier", ["z"]),
+        ({"z": 3 * np.arange(300)}, "identifier", ["z"]),
+        ({"patient_id": np.arange(300) % 60}, "identifier", ["patient_id"]),
+        ({"z": ["same"] * 300}, "constant", ["z"]),
+        ({"z": [None] * 300}, "constant", ["z"]),
+        ({"y": linear_table(seed=1)["y"]}, "weak_model", ["y"]),
+        ({"y": ["rare"] * 3 + ["u", "v", "w"] * 99}, "rare_class", ["y"]),
+        ({name: values[:30] for name, values in TABLE.items()}, "few_rows", ["y"]),
+        ({"y": np.where(TABLE["d"] > 1, np.nan, TABLE["y"])}, "rows_dropped", ["y"]),
+    ],
+)
+def test_each_trap_draws_its_warning(change, code, columns):
+    assert warned(quick(TABLE | change), code) == [columns]
+
+
+def test_text_identifiers_are_left_out_and_counters_kept():
+    table = TABLE | {"name": [f"row {at}" for at in range(300)], "count": np.arange(300)}
+    assert set(rows_of(quick(table))) == {*"abcd", "count"}
+    kept = quick(table, include=["name", "count"])
+    assert "name" in rows_of(kept)
+    assert not warned(kept, "identifier")
+
+
+def test_the_correlation_warning_says_what_it_does_to_each_method():
+    table = linear_table(rho=0.95)
+    (warning,) = quick(table, methods=["permutation", "loco"], learner=BOOSTER).warnings
+    assert "loco their scores split or vanish" in warning.message
+    assert "permutation their scores are inflated" in warning.message
+    assert 'groups={"a + c": ["a", "c"]}' in warning.message
+    assert quick(table, groups={"a + c": ["a", "c"]}).warnings == []
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+class TestEdges:
+    def test_more_columns_than_rows(self, learner):
+        x = np.random.default_rng(0).standard_normal((100, 80))
+        table = {f"x{at}": values for at, values in enumerate(x)} | {"y": 3 * x[0] + x[-1]}
+        found = estimates(quick(table, learner=learner, features=["x0", "x1", "x2"]))
+        assert found["x0"] > 3 * max(found["x1"], found["x2"], 0)
+
+    def test_thousands_of_levels_and_some_only_held_out(self, learner):
+        codes = np.random.default_rng(0).integers(2500, size=4000)
+        table = linear_table(4000) | {"code": [f"c{code}" for code in codes]}
+        result = quick(table, learner=learner, features=["a", "code"], folds=2)
+        assert result.methods[0].model.skill > 0.75
+        assert abs(estimates(result)["code"]) < 0.01 * estimates(result)["a"]
+
+    @pytest.mark.parametrize("loss", ["log_loss", "auc"])
+    def test_three_percent_positives(self, learner, loss):
+        table = linear_table(700)
+        table["y"] = table["y"] > np.quantile(table["y"], 0.97)
+        result = quick(table, learner=learner, loss=loss, interval={"subsamples": 2})
+        assert result.methods[0].importances[0].feature == "a"
+        assert rows_of(result)["a"].lower is not None
+
+    def test_a_class_rarer_than_the_folds(self, learner):
+        table = messy_table(classes=2)
+        table["y"][:3] = ["twice", "twice", "once"]
+        result = quick(table, learner=learner, interval={"subsamples": 2})
+        assert result.methods[0].model.skill > 0.2
+
+    def test_exact_copies_score_nothing_apart_and_much_together(self, learner):
+        spec = {"features": ["a", "twin"], "groups": {"both": ["a", "twin"]}}
+        result = quick(
+            TABLE | {"twin": TABLE["a"]}, learner=learner, methods=["conditional", "loco"], **spec
+        )
+        for found in (estimates(result, 0), estimates(result, 1)):
+            assert max(abs(found["a"]), abs(found["twin"])) < 0.06 * found["both"]
+
+    def test_the_smallest_table(self, learner):
+        table = {name: values[:10] for name, values in TABLE.items()}
+        result = quick(
+            table,
+            learner=learner,
+            methods=["conditional", "conditional_relearn"],
+            features=["a"],
+            interval={"subsamples": 2},
+        )
+        assert rows_of(result)["a"].lower <= rows_of(result)["a"].upper
+
+
+def test_a_rare_noise_flag_is_not_significant():
+    table = linear_table(400) | {"flag": np.arange(400) < 28}
+    result = quick(table, learner="auto", features=["flag"], interval="half_sampling")
+    assert rows_of(result)["flag"].p_value > 0.05

@@ -1,0 +1,216 @@
+import numpy as np
+import pytest
+from pytest import approx
+from sklearn import metrics
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
+
+from benchmarks.shared import friedman
+from lossgap import InputError
+from lossgap.learners import LEARNERS
+from lossgap.learners.forest import RandomForest
+from lossgap.learners.lightgbm import fit_booster, train_booster
+from lossgap.learners.linear import Linear
+from lossgap.losses import LOSSES
+from lossgap.model import Model
+from lossgap.seeds import Seed
+from lossgap.trees.model import TreeModel
+from tests.helpers import estimates, linear_table, messy_table, quick, sample_of
+
+SEED = Seed((0,))
+
+
+def mixed_sample(n_classes, rows=400, seed=0):
+    """Numbers with and without gaps, and categories with few and with many levels."""
+    rng = np.random.default_rng(seed)
+    x = np.column_stack([rng.normal(size=(rows, 2)), rng.integers([3, 40], size=(rows, 2))])
+    y = x[:, 0] * x[:, 1] + (x[:, 2] == 1) + x[:, 3] % 3 + rng.normal(size=rows)
+    x[rng.random(rows) < 0.2, 0] = np.nan
+    y = np.argsort(np.argsort(y)) * n_classes // rows if n_classes else y
+    return sample_of(x, y, (0, 0, 3, 45), n_classes)
+
+
+def skill(table, learner, **spec):
+    one = [next(iter(table))]
+    return (
+        quick(table, learner=learner, methods="permutation", features=one, draws=1, **spec)
+        .methods[0]
+        .model.skill
+    )
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("classes", [0, 3])
+def test_every_learner_takes_gaps_and_categories(learner, classes):
+    methods = ["permutation", "conditional"]
+    result = quick(messy_table(classes=classes), learner=learner, methods=methods, folds=2)
+    for found in (estimates(result, 0), estimates(result, 1)):
+        assert min(found["size"], found["town"]) > 3 * abs(found["noise"])
+
+
+@pytest.mark.parametrize("learner", ["gradient_boosting", "linear"])
+@pytest.mark.parametrize("is_binary", [False, True])
+def test_defaults_do_not_overfit_100_rows_of_noise(learner, is_binary):
+    skills = []
+    for seed in range(4):
+        *x, y = np.random.default_rng(seed).standard_normal((21, 100))
+        table = {f"x{at}": values for at, values in enumerate(x)}
+        skills.append(skill(table | {"y": y > 0 if is_binary else y}, learner))
+    assert np.mean(skills) > -0.05
+
+
+@pytest.mark.parametrize(("rows", "least"), [(100, 0.55), (100_000, 0.95)])
+def test_default_boosting_does_not_underfit(rows, least):
+    assert (
+        skill(friedman(rows, 5), "gradient_boosting", folds=5 if rows == 100 else 2) > least
+    )  # of 0.96
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_linear_equals_scikit_learn(n_classes):
+    sample = mixed_sample(n_classes)
+    x, weight = np.nan_to_num(sample.x), np.random.default_rng(0).uniform(0.5, 2, 400)
+    sample = sample_of(x, sample.y, n_classes=n_classes, weight=weight)
+    scaled = StandardScaler().fit(x, sample_weight=sample.weight).transform(x)
+    peer = LogisticRegression(C=1 / 7, tol=1e-10, max_iter=1000) if n_classes else Ridge(alpha=7)
+    peer.fit(scaled, sample.y, sample_weight=sample.weight)
+    expected = peer.predict_proba(scaled) if n_classes else peer.predict(scaled)[:, None]
+    assert Linear(alpha=7).fit(sample, SEED).predict(x) == approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_converted_boosters_predict_as_lightgbm_does(n_classes):
+    train, x = mixed_sample(n_classes), mixed_sample(0, seed=1).x
+    x[:20, 1], x[20:30, 3] = np.nan, 44  # a gap and a level that training never saw
+    params = {"min_data_in_leaf": 5, "min_data_per_group": 5, "cat_smooth": 2}
+    converted = fit_booster(train, params, 30, SEED)
+    assert isinstance(converted, TreeModel)
+    assert converted.predict(x) == approx(
+        train_booster(train, params, 30, SEED).predict(x), abs=1e-12
+    )
+
+
+def test_a_booster_with_too_many_splits_for_our_bins_predicts_by_itself():
+    x = np.random.default_rng(0).random((3000, 1))
+    model = fit_booster(
+        sample_of(x, np.sin(40 * x[:, 0])), {"max_bin": 1000, "num_leaves": 100}, 60, SEED
+    )
+    assert not isinstance(model, TreeModel)
+    assert model.predict(x)[:, 0] == approx(np.sin(40 * x[:, 0]), abs=0.1)
+
+
+@pytest.mark.parametrize("name", ["gradient_boosting", "random_forest", "linear"])
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_fast_replacement_equals_plain_prediction(name, n_classes):
+    model = LEARNERS[name]().fit(mixed_sample(n_classes), SEED)
+    x = mixed_sample(0, rows=60, seed=1).x
+    draws = np.array([mixed_sample(0, rows=60, seed=seed).x for seed in (2, 3, 4)])
+    for columns in [(0,), (1,), (2,), (3,), (0, 3), (0, 1, 2, 3)]:
+        plain = Model.replacer(model, x)(columns, draws[..., columns])
+        assert model.replacer(x)(columns, draws[..., columns]) == approx(plain, abs=1e-11)
+
+
+@pytest.mark.parametrize("is_skewed", [False, True])
+def test_the_forest_is_as_accurate_as_scikit_learns(is_skewed):
+    *x, y = friedman(4000, 8).values()
+    x = np.column_stack(x)
+    if is_skewed:
+        x = np.exp(1.5 * np.random.default_rng(0).standard_normal(x.shape))
+        y = np.sqrt(x[:, 0]) + 0.2 * x[:, 1] + 0.1 * y
+    settings = {"n_estimators": 100, "max_features": 3, "min_samples_leaf": 3}
+    ours = RandomForest(**settings).fit(sample_of(x[:1500], y[:1500]), SEED).predict(x[1500:])[:, 0]
+    theirs = (
+        RandomForestRegressor(**settings, random_state=0).fit(x[:1500], y[:1500]).predict(x[1500:])
+    )
+    assert np.mean((ours - y[1500:]) ** 2) < 1.05 * np.mean((theirs - y[1500:]) ** 2)
+
+
+def test_the_forest_classifies_as_well_as_scikit_learns():
+    *x, y = friedman(3000, 8).values()
+    x, y = np.column_stack(x), np.digitize(y, [12, 17])
+    settings = {"n_estimators": 100, "max_features": 3, "min_samples_leaf": 3}
+    ours = (
+        RandomForest(**settings)
+        .fit(sample_of(x[:1000], y[:1000], n_classes=3), SEED)
+        .predict(x[1000:])
+    )
+    theirs = (
+        RandomForestClassifier(**settings, random_state=0)
+        .fit(x[:1000], y[:1000])
+        .predict_proba(x[1000:])
+    )
+    assert metrics.brier_score_loss(y[1000:], ours) < 1.05 * metrics.brier_score_loss(
+        y[1000:], theirs
+    )
+
+
+def test_a_tree_makes_the_same_splits_as_scikit_learns():
+    rng = np.random.default_rng(0)
+    x = rng.integers(20, size=(500, 3)).astype(float)
+    y = x[:, 0] * x[:, 1] + rng.normal(size=500)
+    grown = RandomForest(n_estimators=1, max_features=3, max_depth=3, min_samples_leaf=5).grow(
+        sample_of(x, y), SEED
+    )
+    drawn = grown.bags[0] > 0
+    peer = DecisionTreeRegressor(max_depth=3, min_samples_leaf=5).fit(
+        x[drawn], y[drawn], grown.bags[0][drawn]
+    )
+    assert grown.model().predict(x[drawn])[:, 0] == approx(peer.predict(x[drawn]))
+
+
+def test_one_split_finds_gaps_or_any_set_of_levels():
+    values = np.random.default_rng(0).integers(10, size=500).astype(float)
+    stump = RandomForest(n_estimators=1, max_depth=1)
+    odd = stump.fit(sample_of(values[:, None], values % 2, (10,)), SEED)
+    assert odd.predict(values[:, None])[:, 0] == approx(values % 2)
+    x, y = np.where(values == 0, np.nan, values)[:, None], (values == 0) | (values > 6)
+    assert stump.fit(sample_of(x, y), SEED).predict(x)[:, 0] == approx(y * 1.0)
+
+
+def test_the_stack_is_about_as_good_as_its_best_member():
+    stack = {"name": "stack", "params": {"learners": ["linear", "gradient_boosting"]}}
+    for table in (linear_table(), friedman(600, 5)):
+        best = max(skill(table, "linear"), skill(table, "gradient_boosting"))
+        assert skill(table, stack) > best - 0.01
+
+
+def test_any_estimator_works_through_the_library():
+    table, spec = messy_table(), {"methods": ["loco", "conditional"]}
+    ours = quick(table, learner={"name": "linear", "params": {"alpha": 0}}, **spec)
+    theirs = quick(table, learner=make_pipeline(StandardScaler(), LinearRegression()), **spec)
+    assert estimates(theirs, 0) == approx(estimates(ours, 0))
+    assert estimates(theirs, 1) == approx(estimates(ours, 1))
+    assert theirs.methods[0].model.learner.name == "Pipeline"
+    with pytest.raises(InputError, match="needs a regressor"):
+        quick(table, learner=LogisticRegression())
+
+
+def test_an_unseeded_estimator_gives_the_same_numbers_twice():
+    forest = RandomForestRegressor(3)
+    assert quick(linear_table(), learner=forest) == quick(linear_table(), learner=forest)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_class_losses_equal_scikit_learns(n_classes):
+    rng = np.random.default_rng(0)
+    y, weight = rng.integers(n_classes, size=80), rng.uniform(0.5, 2, 80)
+    predicted = rng.dirichlet(np.ones(n_classes), size=20).repeat(4, axis=0)
+    rows = sample_of(np.zeros((80, 1)), y, n_classes=n_classes, weight=weight)
+    areas = [
+        metrics.roc_auc_score(y == k, predicted[:, k], sample_weight=weight)
+        for k in range(n_classes)
+    ]
+    expected = {
+        "log_loss": metrics.log_loss(y, predicted, sample_weight=weight),
+        "brier": metrics.brier_score_loss(y, predicted, sample_weight=weight, scale_by_half=True),
+        "error_rate": metrics.zero_one_loss(y, predicted.argmax(axis=1), sample_weight=weight),
+        "auc": 1 - np.mean(areas),
+    }
+    for name, loss in LOSSES["classification"].items():
+        found = np.average(
+            loss.score(rows, predicted[None])[0], weights=weight if loss.is_mean else None
+        )
+        assert found == approx(expected[name]), name

@@ -1,0 +1,109 @@
+"""Real files, with nothing but their target."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from lossgap import InputError
+from lossgap.table import read_table
+from tests.helpers import estimates, public, quick, rows_of, warned
+
+
+def run(name, target, **spec):
+    return quick(public(name), target, **{"methods": "permutation", **spec})
+
+
+def test_heart_disease():
+    result = run("SAheart.data", "chd")
+    assert warned(result, "identifier") == [["row.names"]]
+    assert set(list(rows_of(result))[:5]) == {"age", "famhist", "tobacco", "ldl", "typea"}
+
+
+def test_penguins():
+    result = run("penguins_raw.csv", "Species")
+    assert result.n_rows == 344
+    assert "Delta 15 N (o/oo)" in rows_of(result)
+    assert warned(result, "constant") == [["Region", "Stage"]]
+
+
+def test_wine():
+    result = run("winequality-red.csv", "quality", task="classification", folds=20)
+    messages = {warning.code: warning.message for warning in result.warnings}
+    assert messages["duplicate_rows"].startswith("240 rows")
+    assert "'3' (10)" in messages["rare_class"]
+
+
+def test_bikes():
+    result = run("bike_day.csv", "cnt")
+    assert warned(result, "leakage") == [["casual", "registered"]]
+    assert ["temp", "atemp"] in warned(result, "correlated")
+    backwards = pl.read_csv(public("bike_day.csv")).reverse()
+    in_time = quick(backwards, "cnt", methods="permutation", time_order="dteday")
+    assert in_time.methods == run("bike_day.csv", "cnt", time_order="dteday").methods
+
+
+def test_titanic():
+    result = run("titanic3.csv", "survived")
+    assert result.n_rows == 1309
+    assert warned(result, "identifier") == [["name"]]
+    assert warned(result, "leakage") == [["boat"], ["body"]]
+
+
+def test_telco():
+    charges = read_table(public("Telco-Customer-Churn.csv")).column("TotalCharges", "")
+    assert (charges.type, charges.missing) == ("numeric", 11)
+    result = run("Telco-Customer-Churn.csv", "Churn")
+    assert (result.task, warned(result, "identifier")) == ("classification", [["customerID"]])
+
+
+def test_air_quality():
+    result = run("airquality.csv", "Ozone")
+    assert (result.n_rows, warned(result, "rows_dropped")) == (116, [["Ozone"]])
+    assert set(rows_of(result)) == {"Solar.R", "Wind", "Temp", "Month", "Day"}
+
+
+def test_a_random_number_per_patient_matters_only_without_clusters():
+    frame = pl.read_csv(public("pbcseq.csv"), null_values="NA")
+    frame = frame.with_columns(lot=np.random.default_rng(0).random(313)[frame["id"]])
+    learner = {"name": "gradient_boosting", "params": {"n_estimators": 40}}
+    spec = {
+        "features": ["lot"],
+        "learner": learner,
+        "interval": "half_sampling",
+        "sampler": "linear",
+    }
+    clustered, by_rows = (
+        quick(frame, "bili", cluster="id", **spec),
+        quick(frame, "bili", exclude=["id"], **spec),
+    )
+    assert rows_of(clustered)["lot"].p_value > 0.05
+    assert estimates(by_rows)["lot"] > estimates(clustered)["lot"]
+
+
+def test_liver_disease():
+    with pytest.raises(InputError, match="'0', '1', '2'"):
+        run("pbc.csv", "time", event="status")
+    result = run(
+        "pbc.csv",
+        "time",
+        event="status",
+        event_values=[2],
+        methods="breiman_cutler",
+        learner="auto",
+        exclude=["id"],
+    )
+    assert result.methods[0].importances[0].feature == "bili"
+    assert result.methods[0].model.loss == pytest.approx(0.17, abs=0.02)
+
+
+def test_lymphoma():
+    result = run(
+        "follic.csv",
+        "time",
+        event="status",
+        event_values=[1, 2],
+        methods="breiman_cutler",
+        learner="auto",
+    )
+    assert warned(result, "constant") == [["rt"]]
+    assert (result.methods[1].cause, result.methods[1].importances[0].feature) == ("2", "age")

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from lossgap.samplers import SAMPLERS, Pool, match
+from lossgap.samplers.choice import Audition
+from lossgap.seeds import Seed
+from tests.helpers import estimates, quick, sample_of, warned
+
+SEED = Seed((0,))
+ROWS = 2000
+BOOSTER = {"name": "gradient_boosting", "params": {"n_estimators": 60}}
+
+
+def normals(count, rows=ROWS):
+    return np.random.default_rng(0).standard_normal((count, rows))
+
+
+def draws_for(columns, wanted, sampler, levels=None):
+    """The second half of the rows, and draws for them from the first half."""
+    x = np.column_stack(columns)
+    pool = Pool(sample_of(x[: ROWS // 2], np.zeros(ROWS // 2), levels), x[ROWS // 2 :], SEED)
+    return x[ROWS // 2 :], match(pool, wanted, sampler, SEED).draw(10)
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+class TestEverySampler:
+    def test_normal_columns_get_their_conditional_law(self, sampler):
+        a, b, error = normals(3)
+        x, draws = draws_for([a, b, a - b + 0.5 * error], (2,), sampler)
+        residuals = draws[..., 0] - (x[:, 0] - x[:, 1])
+        assert [residuals.mean(), residuals.std()] == approx([0, 0.5], abs=0.06)
+
+    def test_draws_are_values_that_the_column_takes(self, sampler):
+        a, error = normals(2)
+        counts = np.where(a > 1, np.nan, np.maximum(np.round(2 * a + error), 0))
+        x, draws = draws_for([a, counts], (1,), sampler)
+        assert set(draws[~np.isnan(draws)]) <= set(counts)
+        assert np.isnan(draws[:, x[:, 0] > 1.3]).mean() > 0.85
+        assert np.isnan(draws[:, x[:, 0] < 0.5]).mean() < 0.03
+
+    def test_categories_follow_their_conditional_shares(self, sampler):
+        rng = np.random.default_rng(0)
+        first = rng.integers(4, size=ROWS)
+        second = np.where(rng.random(ROWS) < 0.8, first, rng.integers(4, size=ROWS))
+        x, draws = draws_for([first, second], (1,), sampler, (4, 4))
+        assert np.mean(draws[..., 0] == x[:, 0]) == approx(0.85, abs=0.04)
+
+    def test_a_group_moves_as_one_block(self, sampler):
+        a, other = normals(2)
+        _, draws = draws_for([other, a, a**2], (1, 2), sampler)
+        assert np.corrcoef(draws[..., 0].ravel() ** 2, draws[..., 1].ravel())[0, 1] > 0.97
+
+
+def test_flexible_draws_follow_a_changing_spread():
+    a, error = normals(2)
+    x, draws = draws_for([a, np.abs(a) * error], (1,), "flexible")
+    assert draws[:, np.abs(x[:, 0]) < 0.3].std() < 0.3
+    assert draws[:, np.abs(x[:, 0]) > 1.5].std() > 1.5
+
+
+def test_auto_is_flexible_only_where_that_pays():
+    a, b, first, second = normals(4)
+    audition = Audition(sample_of(np.column_stack([a, b, a**2 + 0.3 * first, b + second]), a), SEED)
+    assert audition.choose((2,), "auto") == {"sampler": "flexible", "is_poor": False}
+    assert audition.choose((3,), "auto") == {"sampler": "linear", "is_poor": False}
+
+
+def test_a_useless_curve_of_another_column_fools_only_the_linear_sampler():
+    a, b, c, first, second = normals(5)
+    table = {"a": a, "b": b, "curve": a**2 + 0.3 * first, "c": b + c, "y": a**2 + b + 0.5 * second}
+    table["curve"] += b
+    linear, auto = (
+        quick(table, learner=BOOSTER, features=["curve"], sampler=s) for s in ("linear", "auto")
+    )
+    assert estimates(auto)["curve"] < 0.1 * estimates(linear)["curve"]
+    assert (warned(linear, "poor_sampler"), warned(auto, "poor_sampler")) == ([["curve"]], [])
