@@ -1,8 +1,9 @@
 """Coverage, width and false positives of the intervals.
 
-    python -m benchmarks.coverage [--data-sets 200] [CELL_NUMBER ...]
+    python -m benchmarks.coverage [--data-sets 200] [--keep FOLDER] [CELL_NUMBER ...]
 
-Each cell's figures are saved as it ends, so cells can be run one at a time.
+Each cell's figures are saved as it ends, so cells can be run one at a time. With --keep, a
+change to the intervals can be tried without fitting again.
 """
 
 import argparse
@@ -17,8 +18,7 @@ import numpy as np
 from benchmarks.coverage_cells import CELLS, MATTER, NOISE, Cell
 from benchmarks.shared import each, pool, publish, table
 from lossgap.methods import METHODS
-from lossgap.plan import plan_for
-from lossgap.run import run_in_turn
+from lossgap.plan import Output, Plan, plan_for
 from lossgap.spec import Spec
 from lossgap.summary.comparing import Reruns
 
@@ -29,10 +29,12 @@ SAME_RERUNS = {"subsampling": ("subsampling_quantile", "jackknife")}
 Figures = dict[str, Any]
 
 
-def run_once(cell: Cell, seed: int) -> dict[tuple[str, str | None, str], Figures]:
+def run_once(
+    cell: Cell, keep: Path | None, seed: int
+) -> dict[tuple[str, str | None, str], Figures]:
     """By method, cause and interval: each field for each feature, and one comparison."""
     spec = Spec.model_validate(cell.spec() | {"seed": seed})
-    output = run_in_turn(plan_for(cell.table(seed), spec))
+    output = _finish(plan_for(cell.table(seed), spec), keep and keep / f"{seed}.json")
     found = {}
     for block, stored in zip(output["result"]["methods"], output["reruns"], strict=True):
         rows = {row["feature"]: row for row in block["importances"]}
@@ -45,6 +47,16 @@ def run_once(cell: Cell, seed: int) -> dict[tuple[str, str | None, str], Figures
         for other in SAME_RERUNS.get(interval, ()):
             found[block["method"], block["cause"], other] = _under(other, reruns)
     return found
+
+
+def _finish(plan: Plan, kept: Path | None) -> Output:
+    outputs = json.loads(kept.read_text()) if kept and kept.exists() else []
+    for unit in range(len(outputs), plan.units - 1):
+        outputs.append(plan.run(unit, outputs))
+    if kept:
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_text(json.dumps(outputs))
+    return plan.run(plan.units - 1, outputs)
 
 
 def _under(interval: str, reruns: Reruns) -> Figures:
@@ -117,12 +129,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cells", nargs="*", type=int, default=range(len(CELLS)))
     parser.add_argument("--data-sets", type=int, default=200)
+    parser.add_argument("--keep", type=Path, help="where fold scores are kept, and reused from")
     arguments = parser.parse_args()
     saved = json.loads(SAVED.read_text()) if SAVED.exists() else []
     with pool() as executor:
         for number in arguments.cells:
             cell, started = CELLS[number], time.monotonic()
-            runs = each(executor, partial(run_once, cell), arguments.data_sets)
+            keep = arguments.keep and arguments.keep / str(number)
+            runs = each(executor, partial(run_once, cell, keep), arguments.data_sets)
             rows = [
                 {"number": number, "cell": cell.name, "method": method, "cause": cause}
                 | {"interval": interval}

@@ -48,7 +48,6 @@ class Judge:
         else:
             self._shares = np.full(self._defined.sum(), 1 / max(self._defined.sum(), 1))
             self._units = np.arange(len(self._shares))
-        self._rounding = 1e-11 * (self._shares @ self._baseline[self._defined])
 
     def score(self, method: Method, sets: Sequence[Columns], moments: bool) -> FoldScore | None:
         """None if the loss is undefined on this fold."""
@@ -66,7 +65,9 @@ class Judge:
             units=int(self._units.max()) + 1,
             moments=[],
         )
-        for gaps in self._importances(method, sets):
+        for found in self._importances(method, sets):
+            # Rounding error has a tiny spread too, and so would pass for significant.
+            gaps = found if np.abs(found - null).max() > 1e-11 * score["baseline"] else null
             score["gaps"].append(float(self._shares @ gaps))
             if moments:
                 score["moments"].append(self._moments([gaps, null, baseline, 1.0]).tolist())
@@ -90,9 +91,7 @@ class Judge:
         for predictions in batches:
             total += (self._losses(predictions) - self._full).sum(axis=0)
             draws += len(predictions)
-        gaps = (total / draws)[self._defined]
-        # Rounding error has a tiny spread too, and so would pass for significant.
-        return gaps if np.abs(gaps).max() > self._rounding else np.zeros_like(gaps)
+        return (total / draws)[self._defined]
 
     def _losses_of(self, model: Model) -> Floats:
         losses: Floats = self._losses(model.predict(self.fold.test.x)[None])[0]

@@ -70,3 +70,21 @@ def sample_of(x, y, levels=None, n_classes=0, weight=None, cluster=None, **other
     weight = np.ones(len(y)) if weight is None else weight / np.mean(weight)
     cluster = np.arange(len(y)) if cluster is None else cluster
     return Sample(x, levels or (0,) * x.shape[1], y, n_classes, weight, cluster, **others)
+
+
+SMALL = csv_of(linear_table(60))
+TINY_JOB = {"learner": "linear", "methods": ["permutation"], "interval": {"subsamples": 2}}
+
+
+def unruly(subsamples=2, **params):
+    """A job for the learner in tests/plugin."""
+    learner = {"name": "unruly", "params": params}
+    return TINY_JOB | {"learner": learner, "interval": {"subsamples": subsamples}}
+
+
+def problem(reply, status, code):
+    """Check that a reply is this problem, and return its detail."""
+    assert reply.headers["content-type"] == "application/problem+json"
+    body = reply.json()
+    assert (reply.status_code, body["status"], body["code"]) == (status, status, code), body
+    return body["detail"]

@@ -20,6 +20,8 @@ MONTH_FIRST = {shape: form.replace("%d %m", "%m %d") for shape, form in DAY_FIRS
 
 def looks_like_dates(text: pl.Series) -> bool:
     head = text.head(50)
+    if 2 * head.str.contains(r"\d[-/., ].*\d\d").sum() <= len(head):
+        return False
     return any(2 * parse_dates(head, order).count() > len(head) for order in (True, False))
 
 

@@ -51,12 +51,13 @@ def grid_from_text(text: bytes, options: ReadOptions, limits: SizeLimits) -> Gri
 
 def _records(text: bytes, delimiter: str) -> Iterator[Record]:
     """Every record that is not empty."""
-    after_quote = re.compile(rf'(?<=[^"]") +(?={re.escape(delimiter)}|$)')
+    mark = re.escape(delimiter)
+    padded = re.compile(rf'((?:^|{mark}) *"(?:[^"]|"")*") +(?={mark}|$)')
     lines = (line.decode() for line in io.BytesIO(text))
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     else:
-        lines = (after_quote.sub("", line) if '" ' in line else line for line in lines)
+        lines = (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:

@@ -78,6 +78,9 @@ class Text:
 
     @cached_property
     def _numbers(self) -> dict[str, Floats]:
+        # Most columns are plainly whole numbers or words, and the full pattern is slow to compile.
+        if self.present.str.contains(r"^-?[0-9]+$|^[^0-9∞iI]*$").all():
+            return dict.fromkeys(".,", self.present.cast(pl.Float64, strict=False).to_numpy())
         return {mark: parse_numbers(self.present, mark).to_numpy() for mark in ".,"}
 
     def among(self, spellings: Collection[str]) -> Flags:

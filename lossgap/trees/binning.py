@@ -62,15 +62,16 @@ class Binning:
 
 
 def _edges(values: Floats) -> Floats:
-    """Half the edges at quantiles and half evenly spaced, so that a long tail is resolved too."""
+    """At quantiles, closer together in the tails, and evenly spaced, so that skew costs little."""
     ordered = np.sort(values[~np.isnan(values)])
     distinct = np.unique(ordered)
     between = (distinct[:-1] + distinct[1:]) / 2
     if len(distinct) < BINS:
         return between
-    steps = np.arange(1, BINS // 2) / (BINS // 2)
-    quantiles = ordered[(steps * len(ordered)).astype(np.int64)]
-    evenly = distinct[0] + steps * (distinct[-1] - distinct[0])
+    tail = np.geomspace(1 / len(ordered), 0.06, 21)
+    shares = np.concatenate([tail, np.linspace(0.08, 0.92, 55), 1 - tail])
+    quantiles = ordered[(shares * (len(ordered) - 1)).astype(np.int64)]
+    evenly = np.linspace(distinct[0], distinct[-1], BINS - 2 - len(shares))
     below = np.searchsorted(distinct, np.concatenate([quantiles, evenly]), side="right") - 1
     edges: Floats = between[np.unique(np.minimum(below, len(between) - 1))]
     return edges

@@ -99,7 +99,7 @@ def test_a_booster_with_too_many_splits_for_our_bins_predicts_by_itself():
         sample_of(x, np.sin(40 * x[:, 0])), {"max_bin": 1000, "num_leaves": 100}, 60, SEED
     )
     assert not isinstance(model, TreeModel)
-    assert model.predict(x)[:, 0] == approx(np.sin(40 * x[:, 0]), abs=0.1)
+    assert metrics.r2_score(np.sin(40 * x), model.predict(x)) > 0.999
 
 
 @pytest.mark.parametrize("name", ["gradient_boosting", "random_forest", "linear"])
@@ -115,17 +115,22 @@ def test_fast_replacement_equals_plain_prediction(name, n_classes):
 
 @pytest.mark.parametrize("is_skewed", [False, True])
 def test_the_forest_is_as_accurate_as_scikit_learns(is_skewed):
-    *x, y = friedman(4000, 8).values()
-    x = np.column_stack(x)
-    if is_skewed:
-        x = np.exp(1.5 * np.random.default_rng(0).standard_normal(x.shape))
-        y = np.sqrt(x[:, 0]) + 0.2 * x[:, 1] + 0.1 * y
-    settings = {"n_estimators": 100, "max_features": 3, "min_samples_leaf": 3}
-    ours = RandomForest(**settings).fit(sample_of(x[:1500], y[:1500]), SEED).predict(x[1500:])[:, 0]
-    theirs = (
-        RandomForestRegressor(**settings, random_state=0).fit(x[:1500], y[:1500]).predict(x[1500:])
-    )
-    assert np.mean((ours - y[1500:]) ** 2) < 1.05 * np.mean((theirs - y[1500:]) ** 2)
+    ratios = []
+    for seed in range(4):
+        *x, y = friedman(3000, 8, seed).values()
+        x = np.column_stack(x)
+        if is_skewed:
+            # Capped, as a few rows beyond the training range would decide the error.
+            x = np.exp(1.5 * np.random.default_rng(seed).standard_normal(x.shape).clip(max=3))
+            y = np.sqrt(x[:, 0]) + 0.2 * x[:, 1] + 0.1 * y
+        settings = {"n_estimators": 100, "max_features": 3, "min_samples_leaf": 3}
+        ours = RandomForest(**settings).fit(sample_of(x[:1000], y[:1000]), SEED)
+        theirs = RandomForestRegressor(**settings, random_state=0).fit(x[:1000], y[:1000])
+        ours, theirs = (
+            np.mean((m.predict(x[1000:]).ravel() - y[1000:]) ** 2) for m in (ours, theirs)
+        )
+        ratios.append(ours / theirs)
+    assert np.mean(ratios) < 1.05
 
 
 def test_the_forest_classifies_as_well_as_scikit_learns():

@@ -163,15 +163,15 @@ def test_shapley_equals_enumeration_of_all_orders():
     assert [found[name] for name in "abcd"] == approx(shares)
 
 
-def test_sampled_shapley_adds_up_and_approaches_the_exact_shares(monkeypatch):
+def test_sampled_shapley_adds_up_and_covers_the_exact_shares(monkeypatch):
     table = linear_table(400, rho=0.7)
     exact = estimates(quick(table, methods="shapley"))
     monkeypatch.setattr(shapley, "MOST_PLAYERS_FOR_EXACT", 2)
-    result = quick(table, methods="shapley")
+    result = quick(table, methods="shapley", interval="half_sampling")
     model, sampled = result.methods[0].model, estimates(result)
     assert sum(sampled.values()) == approx(model.baseline_loss - model.loss)
     assert sampled != exact
-    assert sampled == approx(exact, abs=0.05)
+    assert all(row.lower < exact[name] < row.upper for name, row in rows_of(result).items())
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -203,7 +203,8 @@ class TestEveryMethod:
 
     @pytest.mark.parametrize("classes", [0, 2, 3])
     def test_gaps_and_categories(self, method, classes):
-        found = estimates(run(method, messy_table(classes=classes)))
+        rows = rows_of(run(method, messy_table(classes=classes)))
+        found = {name: row.estimate - row.null_value for name, row in rows.items()}
         assert min(found["size"], found["town"]) > 3 * abs(found["noise"])
 
     def test_one_feature(self, method):

@@ -48,8 +48,7 @@ def test_bad_specs_are_refused_with_the_cause(spec, code, message):
 
 
 def test_a_loss_that_no_fold_defines_is_refused():
-    table = linear_table(40) | {"y": [0] * 20 + [1] * 20, "unit": [at // 2 for at in range(40)]}
-    table |= {"y": [0] * 4 + [1] * 36, "time": range(40)}
+    table = linear_table(40) | {"y": [0] * 4 + [1] * 36, "time": range(40)}
     with pytest.raises(InputError, match="undefined on every fold"):
         quick(table, loss="auc", time_order="time")
 

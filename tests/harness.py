@@ -1,0 +1,146 @@
+"""Run the real service as processes, for tests and benchmarks."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import psutil
+from redis import Redis, RedisError
+
+from lossgap_service.cli.embedded_redis import find_server
+
+LOSSGAP = [sys.executable, "-m", "lossgap_service"]
+PLUGIN = Path(__file__).parent / "plugin"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def until(condition, seconds=120):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError, RedisError):
+            if value := condition():
+                return value
+        time.sleep(0.05)
+    raise TimeoutError(f"still not so after {seconds} s")
+
+
+class Stack:
+    """Processes that share a folder, a port and settings. Leaving the block ends them all."""
+
+    def __init__(self, folder, **settings):
+        self.folder, self.port = Path(folder), free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.http = httpx.Client(base_url=self.url, timeout=330, trust_env=False)
+        self.redis_port = free_port()
+        self.settings = {"port": self.port, "workers": 2} | settings
+        self.settings.setdefault("redis_url", f"redis://127.0.0.1:{self.redis_port}/0")
+        self.processes = {}
+        self._started = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._started:
+            self._kill(process)
+        self.http.close()
+
+    def start(self, name, command=None, **settings):
+        """`name` is a role, with any suffix after a space."""
+        role = name.split()[0]
+        command = command or (self.redis_command() if role == "redis" else [*LOSSGAP, role])
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("LOSSGAP_")}
+        environment |= {
+            f"LOSSGAP_{k.upper()}": str(v) for k, v in (self.settings | settings).items()
+        }
+        environment["PYTHONPATH"] = os.pathsep.join([str(self.folder / "first"), str(PLUGIN)])
+        with (self.folder / f"{role}.log").open("ab") as log:
+            process = subprocess.Popen(
+                command,
+                env=environment,
+                cwd=self.folder,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self.processes[name] = process
+        self._started.append(process)
+        return process
+
+    def redis_command(self, *options):
+        durable = ["--appendonly", "yes", "--appendfsync", "always", "--save", ""]
+        return [
+            find_server(),
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            str(self.redis_port),
+            *durable,
+            *options,
+        ]
+
+    def up(self, *names):
+        for name in names or ("redis", "api", "worker"):
+            self.start(name)
+        return self.ready()
+
+    def ready(self):
+        until(lambda: self.http.get("/readyz").is_success)
+        return self
+
+    def kill(self, name):
+        """kill -9, with all its children."""
+        self._kill(self.processes.pop(name))
+
+    def _kill(self, process):
+        if process.poll() is None:
+            for child in psutil.Process(process.pid).children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+    def slots(self, name="worker"):
+        """The processes that run a worker's units."""
+        found = []
+        for child in psutil.Process(self.processes[name].pid).children():
+            with suppress(psutil.Error):
+                found += [child] if "spawn_main" in " ".join(child.cmdline()) else []
+        return found
+
+    @property
+    def redis(self):
+        return Redis.from_url(self.settings["redis_url"], decode_responses=True)
+
+    def log(self, role):
+        return (self.folder / f"{role}.log").read_text()
+
+    def post(self, data, query="", headers=None, **spec):
+        files = {"data": data, "spec": json.dumps({"target": "y", **spec})}
+        return self.http.post(f"/v1/jobs?{query}", files=files, headers=headers)
+
+    def submit(self, data, **spec):
+        return self.post(data, **spec).raise_for_status().json()["id"]
+
+    def job(self, job_id, wait=0):
+        return self.http.get(f"/v1/jobs/{job_id}?wait={wait}").json()
+
+    def run(self, data, **spec):
+        return self.post(data, "wait=300", **spec).raise_for_status().json()
+
+    def metric(self, name):
+        lines = self.http.get("/metrics").text.splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(f"lossgap_{name}"))

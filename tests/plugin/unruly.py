@@ -1,0 +1,19 @@
+"""A learner as an operator would install it, which misbehaves on request."""
+
+import os
+import signal
+import time
+
+
+def make(task, fault: str = "", seconds: float = 0):
+    """Least squares, after a pause or a fault."""
+    from sklearn.linear_model import LinearRegression
+
+    time.sleep(seconds)
+    if fault == "raise":
+        raise ValueError("secret cell value")
+    if fault == "memory":
+        raise MemoryError
+    if fault == "die":
+        os.kill(os.getpid(), signal.SIGKILL)
+    return LinearRegression()

@@ -1,0 +1,82 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import lossgap
+from lossgap.examples import EXAMPLES
+from lossgap.spec import Spec
+from tests.harness import LOSSGAP, free_port, until
+from tests.helpers import SMALL, unruly
+
+STDIN = ["analyze", "-", "--target", "y"]
+
+
+def run(*arguments, data=SMALL):
+    done = subprocess.run([*LOSSGAP, *arguments], input=data, capture_output=True, check=False)
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+def test_here_on_all_cores_and_there_give_the_librarys_numbers(service):
+    flags = [*STDIN, "--methods", "loco,permutation", "--format", "json", "--features", "a"]
+    expected = lossgap.importance(SMALL, "y", methods=["loco", "permutation"], features=["a"])
+    for where in ([], ["--url", service.url]):
+        code, output, errors = run(*flags, *where)
+        assert (code, errors) == (0, "")
+        assert json.loads(output) == expected.model_dump(mode="json")
+
+
+def test_the_piped_table_is_plain_and_the_report_is_written(tmp_path):
+    data = SMALL.replace(b"a,", b"[bold]a,", 1)
+    code, output, _ = run(*STDIN, "--learner", "linear", "--report", tmp_path / "r.html", data=data)
+    assert code == 0
+    assert "\x1b" not in output
+    assert any(line.startswith("[bold]a ") and "-o-" in line for line in output.splitlines())
+    assert "What matters for y" in (tmp_path / "r.html").read_text()
+
+
+def test_exit_codes(service):
+    assert run(*STDIN, "--loss", "mse")[::2] == (
+        2,
+        run(*STDIN, "--loss", "mse", "--url", service.url)[2],
+    )
+    assert run("analyze", "absent.csv", "--target", "y")[0] == 2
+    assert run(*STDIN, "--url", f"127.0.0.1:{free_port()}")[0] == 3
+    assert (
+        run(
+            *STDIN, "--url", service.url, "--learner", json.dumps(unruly(fault="raise")["learner"])
+        )[0]
+        == 1
+    )
+
+
+def test_ctrl_c_cancels_the_job(service, tmp_path):
+    (tmp_path / "t.csv").write_bytes(SMALL)
+    learner = json.dumps(unruly(seconds=0.1)["learner"])
+    command = [*LOSSGAP, "analyze", tmp_path / "t.csv", "--target", "y", "--url", service.url]
+    with subprocess.Popen([*command, "--learner", learner]) as process:
+        (job,) = until(lambda: service.http.get("/v1/jobs?status=running").json()["items"])
+        until(lambda: service.job(job["id"])["progress"]["done"] > 1)
+        process.send_signal(signal.SIGINT)
+    assert (process.returncode, service.job(job["id"])["status"]) == (130, "canceled")
+
+
+def test_help_names_every_field_and_example_and_loads_nothing_heavy():
+    help_text = run("analyze", "--help")[1] + run("example", "--help")[1]
+    assert all(f"--{name.replace('_', '-')}" in help_text for name in Spec.model_fields)
+    assert all(name in help_text for name in EXAMPLES)
+    script = (
+        "import sys, lossgap_service.cli; sys.exit(bool({'numpy', 'pydantic'} & set(sys.modules)))"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("command", ["api", "serve"])
+def test_other_machines_need_keys_or_explicit_leave(command):
+    code, _, errors = run(
+        command, "--host", "0.0.0.0", "--redis-url", f"redis://127.0.0.1:{free_port()}"
+    )
+    assert code == 2
+    assert "--allow-unauthenticated" in errors
