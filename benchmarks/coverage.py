@@ -36,9 +36,11 @@ def run_once(
     spec = Spec.model_validate(cell.spec() | {"seed": seed})
     output = _finish(plan_for(cell.table(seed), spec), keep and keep / f"{seed}.json")
     found = {}
+    flagged = [w["columns"][0] for w in output["result"]["warnings"] if w["code"] == "stand_in"]
     for block, stored in zip(output["result"]["methods"], output["reruns"], strict=True):
         rows = {row["feature"]: row for row in block["importances"]}
         figures: Figures = {name: [rows[feature][name] for feature in FEATURES] for name in FIELDS}
+        figures["warned"] = [feature in flagged for feature in FEATURES]
         reruns, interval = Reruns.model_validate(stored), spec.interval.method
         if len(reruns.values) > 1:
             difference = reruns.compare(*MATTER)
@@ -81,6 +83,9 @@ def summarise(cell: Cell, method: str, runs: list[Figures]) -> Figures:
         figures["population"] = _share(lower[:, matter], population, upper[:, matter])
     if METHODS[method].is_conditional:
         figures["false_positives"] = (p_value[:, len(MATTER) :] < 0.05).mean(axis=0)
+    if "false_positives" in figures and "warned" in values:
+        unwarned = (p_value < 0.05) & (values["warned"] == 0)
+        figures["unwarned"] = unwarned[:, len(MATTER) :].mean(axis=0)
     if "difference" in values:
         ranks = 1 + np.argsort(np.argsort(-truth))
         figures["ranks"] = _share(values["rank_lower"], ranks, values["rank_upper"])
@@ -110,13 +115,14 @@ def render(saved: list[Figures], is_default: bool) -> str:
             shares(row, "coverage", slice(2, 4), lambda share: share < 0.92),
             ", ".join(_marked(f"{width:.2f}", width > 1.4) for width in row["width"]),
             shares(row, "false_positives", slice(2), lambda share: share > 0.05),
+            shares(row, "unwarned", slice(2), lambda share: share > 0.05),
             shares(row, "population", slice(2)),
             *([lowest(row, "ranks"), lowest(row, "difference")] if is_default else []),
         ]
         for row in saved
         if (row["interval"] == "half_sampling") == is_default
     ]
-    figures = ["Covers x1, x3", "Covers x4, x5", "Width", "Flags x4, x5", "Population"]
+    figures = ["Covers x1, x3", "Covers x4, x5", "Width", "Flags x4, x5", "Unwarned", "Population"]
     header = [*figures, "Ranks", "x1 - x3"] if is_default else ["Interval", *figures]
     return table(["Cell", "Method", *header], rows)
 

@@ -4,13 +4,17 @@ import multiprocessing
 import os
 import platform
 import re
+import subprocess
+import tempfile
+import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from lossgap.arrays import Floats
 from lossgap_worker.settings import ONE_THREAD
@@ -44,6 +48,41 @@ def publish(page: str, name: str, text: str) -> None:
     path.write_text(content)
 
 
+def save_figure(name: str) -> None:
+    import matplotlib.pyplot as plt
+
+    plt.savefig(DOCS / "figures" / f"{name}.png", dpi=110, bbox_inches="tight")
+    plt.close()
+
+
+class PeerForest(NamedTuple):
+    seconds: float
+    error: float
+    importances: list[str]
+    predictions: Floats
+
+
+def run_r_forest(
+    frame: pl.DataFrame, formula: str, cause: int = 0, subsamples: int = 0
+) -> PeerForest:
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        frame.write_csv(file.name, null_value="NA")
+        command = [
+            "Rscript",
+            Path(__file__).with_name("forests.R"),
+            file.name,
+            formula,
+            cause,
+            subsamples,
+        ]
+        output = subprocess.check_output(
+            list(map(str, command)), text=True, env=os.environ | ONE_THREAD
+        )
+    seconds, error, *importances = output.splitlines()[-1].split()
+    predictions = np.array(output.splitlines()[-2].split(), dtype=float)
+    return PeerForest(float(seconds), float(error), importances, predictions)
+
+
 def machine(*packages: str) -> str:
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
@@ -64,3 +103,13 @@ def friedman(rows: int, columns: int, seed: int = 0) -> dict[str, Floats]:
     x = rng.random((rows, columns))
     mean = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2 + x[:, 3:5] @ [10, 5]
     return named(x, y=mean + rng.standard_normal(rows))
+
+
+def as_csv(columns: dict[str, Floats]) -> bytes:
+    return pl.DataFrame(columns).write_csv(float_precision=6).encode()
+
+
+def timed(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started

@@ -12,3 +12,16 @@ def ranks(values: Floats) -> Floats:
     centred = np.zeros(len(values))
     centred[present] = (np.cumsum(counts) - counts / 2)[position] - present.sum() / 2
     return centred / (centred.std() or 1)
+
+
+def bin_indicators(x: Floats, levels: tuple[int, ...], count: int) -> Floats:
+    """Columns by bins by rows, scaled so that a product's square is a bin's sum of squares."""
+    quantile_bins = [
+        values % count
+        if n_levels
+        else np.clip((ranks(values) / 12**0.5 + 0.5) * count, 0, count - 1)
+        for values, n_levels in zip(x.T, levels, strict=True)
+    ]
+    members = np.floor(quantile_bins)[:, None, :] == np.arange(count)[:, None]
+    indicators: Floats = members / np.sqrt(np.maximum(members.sum(axis=2, keepdims=True), 1))
+    return indicators

@@ -20,9 +20,10 @@ class Strict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_fields(cls, given: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         for name in given if isinstance(given, dict) else ():
-            if name not in cls.model_fields:
-                advice = suggestion(name, cls.model_fields) if cls.model_fields else "It has none."
+            if name not in known:
+                advice = suggestion(name, known) if known else "It has none."
                 raise InputError("unknown_field", f"Unknown field {quote(name)}. {advice}")
         return given
 

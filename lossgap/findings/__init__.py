@@ -23,7 +23,7 @@ BEFORE_FITTING = (
     columns.constant,
     correlation.correlated,
 )
-AFTER_FITTING = (fits.weak_model, fits.distillation_gap, fits.missing_figures)
+AFTER_FITTING = (fits.weak_model, fits.stand_ins, fits.distillation_gap, fits.missing_figures)
 
 
 def about_table(table: Table) -> list[DataWarning]:

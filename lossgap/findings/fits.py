@@ -2,14 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from lossgap.errors import listing, quote
+from lossgap.methods import METHODS
+from lossgap.ranks import bin_indicators, ranks
 from lossgap.result import DataWarning, MethodResult
 from lossgap.sample import Columns
 from lossgap.samplers.choice import Choice
+from lossgap.splits import at_most
 from lossgap.study import Study
 
 WEAK_SKILL = 0.02
 NOTABLE_GAP = 0.01
+SMALL = 0.15  # of the model's whole gain
 
 
 def weak_model(study: Study, blocks: Sequence[MethodResult]) -> Iterator[DataWarning]:
@@ -52,6 +58,38 @@ def missing_figures(study: Study, blocks: Sequence[MethodResult]) -> Iterator[Da
                 message=f"Some figures of {block.method} are null, because {study.loss_name} is "
                 "undefined or zero on too many folds. Use fewer folds, or another loss.",
                 columns=[study.spec.target],
+            )
+
+
+def stand_ins(study: Study, blocks: Sequence[MethodResult]) -> Iterator[DataWarning]:
+    """A learner that cannot quite fit one column gains a little from any that follows it."""
+    small = dict.fromkeys(
+        row.columns[0]
+        for block in blocks
+        for row in block.importances
+        if METHODS[block.method].is_conditional
+        and len(row.columns) == 1
+        and row.p_value is not None
+        and row.p_value < 0.05
+        and 0
+        < row.estimate - row.null_value
+        < SMALL * (block.model.baseline_loss - block.model.loss)
+    )
+    sample = at_most(study.sample, 2000, study.seed().at("stand_ins"))
+    bins = bin_indicators(sample.x, sample.levels, count=12) if small else np.empty(0)
+    for name in small:
+        at = study.names.index(name)
+        shares = ((bins @ ranks(sample.x[:, at])) ** 2).sum(axis=1) / len(sample)
+        shares[at] = 0
+        if not sample.levels[at] and shares.max() > 0.5:
+            other = study.names[int(shares.argmax())]
+            yield DataWarning(
+                code="stand_in",
+                message=f"{quote(name)} largely follows {quote(other)}, and adds a small but "
+                "significant amount. That may only be help for the learner in fitting "
+                f"{quote(other)}, and no information of its own. Try another learner, or score "
+                "the two as a group.",
+                columns=[name, other],
             )
 
 

@@ -13,7 +13,7 @@ from lossgap.study import Study
 
 FEW_ROWS = 50
 FEW_CLUSTERS = 20
-RARE_CLASS = 10
+RARE_CLASS = 20  # below it, intervals were measured to cover too seldom
 
 
 def dropped(study: Study) -> Iterator[DataWarning]:

@@ -34,6 +34,8 @@ class Replicates:
     """Of the table's rows in each subsample."""
     units: int
     """The table's independent rows or clusters."""
+    are_differences: bool
+    """Between importances, rather than importances."""
 
 
 @dataclass(frozen=True)

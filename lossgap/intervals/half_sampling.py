@@ -1,5 +1,7 @@
 """Two disjoint halves are independent tables, so their difference shows all that varies."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lossgap.arrays import Floats, Ints
@@ -9,6 +11,7 @@ from lossgap.seeds import Seed
 from lossgap.splits import divide
 
 MOST_GROWTH = 1.3
+LEAN, MOST_LEAN = 0.375, 0.5  # 0.25 would be the scale of square roots, and 0.5 that of logarithms
 
 
 def _rows(sample: Sample, share: float, seed: Seed, index: int) -> Ints:
@@ -26,7 +29,8 @@ def spread(replicates: Replicates, level: float) -> Spread:
     std_error = np.sqrt(variance) * _growth(replicates)
     # More pairs cannot tell more than the few clusters that they are all made of.
     freedom = min(len(differences), (replicates.units - 1) / 2)
-    return Spread.around(replicates.estimate, std_error, freedom, level)
+    symmetric = Spread.around(replicates.estimate, std_error, freedom, level)
+    return symmetric if replicates.are_differences else _leaning(symmetric, replicates.estimate)
 
 
 def _growth(replicates: Replicates) -> Floats:
@@ -36,6 +40,17 @@ def _growth(replicates: Replicates) -> Floats:
     whole, halves = np.abs(replicates.estimate), np.abs(replicates.reruns.mean(axis=0))
     growth: Floats = np.clip(whole / np.maximum(halves, 1e-150), 1, MOST_GROWTH)
     return growth
+
+
+def _leaning(symmetric: Spread, estimate: Floats) -> Spread:
+    """An importance is roughly a squared effect, so one that came out low has too small an error
+    as well. The interval leans upwards, and excludes zero just when the symmetric one does.
+    """
+    margin = symmetric.upper - estimate
+    vagueness = margin / np.maximum(estimate, 1e-150)
+    shift = margin * np.minimum(LEAN * vagueness, MOST_LEAN)
+    lower = symmetric.lower + shift * np.maximum(1 - vagueness, 0)
+    return replace(symmetric, lower=lower, upper=symmetric.upper + shift)
 
 
 DESIGN = Design(count=20, size=lambda rows: rows // 2, rows=_rows, together=2)

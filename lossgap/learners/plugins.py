@@ -10,7 +10,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from pydantic import create_model
+from pydantic import ConfigDict, Field, create_model
 
 from lossgap.learners.base import Learner
 from lossgap.learners.estimator import EstimatorLearner
@@ -27,14 +27,17 @@ def load(name: str) -> type[Learner]:
     make: Callable[..., Any] = installed()[name].load()
 
     class Plugin(EstimatorLearner):
+        model_config = ConfigDict(serialize_by_alias=True)
+
         def estimator_for(self, train: Sample) -> Any:
-            return make("classification" if train.n_classes else "regression", **dict(self))
+            return make("classification" if train.n_classes else "regression", **self.model_dump())
 
     _, *parameters = inspect.signature(make, eval_str=True).parameters.values()
+    # Under aliases, so that no parameter's name can shadow a method of the learner.
     fields: dict[str, Any] = {
-        each.name: (
+        f"param_{each.name}": (
             Any if each.annotation is each.empty else each.annotation,
-            ... if each.default is each.empty else each.default,
+            Field(... if each.default is each.empty else each.default, alias=each.name),
         )
         for each in parameters
     }

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from lossgap.arrays import Floats
-from lossgap.ranks import ranks
+from lossgap.ranks import bin_indicators
 from lossgap.sample import Columns, Sample
 from lossgap.samplers import Pool, match
 from lossgap.seeds import Seed
@@ -40,7 +40,7 @@ class Audition:
             Pool(sample.take(split.train), sample.x[split.test], seed) for split in splits
         ]
         self._rows = sample.take(np.concatenate([split.test for split in splits]))
-        self._bins = _bin_indicators(self._rows)
+        self._bins = bin_indicators(self._rows.x, self._rows.levels, BINS)
 
     def choose(self, columns: Columns, asked: str) -> Choice:
         sampler = "linear" if asked == "auto" else asked
@@ -75,14 +75,3 @@ class Audition:
         explained = sums.sum(axis=(1, 2))[self._rows.others(columns)].max()
         total = np.sum(trial.misses**2)
         return bool(explained > max((0.1 + 40 / size) * total, 0.01 * len(self._rows)))
-
-
-def _bin_indicators(rows: Sample) -> Floats:
-    """Columns by bins by rows, scaled so that a product's square is a bin's sum of squares."""
-    quantile_bins = [
-        values % BINS if levels else np.clip((ranks(values) / 12**0.5 + 0.5) * BINS, 0, BINS - 1)
-        for values, levels in zip(rows.x.T, rows.levels, strict=True)
-    ]
-    members = np.floor(quantile_bins)[:, None, :] == np.arange(BINS)[:, None]
-    indicators: Floats = members / np.sqrt(np.maximum(members.sum(axis=2, keepdims=True), 1))
-    return indicators

@@ -34,9 +34,11 @@ class Sampling(BaseModel):
     n_rows: int
     n_units: int
 
-    def infer(self, values: Floats, error_over_rows: Floats) -> Inference:
+    def infer(
+        self, values: Floats, error_over_rows: Floats, are_differences: bool = False
+    ) -> Inference:
         """`values` holds the estimates, and below them the reruns."""
-        estimate, spreads = values[0], self._spreads(values, error_over_rows)
+        estimate, spreads = values[0], self._spreads(values, error_over_rows, are_differences)
         if not spreads:
             return Inference(estimate, *np.full((5, len(estimate)), np.nan))
         beyond = np.max([spread.p_values(np.abs(estimate)) for spread in spreads], axis=0)
@@ -49,7 +51,9 @@ class Sampling(BaseModel):
             two_sided_p_value=np.minimum(2 * beyond, 1),
         )
 
-    def _spreads(self, values: Floats, error_over_rows: Floats) -> list[Spread]:
+    def _spreads(
+        self, values: Floats, error_over_rows: Floats, are_differences: bool
+    ) -> list[Spread]:
         """Subsamples can be blind to a rare value that the full folds split on, so no interval
         is narrower than the normal one from the error over rows.
         """
@@ -60,7 +64,8 @@ class Sampling(BaseModel):
         reruns = _complete(values[1:], interval.design.together)
         if len(reruns) < 2:
             return []
-        replicates = Replicates(values[0], reruns, asked.subsample_size / self.n_rows, self.n_units)
+        share = asked.subsample_size / self.n_rows
+        replicates = Replicates(values[0], reruns, share, self.n_units, are_differences)
         return [over_rows, interval.spread(replicates, asked.level)]
 
 

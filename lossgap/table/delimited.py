@@ -123,16 +123,37 @@ def _parse_fast(
     frame = _read_with_polars(text, delimiter, body, options)
     if frame is None:
         return None
-    frame = frame.filter(pl.any_horizontal(_is_filled(cells) for cells in frame.get_columns()))
+    if not frame.select(_is_filled(frame.to_series()).all(ignore_nulls=False)).item():
+        frame = frame.filter(pl.any_horizontal(map(_is_filled, frame)))
     texts = [cells for cells in frame.get_columns() if cells.dtype == pl.String]
     if text.find(b'"', start) < 0:
         inside_cells = 0
-    elif any(cells.str.contains('^ +"').any() for cells in texts):
+    elif any(
+        cells.str.starts_with(" ").any() and cells.str.contains('^ +"').any() for cells in texts
+    ):
         return None
     else:
         inside_cells = sum(int(c.str.count_matches(delimiter, literal=True).sum()) for c in texts)
     between_cells = text.count(delimiter.encode(), start) - inside_cells
-    return frame.get_columns() if between_cells == (width - 1) * frame.height else None
+    if between_cells != (width - 1) * frame.height:
+        return None
+    return [cells if _is_overridden(options) else _as_integers(cells) for cells in frame]
+
+
+def _is_overridden(options: ReadOptions) -> bool:
+    """Whether cells must stay text. Otherwise plain numbers are parsed at once, which saves most
+    of the time and memory.
+    """
+    return options.decimal == "," or options.missing is not None or bool(options.types)
+
+
+def _as_integers(cells: pl.Series) -> pl.Series:
+    """The cells as integers if that loses nothing, not even a leading zero."""
+    if cells.dtype != pl.String or not cells.head(1).str.contains(r"^-?\d+$").all():
+        return cells
+    numbers = cells.cast(pl.Int64, strict=False)
+    is_padded = cells.str.starts_with("0") & (cells != "0")
+    return numbers if numbers.null_count() == cells.null_count() and not is_padded.any() else cells
 
 
 def _is_filled(cells: pl.Series) -> pl.Expr:
@@ -144,9 +165,9 @@ def _read_with_polars(
     text: bytes, delimiter: str, body: Sequence[Record], options: ReadOptions
 ) -> pl.DataFrame | None:
     columns = {str(i): cells for i, cells in enumerate(zip(*(r.cells for r in body), strict=True))}
-    # Parsing plain decimals at once saves most of the time and memory.
-    overridden = options.decimal == "," or options.missing is not None or options.types
-    decimals = [] if overridden else [name for name in columns if _are_decimals(columns[name])]
+    decimals = [
+        name for name in columns if not _is_overridden(options) and _are_decimals(columns[name])
+    ]
     for numeric in (decimals, []) if decimals else ([],):
         try:
             return pl.read_csv(

@@ -94,5 +94,9 @@ class Text:
 
 
 def _factorize(cells: pl.Series) -> tuple[pl.Series, Ints]:
-    distinct = cells.unique(maintain_order=True)
-    return distinct, cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).to_numpy()
+    coded = cells.cast(pl.Categorical(pl.Categories.random()))
+    firsts = coded.arg_unique()
+    codes = coded.to_physical().to_numpy()
+    position = np.empty(int(codes.max()) + 1, dtype=np.int64)
+    position[codes[firsts.to_numpy()]] = np.arange(len(firsts))
+    return cells.gather(firsts), position[codes]

@@ -47,6 +47,13 @@ def test_each_trap_draws_its_warning(change, code, columns):
     assert warned(quick(TABLE | change), code) == [columns]
 
 
+def test_a_column_that_only_helps_the_learner_is_called_a_stand_in():
+    table = linear_table(2000, noise=0.1)
+    table |= {"curve": table["a"] ** 2 + 0.2 * table["d"], "y": table["y"] + 0.3 * table["a"] ** 2}
+    result = quick(table, methods="loco", interval="influence", exclude=["d"])
+    assert warned(result, "stand_in") == [["curve", "a"]]
+
+
 def test_text_identifiers_are_left_out_and_counters_kept():
     table = TABLE | {"name": [f"row {at}" for at in range(300)], "count": np.arange(300)}
     assert set(rows_of(quick(table))) == {*"abcd", "count"}

@@ -17,14 +17,14 @@ from tests.helpers import linear_table, quick, rows_of, sample_of
 RERUNS = np.array([1.3, 0.7, 1.0, 1.6, 1.4, 0.9])
 
 
-def infer(method, size, reruns=RERUNS, estimate=1.1, over_rows=0.0):
+def infer(method, size, reruns=RERUNS, estimate=1.1, over_rows=0.0, **options):
     interval = IntervalSpec(method=method, subsamples=len(reruns), subsample_size=size)
     sampling = Sampling(interval=interval, n_rows=100, n_units=100)
-    return sampling.infer(np.append(estimate, reruns)[:, None], np.array([over_rows]))
+    return sampling.infer(np.append(estimate, reruns)[:, None], np.array([over_rows]), **options)
 
 
 def test_half_sampling():
-    found = infer("half_sampling", 50)
+    found = infer("half_sampling", 50, are_differences=True)
     error = np.sqrt(np.mean(np.array([0.6, 0.6, 0.5]) ** 2) / 4)
     assert found.std_error == approx([error])
     assert (found.lower[0], found.upper[0]) == approx(stats.t.interval(0.95, 3, 1.1, error))
@@ -37,6 +37,18 @@ def test_the_error_grows_as_the_importance_does_from_halves_to_whole(estimate, g
     assert infer("half_sampling", 50, estimate=estimate).std_error == approx(
         growth * infer("half_sampling", 50).std_error
     )
+
+
+@pytest.mark.parametrize("estimate", [-1, 0.3, 1.1, 5])
+def test_an_importances_interval_leans_upwards_and_agrees_with_its_p_value(estimate):
+    leaning, symmetric = (
+        infer("half_sampling", 50, estimate=estimate, are_differences=d) for d in (False, True)
+    )
+    margin = symmetric.upper[0] - estimate
+    lean = min(0.375 * margin / estimate, 0.5) if estimate > 0 else 0.5
+    assert leaning.upper == approx([estimate + margin * (1 + lean)])
+    assert symmetric.lower <= leaning.lower < estimate
+    assert (leaning.lower > 0) == (leaning.p_value < 0.025)
 
 
 def test_subsampling_intervals():

@@ -99,8 +99,9 @@ def _check_cost(plan: Plan, limits: Limits) -> None:
             f"The job needs {plan.fits} fits, more than max_fits ({limits.max_fits}). Use fewer "
             "features, folds, repeats or subsamples.",
         )
-    for _, learner in plan.study.learners.values():
-        if (getattr(learner, "n_estimators", None) or 0) > limits.max_trees:
+    for learner in plan.study.learners.values():
+        trees = learner.spec.params.get("n_estimators")
+        if isinstance(trees, int | float) and trees > limits.max_trees:
             raise InputError(
                 "limit_exceeded",
                 f"learner.params.n_estimators: more than max_trees ({limits.max_trees}).",
