@@ -75,9 +75,8 @@ def main(kills: int) -> None:
         drain = time.monotonic() - drain
         ended = {job: stack.ready().job(job) for job in jobs}
         repeated = stack.metric("claims") - units_done()
-        surplus = units_done() - sum(
-            job["progress"]["total"] for job in stack.http.get("/v1/jobs?limit=200").json()["items"]
-        )
+        totals = [stack.redis.hget(key, "total") for key in stack.redis.keys("lossgap:job_*")]
+        surplus = units_done() - sum(map(int, totals))
 
     expected = [lossgap.importance(DATA, "y", **spec).model_dump(mode="json") for spec in SPECS]
     right = sum(ended[job]["result"] == expected[spec] for job, spec in jobs.items())

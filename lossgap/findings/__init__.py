@@ -20,6 +20,7 @@ BEFORE_FITTING = (
     columns.left_out,
     columns.counters,
     columns.repeated_ids,
+    columns.similar_levels,
     columns.constant,
     correlation.correlated,
 )
@@ -30,6 +31,7 @@ def about_table(table: Table) -> list[DataWarning]:
     """What can be said without knowing the target."""
     return [
         *columns.identifiers([column.name for column in table.columns if is_identifier(column)]),
+        *columns.misspellings(table.columns),
         *columns.constants((column.name, column.values) for column in table.columns),
     ]
 

@@ -22,7 +22,6 @@ from lossgap.table.limits import SizeLimits
 DELIMITERS = "\t;|, "
 POINT_DECIMAL = re.compile(r" *-?(0\.\d+|\d+\.(\d{1,2}|\d{4,}))")
 PLAIN_NUMBER = re.compile(r" *(-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?)?|NA")
-CODE_FENCE = re.compile(rb"\A\s*```\w*(\n.*\n)```\s*\Z", re.DOTALL)
 
 csv.field_size_limit(max(csv.field_size_limit(), 2**24))
 
@@ -30,8 +29,6 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**24))
 def grid_from_text(text: bytes, options: ReadOptions, limits: SizeLimits) -> Grid:
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if fenced := CODE_FENCE.match(text):
-        text = fenced[1]
     delimiter = options.delimiter or _detect_delimiter(text, options.header_row or 1)
     head = _head(text, delimiter, options.header_row or 1)
     at = find_header(head, options.header_row)

@@ -21,6 +21,7 @@ from lossgap.table.workbook import grid_from_workbook
 GZIP = b"\x1f\x8b"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
+CODE_FENCE = re.compile(rb"\s*```\w*(\s.*\n)```\s*\Z", re.DOTALL)
 FORMATS = "CSV or similar text (also gzipped), Parquet, Arrow, xlsx, JSON or JSON Lines"
 
 
@@ -33,6 +34,8 @@ def grid_from_bytes(data: bytes, options: ReadOptions, limits: SizeLimits) -> Gr
         if data.startswith(start):
             return grid_from_columnar(data, name, scan, limits)
     text, encoding = _to_utf8(data, options.encoding)
+    if fenced := CODE_FENCE.match(text):
+        text = fenced[1]
     if JSON_START.match(text) and options.delimiter is None:
         grid = grid_from_object(_parse_json(text), limits)
     else:

@@ -57,7 +57,7 @@ def find_name(wanted: str, names: Sequence[str], field: str) -> int:
     """The position of a name; case and spaces are ignored where that leaves one candidate."""
     if wanted in names:
         return names.index(wanted)
-    alike = [name for name in names if _loose(name) == _loose(wanted)]
+    alike = [name for name in names if loosely(name) == loosely(wanted)]
     if len(alike) == 1:
         return names.index(alike[0])
     if alike:
@@ -70,5 +70,5 @@ def find_name(wanted: str, names: Sequence[str], field: str) -> int:
     )
 
 
-def _loose(name: str) -> str:
+def loosely(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())

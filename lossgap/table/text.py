@@ -38,7 +38,9 @@ class Text:
         locate: Callable[[int], str],
     ) -> "Text":
         raw, raw_codes = _factorize(cells.cast(pl.String).fill_null(""))
-        distinct, codes = _factorize(raw.str.normalize("NFC").str.strip_chars())
+        distinct, codes = _factorize(
+            raw.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True).str.strip_chars()
+        )
         return cls(name, distinct, codes[raw_codes], missing, locate)
 
     @cached_property

@@ -35,6 +35,7 @@ def test_discrete_columns_repeat_by_chance():
         ({"z": [f"row {at}" for at in range(300)]}, "identifier", ["z"]),
         ({"z": 3 * np.arange(300)}, "identifier", ["z"]),
         ({"patient_id": np.arange(300) % 60}, "identifier", ["patient_id"]),
+        ({"z": ["Paris", "paris.", "Rome"] * 100}, "similar_levels", ["z"]),
         ({"z": ["same"] * 300}, "constant", ["z"]),
         ({"z": [None] * 300}, "constant", ["z"]),
         ({"y": linear_table(seed=1)["y"]}, "weak_model", ["y"]),

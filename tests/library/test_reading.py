@@ -82,6 +82,8 @@ FORMS = {
     .encode("cp1252"),
     "utf-16": FRAME.write_csv(separator="\t").encode("utf-16"),
     "bom": CLEAN.encode("utf-8-sig"),
+    "no-break space": CLEAN.replace("St Ives", "St\u00a0Ives"),
+    "code fence": f"```json\n{FRAME.write_json()}\n```\n",
     "bare cr": CLEAN.replace("\n", "\r"),
     "title": "Sales of 2024\n\n" + CLEAN,
     "padded title": "Sales,,,\nExported:,2024-05-01,,\n,,,\n" + CLEAN,

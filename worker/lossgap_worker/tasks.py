@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from billiard.exceptions import WorkerLostError
+from billiard.util import get_logger
 from celery import Task, shared_task, signals
 from celery.worker.request import Request
 from redis import RedisError
@@ -36,6 +37,7 @@ def store() -> Store:
 @signals.setup_logging.connect
 def _use_our_logging(**_: Any) -> None:
     configure_logging(store().settings.log_level)
+    get_logger().propagate = True  # the pool would otherwise print its own lines
 
 
 @signals.worker_process_init.connect
