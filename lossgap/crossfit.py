@@ -55,9 +55,10 @@ class Judge:
             return None
         fold, baseline = self.fold, self._baseline[self._defined]
         null = self._gaps(method.restrict(fold, ())) if method.distils else 0 * baseline
+        full = float(self._shares @ self._full[self._defined])
         score = FoldScore(
             mass=fold.mass,
-            full=fold.model_loss or float(self._shares @ self._full[self._defined]),
+            full=full if fold.model_loss is None else fold.model_loss,
             baseline=float(self._shares @ baseline),
             overall=float(self._shares @ self._overall[self._defined]),
             null=float(self._shares @ null),

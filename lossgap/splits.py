@@ -120,5 +120,6 @@ def _bring_in_absent_classes(chosen: Flags, strata: Ints, rng: np.random.Generat
     totals = np.bincount(strata)
     inside = np.bincount(strata[chosen], minlength=len(totals))
     for stratum in np.flatnonzero((inside == 0) | ((inside == totals) & (totals > 1))):
-        if totals[stratum]:
+        giving = ~chosen if inside[stratum] == 0 else chosen
+        if totals[stratum] and giving.sum() > 2:
             chosen[rng.choice(np.flatnonzero(strata == stratum))] ^= True

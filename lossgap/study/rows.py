@@ -59,4 +59,5 @@ def _periods(times: Floats, folds: int) -> Ints:
     """
     count = max(round(len(times) ** 0.5 / 1.3), 4 * (folds + 1))
     periods = np.searchsorted(times, times) * count // len(times)
-    return np.unique(periods, return_inverse=True)[1]
+    is_swallowed_by_ties = len(np.unique(periods)) < count / 2
+    return np.unique(times if is_swallowed_by_ties else periods, return_inverse=True)[1]

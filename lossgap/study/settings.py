@@ -9,7 +9,7 @@ from lossgap.learners import Learner, make_learner
 from lossgap.losses import LOSSES, Loss
 from lossgap.methods import METHODS
 from lossgap.sample import Sample
-from lossgap.schemes import held_out_split
+from lossgap.schemes import HELD_OUT, held_out_split
 from lossgap.seeds import Seed
 from lossgap.spec import IntervalSpec, LearnerSpec, Spec, Task
 from lossgap.strict import one_of
@@ -122,7 +122,8 @@ def check_folds(spec: Spec, sample: Sample, loss: Loss, seed: Seed) -> None:
             "conflicting_fields", "resampling: a bootstrap would train on the future. Use k_fold."
         )
     what = "clusters" if spec.cluster else "distinct times" if spec.time_order else "rows"
-    needed = 2 * (spec.folds if spec.resampling == "k_fold" else 2)
+    holds_out = any(METHODS[method].scheme is HELD_OUT for method in spec.methods)
+    needed = 2 * (spec.folds if holds_out and spec.resampling == "k_fold" else 2)
     if sample.n_units < needed:
         advice = f"Use at most {sample.n_units // 2} folds." if sample.n_units > 3 else "Add data."
         raise InputError(

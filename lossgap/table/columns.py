@@ -14,8 +14,8 @@ from lossgap.arrays import Flags, Floats
 from lossgap.errors import InputError, listing, quote
 from lossgap.spec import ColumnType, ReadOptions
 from lossgap.table.categories import categorical_column
-from lossgap.table.dates import days_since_1970, looks_like_dates, parse_dates
-from lossgap.table.grid import Grid, ambiguous
+from lossgap.table.dates import in_days, looks_like_dates, parse_dates
+from lossgap.table.grid import Grid, ambiguous, unreadable
 from lossgap.table.model import Column, find_name
 from lossgap.table.numbers import units
 from lossgap.table.text import Text
@@ -28,6 +28,8 @@ class Habits:
     decimal: str | None
     missing: frozenset[str]
     day_first: bool | None
+    commas_separate: bool
+    """It has commas between cells and points in numbers, so 1,2 in a cell is likely a list."""
 
 
 def type_columns(grid: Grid, options: ReadOptions) -> tuple[list[Column], ReadOptions]:
@@ -36,14 +38,16 @@ def type_columns(grid: Grid, options: ReadOptions) -> tuple[list[Column], ReadOp
     texts = {
         at: Text.of(grid.names[at], _as_text(cells), options.missing, grid.locate)
         for at, cells in enumerate(grid.cells)
-        if _needs_reading(cells, types.get(at), options)
+        if _needs_reading(cells, types.get(at))
     }
     for at, text in texts.items():
         is_category = grid.cells[at].dtype in (pl.Categorical, pl.Enum)
         types.setdefault(at, "categorical" if is_category else _guess_type(text))
     habits = _habits(grid, [(types[at], text) for at, text in texts.items()], options)
     columns = [
-        _from_text(texts[at], types[at], habits, options) if at in texts else _from_typed(grid, at)
+        _from_text(texts[at], types[at], habits, options)
+        if at in texts
+        else _from_typed(grid, at, options)
         for at in range(len(grid.cells))
     ]
     found = {"decimal": habits.decimal, "day_first": habits.day_first}
@@ -58,32 +62,47 @@ def _is_quantity(cells: pl.Series) -> bool:
     return cells.dtype.is_numeric() or cells.dtype in (pl.Duration, pl.Time)
 
 
-def _needs_reading(cells: pl.Series, wanted: ColumnType | None, options: ReadOptions) -> bool:
+def _is_nested(cells: pl.Series) -> bool:
+    return cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object)
+
+
+def _needs_reading(cells: pl.Series, wanted: ColumnType | None) -> bool:
     if _is_date(cells):
         return wanted == "categorical"
-    return not _is_quantity(cells) or wanted not in (None, "numeric") or bool(options.missing)
+    return not _is_nested(cells) and (not _is_quantity(cells) or wanted not in (None, "numeric"))
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
-    """Typed numbers as text that reads the same whatever the file's decimal mark."""
     if cells.dtype == pl.Duration:
-        cells = cells.dt.total_seconds(fractional=True)
+        cells = pl.Series(in_days(cells))
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return cells
 
 
-def _from_typed(grid: Grid, at: int) -> Column:
+def _from_typed(grid: Grid, at: int, options: ReadOptions) -> Column:
     name, cells = grid.names[at], grid.cells[at]
+    if _is_nested(cells):
+        doubt = unreadable(
+            f"Column {quote(name)} holds nested values, but each cell must be one number, text, "
+            "date or boolean. Flatten it, or exclude it."
+        )
+        return Column(name, "categorical", np.full(len(cells), np.nan), doubt=doubt)
     if _is_date(cells):
-        return Column(name, "date", days_since_1970(cells).to_numpy())
-    values = (
-        (cells if cells.dtype.is_numeric() else cells.to_physical()).cast(pl.Float64).to_numpy()
-    )
-    return _checked_for_infinity(Column(name, "numeric", values), grid.locate)
+        return Column(name, "date", in_days(cells))
+    if cells.dtype == pl.Duration:
+        return Column(name, "numeric", in_days(cells))
+    numbers = cells if cells.dtype.is_numeric() else cells.to_physical()
+    return _numeric(name, numbers.cast(pl.Float64).to_numpy(), options, grid.locate)
 
 
-def _checked_for_infinity(column: Column, locate: Callable[[int], str]) -> Column:
+def _numeric(
+    name: str, values: Floats, options: ReadOptions, locate: Callable[[int], str]
+) -> Column:
+    if options.missing:  # by value, so that -999 also covers -999.0
+        codes = pl.Series(options.missing).cast(pl.Float64, strict=False).drop_nulls()
+        values = np.where(np.isin(values, codes.to_numpy()), np.nan, values)
+    column = Column(name, "numeric", values)
     # Squares of squares must stay finite too, for the standard errors.
     huge = np.abs(column.values) > 1e60
     if not huge.any():
@@ -115,7 +134,8 @@ def _is_mostly(text: Text, fits: Flags) -> bool:
     strays = ~fits & ~text.absent
     count, total = text.counts[strays].sum(), text.counts[~text.absent].sum()
     few_cells = count <= 0.05 * total or (count <= 2 and count <= 0.25 * total)
-    return bool(few_cells or (strays.sum() <= 3 and fits.sum() > 20))
+    few_words = (strays.sum() <= 10 and fits.sum() > 20) or (strays.sum() == 1 and fits.sum() > 7)
+    return bool(few_cells or few_words)
 
 
 def _both_dates(text: Text) -> tuple[Floats, Floats]:
@@ -130,12 +150,14 @@ def _habits(grid: Grid, texts: list[tuple[ColumnType, Text]], options: ReadOptio
         marks.add(".")
     orders = {order for kind, text in texts if kind == "date" for order in _proven_orders(text)}
     missing = {cell for text in numeric for cell in text.distinct.filter(pl.Series(text.absent))}
+    commas_separate = grid.found.delimiter == "," and "." in marks
     if not marks and grid.found.delimiter != ";" and not any(map(_has_commas, numeric)):
         marks = {"."}
     return Habits(
         decimal=options.decimal or (marks.pop() if len(marks) == 1 else None),
         missing=frozenset(missing),
         day_first=orders.pop() if len(orders) == 1 else None,
+        commas_separate=commas_separate,
     )
 
 
@@ -155,8 +177,8 @@ def _from_text(text: Text, kind: ColumnType, habits: Habits, options: ReadOption
     try:
         if kind == "date":
             return Column(text.name, kind, _dates(text, habits, options.day_first)[text.codes])
-        column = Column(text.name, kind, _numbers(text, habits, options.decimal)[text.codes])
-        return _checked_for_infinity(column, text.locate)
+        values = _numbers(text, habits, options.decimal)[text.codes]
+        return _numeric(text.name, values, options, text.locate)
     except InputError as doubt:
         return replace(categorical_column(text, habits.missing), doubt=doubt)
 
@@ -168,7 +190,9 @@ def _numbers(text: Text, habits: Habits, decimal: str | None) -> Floats:
             f"Column {quote(text.name)} mixes the units {listing(signs)}. Convert them to one, "
             "or make it categorical in read.types."
         )
-    decimal = decimal or max(text.marks, default=habits.decimal)
+    decimal = decimal or (
+        "." if habits.commas_separate else max(text.marks, default=habits.decimal)
+    )
     differ = (text.numbers(".") != text.numbers(",")) & text.is_number
     if decimal is None and differ.any():
         raise ambiguous(

@@ -1,8 +1,12 @@
 """Dates as people write them, as days since 1970."""
 
+import numpy as np
 import polars as pl
 
+from lossgap.arrays import Flags, Floats
+
 DAY = 86_400
+CENTURY = 36_525
 CLOCK = (
     r"(?i)^(?<date>.*?)(?:(?:T|,? )(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?"
     r" ?(?<half>[ap]m)? ?(?:Z|UTC|(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"
@@ -40,12 +44,24 @@ def parse_dates(text: pl.Series, day_first: bool) -> pl.Series:
     )
     parts = text.str.extract_groups(CLOCK).struct.unnest()
     seconds = parts.select(days.cast(pl.Float64) * DAY + _seconds_into_day()).to_series()
-    return pl.Series(seconds.to_numpy() / DAY).fill_nan(None)
+    lacks_century = ~parts["date"].str.contains(r"\d{4}").fill_null(True).to_numpy()
+    return pl.Series(_close_together(seconds.to_numpy() / DAY, lacks_century)).fill_nan(None)
 
 
-def days_since_1970(cells: pl.Series) -> pl.Series:
-    """The same numbers for cells that are typed as dates already."""
-    return pl.Series(cells.dt.epoch("us").to_numpy() / 1e6 / DAY)
+def _close_together(days: Floats, lacks_century: Flags) -> Floats:
+    """Years of two digits get the centuries that span the least time: 55 goes with 72."""
+    known = np.sort(days[lacks_century & ~np.isnan(days)])
+    gaps = np.diff(known)
+    if not len(gaps) or gaps.max() <= CENTURY - np.ptp(known):
+        return days
+    return np.where(lacks_century & (days > known[gaps.argmax()]), days - CENTURY, days)
+
+
+def in_days(cells: pl.Series) -> Floats:
+    """The same numbers for cells that are typed as dates already; durations in days too."""
+    is_duration = cells.dtype == pl.Duration
+    microseconds = cells.dt.total_microseconds() if is_duration else cells.dt.epoch("us")
+    return microseconds.to_numpy() / 1e6 / DAY
 
 
 def _seconds_into_day() -> pl.Expr:

@@ -79,6 +79,8 @@ def _detect_delimiter(text: bytes, first_line: int) -> str:
     lines = list(islice(io.BytesIO(text), first_line - 1, first_line - 1 + ROWS_TO_SEARCH))
     head = [line.decode().strip(" ") for line in lines if line.strip()]
 
+    has_others = any(re.search(r"[\t;|]|,\D|\D,", line) for line in head[:10])
+
     def regularity(delimiter: str) -> float:
         try:
             rows = list(csv.reader(head, delimiter=delimiter, skipinitialspace=True))
@@ -91,10 +93,7 @@ def _detect_delimiter(text: bytes, first_line: int) -> str:
         # R leaves out the header cell above its row names.
         score = (count + 0.5 * (len(rows[0]) == width - 1 > 1)) / len(rows)
         # Spaces occur in all sorts of cells, so they count only where little else fits.
-        return 0.0 if score < 0.3 else score * (0.6 if delimiter == " " and spaced(rows) else 1)
-
-    def spaced(rows: list[list[str]]) -> bool:
-        return any(mark in "".join(rows[0]) for mark in "\t;|,")
+        return 0.0 if score < 0.3 else score * (0.6 if delimiter == " " and has_others else 1)
 
     best = max(DELIMITERS, key=regularity)
     return best if regularity(best) else ","

@@ -2,8 +2,10 @@
 
 import math
 import numbers
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from lossgap.table.limits import SizeLimits
 
 def grid_from_object(source: Any, limits: SizeLimits) -> Grid:
     if isinstance(source, pl.DataFrame):
-        return Grid(source.columns, [_flat(cells.name, cells) for cells in source.get_columns()])
+        return Grid(source.columns, source.get_columns())
     if isinstance(source, list):
         source = _columns_of(source, limits)
     if not isinstance(source, Mapping) and not _is_pandas(source, "DataFrame"):
@@ -42,13 +44,20 @@ def series_from_values(name: str, values: Sequence[object]) -> pl.Series:
             return pl.Series([None if v is None else float(v) for v in values], dtype=pl.Float64)  # type: ignore[arg-type]
         except OverflowError:
             raise unreadable(f"Column {quote(name)} holds a number that is too large.") from None
-    for row, value in enumerate(values):
-        if isinstance(value, list | dict | tuple | set | np.ndarray):
-            raise unreadable(
-                f"Column {quote(name)} holds a nested value in row {row + 1}. Each cell must be "
-                "one number, text or boolean."
-            )
-    return pl.Series([None if _is_absent(v) else text_of(v) for v in values], dtype=pl.String)
+    if all(value is None or isinstance(value, timedelta) for value in values):
+        return pl.Series(values, dtype=pl.Duration)
+    if any(isinstance(value, list | dict | tuple | set | np.ndarray) for value in values):
+        return pl.Series([None] * len(values), dtype=pl.List(pl.Null))
+    return pl.Series([_cell_text(value) for value in values], dtype=pl.String)
+
+
+def _cell_text(value: object) -> str | None:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    text = text_of(value)
+    # Among text, the number 1.234 must not pass for a thousand.
+    is_ambiguous = isinstance(value, float) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text)
+    return text + "0" if is_ambiguous else text
 
 
 def _columns_of(rows: list[object], limits: SizeLimits) -> dict[str, list[object]]:
@@ -62,33 +71,24 @@ def _columns_of(rows: list[object], limits: SizeLimits) -> dict[str, list[object
 
 def _series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
-        return _flat(name, values)
+        return values
     if _is_pandas(values, "Series"):
         return _from_pandas(name, values)
-    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biufM":
-        is_time = values.dtype.kind == "M"
-        return pl.Series(values.astype("datetime64[us]") if is_time else values)
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biufMm":
+        kind = values.dtype.kind
+        return pl.Series(values.astype(f"{kind}8[us]") if kind in "Mm" else values)
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise unreadable(f"Column {quote(name)} must be a list of values.")
     return series_from_values(name, list(values))
 
 
 def _from_pandas(name: str, values: Any) -> pl.Series:
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biufM":
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biufMm":
         return _series(name, values.to_numpy())
     cells = values.astype(object).where(values.notna(), None).tolist()
     if values.dtype == "category":
         return pl.Series([None if c is None else text_of(c) for c in cells], dtype=pl.Categorical)
     return series_from_values(name, cells)
-
-
-def _flat(name: str, cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
-        raise unreadable(
-            f"Column {quote(name)} has the type {cells.dtype}. Each cell must be one number, "
-            "text, date or boolean."
-        )
-    return cells
 
 
 def _is_pandas(value: object, kind: str) -> bool:
@@ -99,10 +99,6 @@ def _is_pandas(value: object, kind: str) -> bool:
 
 def _is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
-
-
-def _is_absent(value: object) -> bool:
-    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def text_of(value: object) -> str:

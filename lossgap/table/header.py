@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from lossgap.table.grid import ambiguous, unreadable
+from lossgap.table.text import USUAL_MISSING
 
 NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")
 ROWS_TO_SEARCH = 200
@@ -37,9 +39,10 @@ def find_header(records: Sequence[Record], header_row: int | None) -> int:
     head = records[:ROWS_TO_SEARCH]
     widths = sorted(record.filled for record in head)
     usual = widths[len(widths) * 3 // 4]
-    at = next(i for i, record in enumerate(head) if 2 * record.filled > usual or _is_corner(record))
-    while at + 2 < len(head) and _is_above_header(head[at], head[at + 1], head[at + 2]):
-        at += 1
+    first = next(
+        i for i, record in enumerate(head) if 2 * record.filled > usual or _is_corner(record)
+    )
+    at = _names_below_notes(head, usual) or first
     _refuse_data_as_header(head[at])
     return at
 
@@ -49,17 +52,16 @@ def _is_corner(record: Record) -> bool:
     return len(record.cells) == 2 and not record.cells[0].strip()
 
 
-def _is_above_header(record: Record, second: Record, third: Record) -> bool:
-    """A note or a row of group names has gaps; the names below have none, unlike data no number."""
-    gaps = second.filled - record.filled
-    lacks_only_row_names = gaps == 1 and (
-        not record.cells[0].strip() or len(record.cells) == record.filled
-    )
-    if gaps < 0 or second.numbers:
-        return False
-    if gaps and not lacks_only_row_names:
-        return third.numbers > 0 or third.filled >= second.filled > record.filled + 1
-    return gaps == 0 and third.filled > second.filled + 1 and not third.numbers
+def _names_below_notes(head: Sequence[Record], usual: int) -> int | None:
+    """Notes and group names have gaps. The first full row is the header if it has only words,
+    and numbers follow; a row of data would have numbers or missing values itself.
+    """
+    for at, (record, below) in enumerate(pairwise(head)):
+        if record.filled >= usual and not record.cells[0].startswith("#"):
+            has_gaps = any(cell.strip().lower() in USUAL_MISSING for cell in record.cells)
+            is_names = not (record.numbers or has_gaps) and below.numbers > 0
+            return at if is_names else None
+    return None
 
 
 def _refuse_data_as_header(header: Record) -> None:

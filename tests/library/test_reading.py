@@ -87,6 +87,7 @@ FORMS = {
     "bare cr": CLEAN.replace("\n", "\r"),
     "title": "Sales of 2024\n\n" + CLEAN,
     "padded title": "Sales,,,\nExported:,2024-05-01,,\n,,,\n" + CLEAN,
+    "title with commas": "# made by us, v2, in May, 2024\nSales, first quarter, 2024\n" + CLEAN,
     "group names": "General,,Money,\n" + CLEAN,
     "excel's hint": "sep=,\n" + CLEAN,
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,,,\n\n"),
@@ -126,6 +127,7 @@ def test_row_names(header):
         (["2/1/70", "1/13/70"], [31, 12]),
         (["2 Jan 1970", "January 3, 1970", "04-Jan-70", "1970/02/01"], [1, 2, 3, 31]),
         (["1970-01-02T12:00:00Z", "1970-01-02 6:00 PM", "1970-01-02T06:00+06:00"], [1.5, 1.75, 1]),
+        (["13/1/69", "13/1/68", "13/1/70"], [-353, -719, 12]),
         (["1.2.10", "3.11.20"], ["1.2.10", "3.11.20"]),
     ],
 )
@@ -168,6 +170,31 @@ def test_ambiguity_is_refused_and_read_settles_it(cells, message, options, expec
     assert column(*cells, **options) == expected
 
 
+def test_a_title_does_not_make_the_space_a_delimiter():
+    data = "Sensor log\ntime\tair temp\n1970-01-02 00:00\t0.5\n1970-01-03 00:00\t1.5\n"
+    assert (
+        content(data)
+        == content(data.replace("\t", ","))
+        == {"time": [1, 2], "air temp": [0.5, 1.5]}
+    )
+
+
+def test_typed_cells_keep_their_values():
+    hours = np.array([12, 36], dtype="m8[h]")
+    table = {"mixed": [1.234, "NA"], "text": ["1,5", "2,5"], "wait": hours, "list": hours.tolist()}
+    assert content(table) == {
+        "mixed": [1.234, None],
+        "text": [1.5, 2.5],
+        "wait": [0.5, 1.5],
+        "list": [0.5, 1.5],
+    }
+
+
+@pytest.mark.parametrize("data", [{"x": [-999.0, 1.234]}, "x,n\n-999.0,1\n1.234,2\n"])
+def test_a_missing_number_matches_by_value(data):
+    assert content(data, missing=[-999])["x"] == [None, 1.234]
+
+
 def test_read_overrides_guesses_and_the_table_shows_them():
     assert column("NA", "male", missing=[]) == ["NA", "male"]
     assert column("020", "100", types={"x": "numeric"}) == [20, 100]
@@ -192,6 +219,8 @@ REGULAR = "a,b,c\n" + "1.5,x,2\n" * 500
         (REGULAR + "1.5,x,2,7\n1.5,x\n", "Line 502 has 4 cells"),
         (REGULAR + '1.5,x,"2\n1.5,x,2\n', "line 502 is not closed"),
         (REGULAR + "oops,x,2\n", "'oops' in line 502"),
+        ('a,b\n0.5,"1,2"\n1.5,3\n', "'1,2' in line 2"),
+        ("a,b\n" + "".join(f"1,{n}\n1,{n}\n1,unknown\n" for n in range(9)), "'unknown' in line 4"),
         ("a;b\n1.234;x\n5.678;y\n", "read.decimal"),
         ('[{"a": 1, "a": 2}]', "twice"),
         ('{"a": [1, 2], "b": [1]}', "has 1 values"),
@@ -202,7 +231,7 @@ REGULAR = "a,b,c\n" + "1.5,x,2\n" * 500
         (FORMS["gzip"][:-20], "cut short"),
         (FORMS["xlsx"][:-200], "damaged"),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_bad_files_are_refused_with_the_place(data, message):
     with pytest.raises(InputError, match=message):

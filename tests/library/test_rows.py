@@ -96,6 +96,21 @@ def test_weights_pick_the_population():
     assert [estimates(result, at)["b"] for at in range(3)] == approx([2, 2, 1], rel=0.08)
 
 
+def test_awkward_designs_still_give_a_result():
+    table, spec = linear_table(120), {"interval": {"subsamples": 2}}
+    unit = np.arange(120) % 10
+    assert (
+        quick(
+            table | {"unit": unit, "y": unit}, task="classification", cluster="unit", **spec
+        ).n_rows
+        == 120
+    )
+    assert (
+        quick(table | {"time": np.arange(120).clip(min=89)}, time_order="time", **spec).n_rows
+        == 120
+    )
+
+
 def test_rows_without_a_weight_are_dropped():
     weight = np.r_[0, np.nan, np.ones(298)]
     result = quick(linear_table() | {"w": weight}, weight="w")

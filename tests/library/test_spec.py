@@ -60,6 +60,18 @@ def test_names_resolve_in_spite_of_case_and_spaces():
         quick(table | {"FloorArea": table["b"]}, features=["floor area"])
 
 
+def test_columns_may_be_named_by_numbers():
+    frame = pd.DataFrame(dict(enumerate(linear_table().values())))
+    assert list(rows_of(quick(frame, 4, features=[0]))) == ["0"]
+
+
+def test_an_unreadable_column_matters_only_if_it_is_used():
+    table = linear_table() | {"tags": [["a"]] * 300}
+    assert quick(table, exclude=["tags"]).methods == quick(linear_table()).methods
+    with pytest.raises(InputError, match="'tags' holds nested"):
+        quick(table)
+
+
 def test_features_groups_and_exclude():
     table, groups = linear_table(), {"g": ["b", "a"], "h": ["a", "c"]}
     assert {
