@@ -26,7 +26,7 @@ openapi: .venv/installed
 benchmarks: .venv/installed
 	$(INSTALL) --editable ".[benchmarks]"
 	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.reading
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lossgap needs Python 3.11 or later: make PYTHON=python3.11")'

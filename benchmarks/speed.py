@@ -1,10 +1,11 @@
 """Our time through a warm service, beside the peers' time in process. One thread each.
 
-    python -m benchmarks.speed [TITANIC_CSV]
+    python -m benchmarks.speed [--titanic CSV] [SHAPE ...]
 
 The rows for randomForestSRC need Rscript on PATH, with that package.
 """
 
+import argparse
 import io
 import shutil
 import sys
@@ -27,7 +28,7 @@ from benchmarks.shared import as_csv, friedman, machine, publish, run_r_forest, 
 from lossgap.arrays import Floats
 from tests.harness import Stack
 
-SHAPES = [(1000, 20), (5000, 20), (5000, 100)]
+SHAPES = ["1000x20", "5000x20", "5000x100"]
 BOOSTER = {"n_estimators": 100, "num_leaves": 31, "max_bin": 63}
 LEARNER = {"name": "gradient_boosting", "params": BOOSTER | {"min_samples_leaf": 20}}
 FOLDS = KFold(5, shuffle=True, random_state=0)
@@ -120,7 +121,7 @@ def with_forests(stack: Stack) -> Iterator[Row]:
     columns = friedman(1000, 20)
     peer = run_r_forest(pl.DataFrame(columns), "y ~ .", subsamples=100).seconds
     yield row(
-        "1000 x 20",
+        "1000x20",
         "breiman_cutler",
         ours(stack, as_csv(columns), **spec),
         (peer, "rfsrc"),
@@ -133,13 +134,17 @@ def with_forests(stack: Stack) -> Iterator[Row]:
     columns |= {"y": np.minimum(event, censoring), "status": 1 * (event < censoring)}
     peer = run_r_forest(pl.DataFrame(columns), "Surv(y, status) ~ .", subsamples=100).seconds
     own = ours(stack, as_csv(columns), event="status", **spec)
-    yield row("1000 x 20", "breiman_cutler, survival", own, (peer, "rfsrc"), None, 5)
+    yield row("1000x20", "breiman_cutler, survival", own, (peer, "rfsrc"), None, 5)
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    tables = {f"{rows} x {columns}": as_csv(friedman(rows, columns)) for rows, columns in SHAPES}
-    for path in sys.argv[1:]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shapes", nargs="*", default=SHAPES)
+    parser.add_argument("--titanic", help="titanic3.csv, as a real table with categories and gaps")
+    arguments = parser.parse_args()
+    tables = {shape: as_csv(friedman(*map(int, shape.split("x")))) for shape in arguments.shapes}
+    if path := arguments.titanic:
         titanic = pl.read_csv(
             Path(path).read_bytes().replace(b"\r", b"\n"), infer_schema_length=None
         )

@@ -34,6 +34,20 @@ def correlated(study: Study) -> Iterator[DataWarning]:
                 f"them together with groups={group}.",
                 columns=names,
             )
+            yield from _rough_interval(study, names)
+
+
+def _rough_interval(study: Study, names: list[str]) -> Iterator[DataWarning]:
+    spec = study.spec
+    are_plain_rows = not (spec.cluster or spec.time_order or spec.weight)
+    if "permutation" in spec.methods and spec.interval.method != "none" and not are_plain_rows:
+        yield DataWarning(
+            code="rough_interval",
+            message=f"Permutation intervals for {listing(names)} may be too narrow: for correlated "
+            "columns with dependent or weighted rows, 95% intervals were measured to cover about "
+            "90% of the time. Use loco, or raise interval.level.",
+            columns=names,
+        )
 
 
 def _consequences(study: Study) -> str:

@@ -34,8 +34,8 @@ class Replicates:
     """Of the table's rows in each subsample."""
     units: int
     """The table's independent rows or clusters."""
-    are_differences: bool
-    """Between importances, rather than importances."""
+    are_skewed: bool
+    """Estimates that come out low have too small an error as well."""
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def spread(replicates: Replicates, level: float) -> Spread:
     # More pairs cannot tell more than the few clusters that they are all made of.
     freedom = min(len(differences), (replicates.units - 1) / 2)
     symmetric = Spread.around(replicates.estimate, std_error, freedom, level)
-    return symmetric if replicates.are_differences else _leaning(symmetric, replicates.estimate)
+    return _leaning(symmetric, replicates.estimate) if replicates.are_skewed else symmetric
 
 
 def _growth(replicates: Replicates) -> Floats:
@@ -43,9 +43,7 @@ def _growth(replicates: Replicates) -> Floats:
 
 
 def _leaning(symmetric: Spread, estimate: Floats) -> Spread:
-    """An importance is roughly a squared effect, so one that came out low has too small an error
-    as well. The interval leans upwards, and excludes zero just when the symmetric one does.
-    """
+    """The interval leans upwards, and excludes zero just when the symmetric one does."""
     margin = symmetric.upper - estimate
     vagueness = margin / np.maximum(estimate, 1e-150)
     shift = margin * np.minimum(LEAN * vagueness, MOST_LEAN)

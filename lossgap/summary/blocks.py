@@ -32,8 +32,11 @@ class Block:
             values=[[number(value) for value in row] for row in tally.gap],
             errors_over_rows=error.tolist(),
         )
-        self._plain = sampling.infer(tally.gap, error)
-        self._scaled = sampling.infer(*self._scaled_values())
+        # An importance is roughly a squared effect, and so skewed. Refits on half the rows are
+        # noisy enough to make up for that.
+        are_skewed = not self._method.refits
+        self._plain = sampling.infer(tally.gap, error, are_skewed)
+        self._scaled = sampling.infer(*self._scaled_values(), are_skewed)
         excess = tally.gap - tally.null
         error = tally.error_over_rows({GAP: 1, NULL: -1, WEIGHT: -excess[0]})
         self._p_values = sampling.infer(excess, error).p_value

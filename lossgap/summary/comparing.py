@@ -50,7 +50,7 @@ class Reruns(BaseModel):
         errors = np.array(self.errors_over_rows)
         # However two estimates are correlated, their difference has at least this error.
         floor = np.abs(errors[at] - errors[others])
-        return self.sampling.infer(values[:, [at]] - values[:, others], floor, are_differences=True)
+        return self.sampling.infer(values[:, [at]] - values[:, others], floor)
 
 
 def pick_block(blocks: list[Reruns], method: str | None, cause: str | None) -> Reruns:

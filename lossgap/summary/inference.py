@@ -34,11 +34,9 @@ class Sampling(BaseModel):
     n_rows: int
     n_units: int
 
-    def infer(
-        self, values: Floats, error_over_rows: Floats, are_differences: bool = False
-    ) -> Inference:
+    def infer(self, values: Floats, error_over_rows: Floats, are_skewed: bool = False) -> Inference:
         """`values` holds the estimates, and below them the reruns."""
-        estimate, spreads = values[0], self._spreads(values, error_over_rows, are_differences)
+        estimate, spreads = values[0], self._spreads(values, error_over_rows, are_skewed)
         if not spreads:
             return Inference(estimate, *np.full((5, len(estimate)), np.nan))
         beyond = np.max([spread.p_values(np.abs(estimate)) for spread in spreads], axis=0)
@@ -51,9 +49,7 @@ class Sampling(BaseModel):
             two_sided_p_value=np.minimum(2 * beyond, 1),
         )
 
-    def _spreads(
-        self, values: Floats, error_over_rows: Floats, are_differences: bool
-    ) -> list[Spread]:
+    def _spreads(self, values: Floats, error_over_rows: Floats, are_skewed: bool) -> list[Spread]:
         """Subsamples can be blind to a rare value that the full folds split on, so no interval
         is narrower than the normal one from the error over rows.
         """
@@ -65,7 +61,7 @@ class Sampling(BaseModel):
         if len(reruns) < 2:
             return []
         share = asked.subsample_size / self.n_rows
-        replicates = Replicates(values[0], reruns, share, self.n_units, are_differences)
+        replicates = Replicates(values[0], reruns, share, self.n_units, are_skewed)
         return [over_rows, interval.spread(replicates, asked.level)]
 
 

@@ -61,7 +61,7 @@ def in_days(cells: pl.Series) -> Floats:
     """The same numbers for cells that are typed as dates already; durations in days too."""
     is_duration = cells.dtype == pl.Duration
     microseconds = cells.dt.total_microseconds() if is_duration else cells.dt.epoch("us")
-    return microseconds.to_numpy() / 1e6 / DAY
+    return np.asarray(microseconds.to_numpy() / 1e6 / DAY)
 
 
 def _seconds_into_day() -> pl.Expr:

@@ -24,7 +24,7 @@ def infer(method, size, reruns=RERUNS, estimate=1.1, over_rows=0.0, **options):
 
 
 def test_half_sampling():
-    found = infer("half_sampling", 50, are_differences=True)
+    found = infer("half_sampling", 50)
     error = np.sqrt(np.mean(np.array([0.6, 0.6, 0.5]) ** 2) / 4)
     assert found.std_error == approx([error])
     assert (found.lower[0], found.upper[0]) == approx(stats.t.interval(0.95, 3, 1.1, error))
@@ -42,7 +42,7 @@ def test_the_error_grows_as_the_importance_does_from_halves_to_whole(estimate, g
 @pytest.mark.parametrize("estimate", [-1, 0.3, 1.1, 5])
 def test_an_importances_interval_leans_upwards_and_agrees_with_its_p_value(estimate):
     leaning, symmetric = (
-        infer("half_sampling", 50, estimate=estimate, are_differences=d) for d in (False, True)
+        infer("half_sampling", 50, estimate=estimate, are_skewed=d) for d in (True, False)
     )
     margin = symmetric.upper[0] - estimate
     lean = min(0.375 * margin / estimate, 0.5) if estimate > 0 else 0.5

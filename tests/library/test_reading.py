@@ -76,7 +76,8 @@ FORMS = {
     "json rows": FRAME.write_json(),
     "json columns": json.dumps(FRAME.to_dict(as_series=False), default=str),
     "json lines": FRAME.write_ndjson(),
-    "spaces": 'when  city price sold\n 2024-01-15 Köln 1234.5 TRUE\n2024-02-03 NA NA FALSE\nNA "St Ives" -.125 TRUE\n',
+    "spaces": "when  city price sold\n 2024-01-15 Köln 1234.5 TRUE\n"
+    '2024-02-03 NA NA FALSE\nNA "St Ives" -.125 TRUE\n',
     "german": FRAME.write_csv(separator=";", decimal_comma=True, date_format="%d.%m.%Y")
     .replace("1234,5", "1.234,50 €")
     .encode("cp1252"),

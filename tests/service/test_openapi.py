@@ -47,7 +47,8 @@ sys.exit(" ".join({"lightgbm", "numba", "sklearn"} & sys.modules.keys()) or 0)
 
 
 def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(tmp_path):
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,"
+    checks += "response_schema_conformance"
     with Stack(tmp_path, workers=1) as stack:
         command = [
             Path(sys.executable).with_name("schemathesis"),

@@ -57,7 +57,8 @@ def test_the_report_in_a_browser(service, job, tmp_path, width):
         <iframe src="report.html" width="{width}" onload="const page = this.contentDocument;
         const plots = [...page.querySelectorAll('svg')].filter(each => each.clientWidth);
         document.body.textContent = [page.title, page.scripts.length, plots.length,
-            page.documentElement.scrollWidth <= {width}, page.querySelector('td').textContent].join('|')
+            page.documentElement.scrollWidth <= {width},
+            page.querySelector('td').textContent].join('|')
         "></iframe>""")
     command = [
         "chromium",

@@ -98,7 +98,8 @@ def test_redis_with_tls_and_a_password(tmp_path):
     with Stack(tmp_path, workers=1) as stack:
         url = f"rediss://:p%40ss@localhost:{stack.redis_port}/1?ssl_ca_certs={tmp_path / 'cert'}"
         stack.settings["redis_url"] = url
-        tls = f"--port 0 --tls-port {stack.redis_port} --tls-cert-file cert --tls-key-file key --tls-auth-clients no"
+        tls = f"--port 0 --tls-port {stack.redis_port} --tls-cert-file cert"
+        tls += " --tls-key-file key --tls-auth-clients no"
         stack.start("redis", stack.redis_command(*tls.split(), "--requirepass", "p@ss"))
         assert stack.up("api", "worker").run(SMALL, **TINY_JOB)["status"] == "succeeded"
         assert not re.search("p(@|%40)ss", stack.log("api") + stack.log("worker"))

@@ -67,7 +67,7 @@ def attempt_of(request: Any) -> Attempt:
 
 
 class UnitTask(Task):  # type: ignore[type-arg]
-    Request = UnitRequest
+    Request = f"{__name__}:UnitRequest"
 
 
 @shared_task(name=TASK, bind=True, base=UnitTask)
