@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from lossgap.errors import listing, quote
+from lossgap.findings.correlation import STRONG
 from lossgap.methods import METHODS
 from lossgap.ranks import bin_indicators, ranks
 from lossgap.result import DataWarning, MethodResult
@@ -81,7 +82,9 @@ def stand_ins(study: Study, blocks: Sequence[MethodResult]) -> Iterator[DataWarn
         at = study.names.index(name)
         shares = ((bins @ ranks(sample.x[:, at])) ** 2).sum(axis=1) / len(sample)
         shares[at] = 0
-        if not sample.levels[at] and shares.max() > 0.5:
+        agreement = np.mean(ranks(sample.x[:, at]) * ranks(sample.x[:, shares.argmax()]))
+        # A column that plainly rises or falls with the other draws `correlated` instead.
+        if not sample.levels[at] and shares.max() > 0.5 and abs(agreement) <= STRONG:
             other = study.names[int(shares.argmax())]
             yield DataWarning(
                 code="stand_in",
