@@ -38,14 +38,18 @@ def correlated(study: Study) -> Iterator[DataWarning]:
 
 
 def _rough_interval(study: Study, names: list[str]) -> Iterator[DataWarning]:
-    spec = study.spec
-    are_plain_rows = not (spec.cluster or spec.time_order or spec.weight)
-    if "permutation" in spec.methods and spec.interval.method != "none" and not are_plain_rows:
+    """The cells of the coverage study that miss their target."""
+    methods = [
+        method
+        for method in ("permutation", "zero_coefficient")
+        if method in study.learners and study.learners[method].name == "linear"
+    ]
+    if methods and study.spec.interval.method != "none":
         yield DataWarning(
             code="rough_interval",
-            message=f"Permutation intervals for {listing(names)} may be too narrow: for correlated "
-            "columns with dependent or weighted rows, 95% intervals were measured to cover about "
-            "90% of the time. Use loco, or raise interval.level.",
+            message=f"Under {' and '.join(methods)}, intervals for {listing(names)} may be too "
+            "narrow: with the linear learner and correlated columns, 95% intervals were measured "
+            "to cover as little as 89% of the time. Use loco, or raise interval.level.",
             columns=names,
         )
 

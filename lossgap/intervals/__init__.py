@@ -17,7 +17,8 @@ INTERVALS = {
         subsampling.by_variance,
     ),
     "subsampling_quantile": Interval(
-        f"Covers {_TARGET}, judging by the quantiles of reruns on subsamples.",
+        f"Covers {_TARGET}, judging by the quantiles of reruns on subsamples; in simulations it "
+        "often covered less than its level.",
         subsampling.DESIGN,
         subsampling.by_quantiles,
     ),

@@ -69,13 +69,8 @@ def test_the_correlation_warning_says_what_it_does_to_each_method():
     assert "loco their scores split or vanish" in warning.message
     assert "permutation their scores are inflated" in warning.message
     assert 'groups={"a + c": ["a", "c"]}' in warning.message
-    weighted = quick(
-        table | {"w": np.arange(300) % 3 + 1},
-        weight="w",
-        methods="permutation",
-        interval="half_sampling",
-    )
-    assert warned(weighted, "rough_interval") == [["a", "c"]]
+    linear = quick(table, methods="permutation", interval={"subsamples": 2})
+    assert warned(linear, "rough_interval") == [["a", "c"]]
     assert quick(table, groups={"a + c": ["a", "c"]}).warnings == []
 
 
