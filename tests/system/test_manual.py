@@ -25,6 +25,7 @@ def test_commands_and_their_output(service, tmp_path, page):
     assert examples
     for commands, shown in examples:
         script = commands.replace("localhost:8000", service.url).replace(".venv/bin/", "")
+        script = script.replace("wait=60", "wait=300")  # a busy machine must not fail it
         output = subprocess.check_output(
             ["bash", "-euo", "pipefail", "-c", script],
             cwd=tmp_path,

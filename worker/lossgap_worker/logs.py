@@ -25,6 +25,7 @@ class JsonFormatter(logging.Formatter):
 
 def describe(error: BaseException) -> dict[str, str]:
     """The kind of error, and the line that raised it."""
+    error = getattr(error, "exc", error)  # Celery's pool wraps what it reports
     frames = traceback.extract_tb(error.__traceback__)
     place = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return {"error": type(error).__name__, "at": place}
