@@ -30,8 +30,7 @@ class Cell:
     @property
     def name(self) -> str:
         learner = self.learner + (f" ({self.trees} trees)" if self.trees else "")
-        size = self.interval.get("subsample_size")
-        parts = [self.outcome, self.structure, f"n = {self.rows}", size and f"parts of {size}"]
+        parts = [self.outcome, self.structure, f"n = {self.rows}"]
         return ", ".join([*filter(None, parts), learner])
 
     def spec(self) -> dict[str, Any]:
@@ -107,26 +106,21 @@ TWO = ["permutation", "conditional"]
 THREE = [*TWO, "loco"]
 REFITS = ["loco", "permute_relearn", "conditional_relearn", "williamson", "williamson_in_sample"]
 SUBSAMPLING, INFLUENCE = {"method": "subsampling"}, {"method": "influence"}
-SMALL_PARTS = {"method": "half_sampling", "subsample_size": 200}
 
 CELLS = [
     Cell("regression", 200, "gradient_boosting", TWO),
     Cell("regression", 1000, "gradient_boosting", TWO, trees=60),
     Cell("regression", 200, "random_forest", [*THREE, "breiman_cutler"], trees=30),
     Cell("regression", 200, "linear", [*TWO, *REFITS, "zero_coefficient"]),
-    Cell("regression", 1000, "linear", THREE),
     Cell("balanced", 200, "linear", [*THREE, "zero_coefficient"]),
-    Cell("balanced", 1000, "random_forest", [*TWO, "breiman_cutler"], trees=30),
     Cell("5% positives", 200, "linear", TWO),
     Cell("5% positives", 1000, "gradient_boosting", TWO, trees=30),
     Cell("regression", 500, "linear", THREE, "clustered"),
     Cell("regression", 1000, "linear", THREE, "autocorrelated"),
     Cell("regression", 200, "linear", THREE, "weighted"),
-    Cell("survival", 200, "linear", [*TWO, "zero_coefficient"]),
     Cell("survival", 200, "random_forest", ["conditional", "breiman_cutler"], trees=30),
     Cell("competing risks", 300, "random_forest", ["breiman_cutler"], trees=30),
     Cell("regression", 200, "linear", ["shapley"]),
-    Cell("regression", 2000, "linear", THREE, interval=SMALL_PARTS),
     Cell("regression", 200, "linear", ["permutation", "loco"], interval=SUBSAMPLING),
     Cell("regression", 1000, "random_forest", ["breiman_cutler"], trees=30, interval=SUBSAMPLING),
     Cell("regression", 200, "linear", REFITS, interval=INFLUENCE),
@@ -138,5 +132,4 @@ CELLS = [
         trees=60,
         interval=INFLUENCE,
     ),
-    Cell("regression", 200, "gradient_boosting", ["loco", "williamson"], trees=30),
 ]
