@@ -1,6 +1,6 @@
 """A fitted model with the rows that judge it: all that a restriction may use."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -45,7 +45,7 @@ class Fold:
     """How much this fold counts among the others."""
     ends: Ints | None = None
     """Where each tree's rows end, if `test` strings together the rows of many trees."""
-    model_loss: float | None = None
+    model_loss: Callable[[], float] | None = None
     """The loss to report for the model, if that is not its loss on `test`."""
 
     @cached_property

@@ -1,6 +1,7 @@
 """The table of methods. Each is a restriction, and a scheme that says where it is judged."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from lossgap.arrays import Floats
@@ -16,6 +17,9 @@ from lossgap.restrictions import (
 )
 from lossgap.sample import Columns
 from lossgap.schemes import HELD_OUT, IN_SAMPLE, OUT_OF_BAG, Scheme
+
+Terms = list[tuple[int, float]]
+"""The positions of features, each with a weight."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,15 @@ class Method:
     def is_conditional(self) -> bool:
         """It credits a column only with what the other columns cannot supply."""
         return (self.refits or self.samples) and not self.blend
+
+    def terms(self, fold: Fold, features: Sequence[Columns]) -> dict[Columns, Terms]:
+        """Each set of columns that the features' blends remove, and its weights in them."""
+        assert self.blend
+        terms = defaultdict(list)
+        for at, columns in enumerate(features):
+            for removed, weight in self.blend(fold, columns).items():
+                terms[removed].append((at, weight))
+        return terms
 
 
 METHODS = {

@@ -29,6 +29,12 @@ class Model(ABC):
 
         return predict_with
 
+    def refit_without(self, columns: Columns) -> "Model | None":
+        """What the learner would fit without these columns, if this model knows a short cut.
+        It takes all the columns, and ignores these.
+        """
+        return None
+
     def predict_without(self, x: Floats, columns: Columns) -> Floats:
         """Predict with the coefficients of these columns at zero, for a model that has some."""
         raise TypeError(f"{type(self).__name__} has no coefficients")

@@ -5,28 +5,24 @@ output is plain JSON. The library runs units in a loop; the service runs them on
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from lossgap.crossfit import Judge
-from lossgap.fold import Recipe
-from lossgap.intervals import INTERVALS
 from lossgap.learners import Learner
 from lossgap.methods import METHODS
-from lossgap.sample import Columns, Sample
-from lossgap.samplers.choice import Audition, Choice
-from lossgap.schedule import Family, Piece, schedule
+from lossgap.sample import Columns
+from lossgap.samplers.choice import Audition, Choice, audition_seconds
+from lossgap.schedule import SHORTEST_UNIT, schedule
+from lossgap.scoring import Scorer
 from lossgap.spec import Spec
 from lossgap.study import Study, make_study
 from lossgap.summary import Record, summarise
 from lossgap.table import read_table
 
 Output = Any
-SETS_PER_AUDITION = 8
 
 
 class Plan:
@@ -34,12 +30,15 @@ class Plan:
         self.study = study
         self._batches = schedule(study)
         self._sampled = _sampled_sets(study)
-        auditions = len(self._sampled)
-        self._prepare_units = math.ceil(auditions / SETS_PER_AUDITION)
+        auditions, each = len(self._sampled), audition_seconds(study.sample, study.spec.sampler)
+        self._auditions_per_unit = math.ceil(SHORTEST_UNIT / each)
+        self._prepare_units = math.ceil(auditions / self._auditions_per_unit)
         self.units = self._prepare_units + sum(batches.units for batches in self._batches) + 1
         self.fits = sum(batches.fits for batches in self._batches)
-        self.seconds = 0.05 * auditions + sum(batches.seconds for batches in self._batches)
+        self.seconds = each * auditions + sum(batches.seconds for batches in self._batches)
         """A rough time on one core."""
+        self.longest_unit = max(batches.piece_seconds for batches in self._batches)
+        self._scorer = Scorer(study)
 
     @property
     def stages(self) -> list[int]:
@@ -66,7 +65,7 @@ class Plan:
         return Audition(self.study.sample, self.study.seed().at("audition"))
 
     def _prepare(self, unit: int) -> list[Choice]:
-        sets = self._sampled[unit * SETS_PER_AUDITION :][:SETS_PER_AUDITION]
+        sets = self._sampled[unit * self._auditions_per_unit :][: self._auditions_per_unit]
         return [self._audition.choose(columns, self.study.spec.sampler) for columns in sets]
 
     def _choices(self, prepared: Sequence[list[Choice]]) -> dict[Columns, Choice]:
@@ -79,32 +78,11 @@ class Plan:
                 break
             unit -= batches.units
         samplers = {columns: choice["sampler"] for columns, choice in choices.items()}
-        study, learner = self.study, batches.family.learner
-        recipe = Recipe(
-            learner, study.loss, study.spec.draws, samplers, study.players, batches.orderings
-        )
         return [
             record
             for piece in batches.pieces(unit)
-            for record in self._score_piece(batches.family, recipe, piece)
+            for record in self._scorer.score(batches, piece, samplers)
         ]
-
-    def _score_piece(self, family: Family, recipe: Recipe, piece: Piece) -> Iterator[Record]:
-        study = self.study
-        sample = replace(self._rows(piece.replicate), cause=family.cause)
-        seed = study.seed(piece.replicate)
-        sets = [study.sets[at].columns for at in piece.sets]
-        for fold in family.scheme.folds(sample, study.spec, recipe, seed, piece.fit):
-            judge = Judge(fold, study.loss.constant(sample))
-            for method in family.methods:
-                if score := judge.score(METHODS[method], sets, moments=piece.replicate == 0):
-                    yield Record(
-                        method=method,
-                        cause=family.cause,
-                        replicate=piece.replicate,
-                        first=piece.sets[0],
-                        score=score,
-                    )
 
     def _combine(self, choices: dict[Columns, Choice], scored: Sequence[list[Record]]) -> Output:
         records = [record for output in scored for record in output]
@@ -114,13 +92,9 @@ class Plan:
             "reruns": [block.model_dump(mode="json") for block in reruns],
         }
 
-    def _rows(self, replicate: int) -> Sample:
-        sample, interval = self.study.sample, self.study.spec.interval
-        design = INTERVALS[interval.method].design
-        if replicate == 0 or design is None or interval.subsample_size is None:
-            return sample
-        share = interval.subsample_size / len(sample)
-        return sample.take(design.rows(sample, share, self.study.seed(), replicate - 1))
+    def rest(self) -> None:
+        """Free the memory that is only kept in case the next unit is this plan's too."""
+        self._scorer.forget()
 
 
 def plan_for(data: object, spec: Spec, own_learner: Learner | None = None) -> Plan:

@@ -7,12 +7,12 @@ from itertools import product
 from typing import NamedTuple
 
 from lossgap.learners import Learner
-from lossgap.methods import METHODS, Method
+from lossgap.methods import METHODS
 from lossgap.restrictions import shapley
 from lossgap.schemes import OUT_OF_BAG, Scheme
 from lossgap.study import Study
 
-SHORTEST_UNIT, LONGEST_UNIT = 0.25, 3.0  # seconds
+SHORTEST_UNIT, LONGEST_UNIT = 0.25, 2.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,13 @@ class Family:
 
 
 class Piece(NamedTuple):
-    """One full fit, and the feature sets that are scored on it."""
+    """One full fit, and the sets of columns that are scored on it: the features, or for a method
+    that blends, the sets that it removes.
+    """
 
     replicate: int
     fit: int
-    sets: range
+    sets: slice
 
 
 class Batches:
@@ -41,35 +43,31 @@ class Batches:
         self.orderings = _orderings(study, rows)
         self._replicates = replicates
         self._fits = family.scheme.fits(study.spec)
-        self._sets = len(study.sets)
         methods = [METHODS[name] for name in family.methods]
-        refits = sum(self._refits(method, study) for method in methods)
+        self._sets = len(study.sets)
+        if methods[0].blend:
+            self._sets = shapley.most_sets(len(study.players), self._sets, self.orderings)
+        refits = sum(method.refits * self._sets + method.distils for method in methods)
         outputs = max(study.sample.n_classes - 1, 1)
         fit = family.learner.seconds(rows, study.sample.n_columns, outputs)
         per_set = refits * fit / self._sets + _draw_seconds(study, family, rows)
 
-        # Every piece repeats the full fit, so its sets must be worth several of those.
-        self._chunk = min(math.ceil(max(LONGEST_UNIT, 4 * fit) / per_set), self._sets)
-        if any(method.blend for method in methods):  # its sets share their refits
-            self._chunk = self._sets
-        self._chunks = math.ceil(self._sets / self._chunk)
-        self._pieces = len(replicates) * self._fits * self._chunks
-        self._per_unit = math.ceil(SHORTEST_UNIT / (fit + self._chunk * per_set))
+        # A piece may have to repeat the full fit, so its sets should be worth as much.
+        self._chunk = min(math.ceil(max(LONGEST_UNIT, fit) / per_set), self._sets)
+        self.chunks = math.ceil(self._sets / self._chunk)
+        self._pieces = len(replicates) * self._fits * self.chunks
+        self.piece_seconds = fit + self._chunk * per_set
+        self._per_unit = math.ceil(SHORTEST_UNIT / self.piece_seconds)
 
         self.units = math.ceil(self._pieces / self._per_unit)
         self.fits = len(replicates) * self._fits * (1 + refits)
-        self.seconds = len(replicates) * self._fits * (self._chunks * fit + self._sets * per_set)
-
-    def _refits(self, method: Method, study: Study) -> int:
-        if method.blend:
-            return shapley.refits(len(study.players), self.orderings)
-        return method.refits * self._sets + method.distils
+        self.seconds = len(replicates) * self._fits * (fit + self._sets * per_set)
 
     def pieces(self, unit: int) -> Iterator[Piece]:
         for piece in range(self._pieces)[unit * self._per_unit :][: self._per_unit]:
-            rest, chunk = divmod(piece, self._chunks)
+            rest, chunk = divmod(piece, self.chunks)
             replicate, fit = divmod(rest, self._fits)
-            sets = range(self._sets)[chunk * self._chunk :][: self._chunk]
+            sets = slice(chunk * self._chunk, (chunk + 1) * self._chunk)
             yield Piece(self._replicates[replicate], fit, sets)
 
 
@@ -82,11 +80,11 @@ def schedule(study: Study) -> list[Batches]:
 
 
 def _families(study: Study) -> list[Family]:
-    families: dict[tuple[Scheme, str, int], Family] = {}
+    families: dict[tuple[object, ...], Family] = {}
     for (method, (name, learner)), cause in product(study.learners.items(), study.causes):
         scheme = METHODS[method].scheme
-        family = families.setdefault((scheme, name, cause), Family(scheme, learner, cause, []))
-        family.methods.append(method)
+        key = (scheme, name, cause, METHODS[method].blend)
+        families.setdefault(key, Family(scheme, learner, cause, [])).methods.append(method)
     return list(families.values())
 
 

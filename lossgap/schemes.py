@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import cast
 
 import numpy as np
@@ -56,8 +57,11 @@ def _out_of_bag(
     assert isinstance(recipe.learner, RandomForest)
     seed = seed.at("out_of_bag", index)
     forest = recipe.learner.grow(sample, seed)
-    losses = recipe.loss.score(sample, forest.predict_out_of_bag()[None])[0]
-    model_loss = float(np.average(losses, weights=sample.weight if recipe.loss.is_mean else None))
+
+    @cache
+    def model_loss() -> float:
+        losses = recipe.loss.score(sample, forest.predict_out_of_bag()[None])[0]
+        return float(np.average(losses, weights=sample.weight if recipe.loss.is_mean else None))
 
     out_of_bag = forest.bags == 0
     usable = np.flatnonzero(out_of_bag.sum(axis=1) > 1)

@@ -79,7 +79,7 @@ def duplicates(study: Study) -> Iterator[DataWarning]:
             message=f"{copies} rows repeat an earlier row in every column used, more than chance "
             "explains. A copy on each side of a split flatters the model and narrows intervals. "
             "Remove the copies, or give them one id and name it as cluster.",
-            columns=[*study.names, study.spec.target],
+            columns=[study.spec.target],
         )
 
 

@@ -16,8 +16,8 @@ class Design:
     """Which rows the estimator is run again on."""
 
     count: int
-    size: Callable[[int], int]
-    """The default rows of a subsample, given those of the table."""
+    size: Callable[[Sample], int]
+    """The default rows of a subsample of this table."""
     rows: Callable[[Sample, float, Seed, int], Ints]
     """(sample, share of its rows, seed, the subsample's number) -> rows."""
     together: int = 1

@@ -10,8 +10,18 @@ from lossgap.sample import Sample
 from lossgap.seeds import Seed
 from lossgap.splits import divide
 
+ENOUGH_ROWS, ENOUGH_UNITS, ENOUGH_OF_A_KIND = 20_000, 1000, 500
+SMALLEST_SHARE = 1 / 50  # the smallest whose coverage is measured
 MOST_GROWTH = 1.3
 LEAN, MOST_LEAN = 0.375, 0.5  # 0.25 would be the scale of square roots, and 0.5 that of logarithms
+
+
+def _size(sample: Sample) -> int:
+    """Half the rows, or of a large table a part that still holds enough of everything."""
+    shares = [SMALLEST_SHARE, ENOUGH_ROWS / sample.effective_size, ENOUGH_UNITS / sample.n_units]
+    if sample.kinds is not None:
+        shares.append(ENOUGH_OF_A_KIND / np.unique(sample.kinds, return_counts=True)[1].min())
+    return min(round(max(shares) * len(sample)), len(sample) // 2)
 
 
 def _rows(sample: Sample, share: float, seed: Seed, index: int) -> Ints:
@@ -51,4 +61,4 @@ def _leaning(symmetric: Spread, estimate: Floats) -> Spread:
     return replace(symmetric, lower=lower, upper=symmetric.upper + shift)
 
 
-DESIGN = Design(count=20, size=lambda rows: rows // 2, rows=_rows, together=2)
+DESIGN = Design(count=20, size=_size, rows=_rows, together=2)

@@ -36,10 +36,12 @@ def _normal(replicates: Replicates, variance: Floats, level: float) -> Spread:
     return Spread.around(replicates.estimate, np.sqrt(variance), math.inf, level)
 
 
+def _size(sample: Sample) -> int:
+    return round(math.sqrt(min(len(sample), 1000) * len(sample)) / math.e)
+
+
 def _rows(sample: Sample, share: float, seed: Seed, index: int) -> Ints:
     return divide(sample, share, seed.at("subsample", index))[0]
 
 
-DESIGN = Design(
-    count=100, size=lambda rows: round(math.sqrt(min(rows, 1000) * rows) / math.e), rows=_rows
-)
+DESIGN = Design(count=100, size=_size, rows=_rows)

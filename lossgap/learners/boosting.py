@@ -20,7 +20,7 @@ class GradientBoosting(Learner):
     max_bin: int | None = Field(None, ge=2, le=1024)
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
-        from lossgap.learners.lightgbm import fit_booster
+        from lossgap.learners.lightgbm import Booster
 
         size = train.effective_size
         leaf = self.min_samples_leaf or train.rows_worth(clip(size / 30, 3, 20))
@@ -34,7 +34,7 @@ class GradientBoosting(Learner):
             "max_bin": self.max_bin or (63 if size < 5000 else 255),
             "lambda_l2": 1.0,
         }
-        return fit_booster(train, params, self.n_estimators, seed)
+        return Booster(train, params, self.n_estimators, seed)
 
     def _leaves(self, rows: float) -> int:
         return self.num_leaves or clip(rows**0.5 / 4, 4, 63)

@@ -51,4 +51,6 @@ class RandomForest(Learner):
         return math.ceil(wanted * train.n_columns - 1e-9)
 
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
-        return 1e-3 + self.n_estimators * (1e-5 + 2e-8 * rows * (columns + 10) * math.sqrt(outputs))
+        return 1e-3 + self.n_estimators * (
+            1e-5 + 1.2e-8 * rows * (columns + 10) * math.sqrt(outputs)
+        )

@@ -1,7 +1,4 @@
-"""Linear models.
-
-A job makes thousands of small fits, and scikit-learn's checks cost more than such a fit.
-"""
+"""Linear models. One decomposition serves every penalty."""
 
 import math
 from collections.abc import Callable

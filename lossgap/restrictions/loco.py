@@ -8,5 +8,10 @@ from lossgap.sample import Columns
 
 
 def restrict(fold: Fold, columns: Columns) -> Iterator[Floats]:
-    model = fold.refit(fold.train.without(columns))
-    yield model.predict(fold.test.without(columns).x)[None]
+    train = fold.train.without(columns)
+    # A learner's settings follow the effective size, which for clusters depends on the columns.
+    is_alike = train.n_columns and train.effective_size == fold.train.effective_size
+    if is_alike and (model := fold.model.refit_without(columns)):
+        yield model.predict(fold.test.x)[None]
+    else:
+        yield fold.refit(train).predict(fold.test.without(columns).x)[None]

@@ -24,8 +24,11 @@ def blend(fold: Fold, columns: Columns) -> dict[Columns, float]:
     return weights
 
 
-def refits(players: int, orderings: int) -> int:
-    return 2**players - 2 if players <= MOST_PLAYERS_FOR_EXACT else 2 * orderings * (players - 1)
+def most_sets(players: int, scored: int, orderings: int) -> int:
+    """A bound on the distinct sets of removed columns that so many scored players need."""
+    if players <= MOST_PLAYERS_FOR_EXACT:
+        return int(2**players - 1)
+    return min(2 * orderings * (players - 1) + 1, 4 * orderings * scored)
 
 
 def _all(players: Sequence[Columns], player: Columns) -> Iterator[tuple[float, Sequence[Columns]]]:

@@ -5,12 +5,15 @@ with a like guess (see matching.py), so they keep the columns' levels, bounds, g
 """
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from lossgap.sample import Columns
 from lossgap.samplers import flexible, linear
-from lossgap.samplers.matching import Matches
 from lossgap.samplers.pool import Guess, Pool
 from lossgap.seeds import Seed
+
+if TYPE_CHECKING:
+    from lossgap.samplers.matching import Matches
 
 SAMPLERS: dict[str, Callable[[Pool, Columns, Seed], Guess]] = {
     "linear": linear.guess,
@@ -18,8 +21,10 @@ SAMPLERS: dict[str, Callable[[Pool, Columns, Seed], Guess]] = {
 }
 
 
-def match(pool: Pool, columns: Columns, sampler: str, seed: Seed) -> Matches:
+def match(pool: Pool, columns: Columns, sampler: str, seed: Seed) -> "Matches":
+    from lossgap.samplers.matching import Matches
+
     return Matches(pool, columns, SAMPLERS[sampler](pool, columns, seed), seed.at("matching"))
 
 
-__all__ = ["SAMPLERS", "Matches", "Pool", "match"]
+__all__ = ["SAMPLERS", "Pool", "match"]

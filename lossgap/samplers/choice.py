@@ -75,3 +75,9 @@ class Audition:
         explained = sums.sum(axis=(1, 2))[self._rows.others(columns)].max()
         total = np.sum(trial.misses**2)
         return bool(explained > max((0.1 + 40 / size) * total, 0.01 * len(self._rows)))
+
+
+def audition_seconds(sample: Sample, asked: str) -> float:
+    """A rough time to choose for one set of columns."""
+    cells = min(len(sample), MOST_ROWS) * (sample.n_columns + 10)
+    return 2e-3 + 5e-8 * cells if asked == "linear" else 0.01 + 1e-6 * cells

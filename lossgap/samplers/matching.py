@@ -5,11 +5,11 @@ then move by the little that the two guesses differ, to the nearest value seen i
 """
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from lossgap.arrays import Floats, Ints
 from lossgap.sample import Columns
 from lossgap.samplers.pool import Guess, Pool
+from lossgap.searching import nearest, search_sorted
 from lossgap.seeds import Seed
 
 MOST_AXES = 8
@@ -23,10 +23,8 @@ class Matches:
         residuals = pool.encoder.matrix[:, pool.encoder.span(columns)] - guess.means[:donors]
         points = _points(guess, residuals, self._rng)
         count = min(max(donors // 15, 3), 10, donors)
-        _, nearest = KDTree(points[:donors]).query(points[donors:], range(1, count + 1))
-        self._nearest: Ints = np.asarray(nearest)
-        weights = np.cumsum(pool.donors.weight[self._nearest], axis=1)
-        self._chances = weights[:, :-1] / weights[:, -1:]
+        self._nearest = nearest(points[:donors], points[donors:], count)
+        self._weights = None if pool.donors.has_equal_weights else pool.donors.weight
         self._numbers = [
             (place, scale * guess.means[:, start], _Grid(self._values[:, place]))
             for place, start, scale in pool.encoder.numbers(columns)
@@ -35,12 +33,20 @@ class Matches:
     def draw(self, count: int) -> Floats:
         """Draws by receivers by columns."""
         receivers = len(self._nearest)
-        choice = (self._rng.random((count, receivers, 1)) > self._chances).sum(axis=-1)
-        donor = self._nearest[np.arange(receivers), choice]
+        donor = self._nearest[np.arange(receivers), self._choose(count)]
         draws: Floats = self._values[donor]
         for place, means, grid in self._numbers:
             draws[..., place] = grid.nearest(draws[..., place] + means[-receivers:] - means[donor])
         return draws
+
+    def _choose(self, count: int) -> Ints:
+        """Draws by receivers: which of its nearest donors each takes."""
+        chance = self._rng.random((count, len(self._nearest)))
+        if self._weights is None:
+            return np.asarray(chance * self._nearest.shape[1], dtype=np.int64)
+        weights = np.cumsum(self._weights[self._nearest], axis=1)
+        places: Ints = (chance[..., None] > weights[:, :-1] / weights[:, -1:]).sum(axis=-1)
+        return places
 
 
 class _Grid:
@@ -52,7 +58,7 @@ class _Grid:
         self._between = (self._values[:-1] + self._values[1:]) / 2
 
     def nearest(self, wanted: Floats) -> Floats:
-        found = self._values[np.searchsorted(self._between, wanted)]
+        found = self._values[search_sorted(self._between, wanted)]
         return np.where(np.isnan(wanted), np.nan, found)
 
 

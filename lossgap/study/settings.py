@@ -85,7 +85,7 @@ def choose_interval(spec: Spec, sample: Sample, loss: Loss) -> IntervalSpec:
         return asked
 
     count = asked.subsamples or design.count
-    size = asked.subsample_size or max(design.size(len(sample)), FEWEST_IN_SUBSAMPLE)
+    size = asked.subsample_size or max(design.size(sample), FEWEST_IN_SUBSAMPLE)
     if count % design.together:
         raise InputError(
             "invalid_value", "interval.subsamples: halves come in pairs; make it even."

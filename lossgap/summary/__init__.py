@@ -7,10 +7,12 @@ from importlib.metadata import version
 
 from lossgap.findings import after_fitting, before_fitting
 from lossgap.intervals import INTERVALS
+from lossgap.methods import METHODS
 from lossgap.result import IntervalSummary, Provenance, Result
 from lossgap.sample import Columns
 from lossgap.samplers.choice import Choice
 from lossgap.study import Study
+from lossgap.summary.blending import blend
 from lossgap.summary.blocks import Block
 from lossgap.summary.comparing import Reruns
 from lossgap.summary.tally import Record, Tally
@@ -25,7 +27,7 @@ def summarise(
     for record in records:
         grouped[record["method"], record["cause"]].append(record)
     blocks = [
-        Block(study, method, label, Tally(study, grouped[method, cause]))
+        Block(study, method, label, _tally(study, method, grouped[method, cause]))
         for method in study.spec.methods
         for cause, label in study.causes.items()
     ]
@@ -42,6 +44,10 @@ def summarise(
         provenance=Provenance(data_sha256=study.sha256, versions=versions()),
     )
     return result, [block.reruns for block in blocks]
+
+
+def _tally(study: Study, method: str, records: list[Record]) -> Tally:
+    return Tally(study, list(blend(records, len(study.sets))) if METHODS[method].blend else records)
 
 
 @cache

@@ -7,6 +7,7 @@ import numpy as np
 
 from lossgap.arrays import Floats
 from lossgap.crossfit import FoldScore
+from lossgap.methods import Terms
 from lossgap.study import Study
 from lossgap.study.settings import undefined_loss
 
@@ -15,9 +16,12 @@ class Record(TypedDict):
     method: str
     cause: int
     replicate: int
+    fit: int
     first: int
     """The position of the first feature set that the score covers."""
     score: FoldScore
+    terms: list[Terms]
+    """If the method blends: for each removed set in the score, its weights in the features."""
 
 
 class Tally:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from lossgap.errors import quote, suggestion
+from lossgap.errors import InputError, quote, suggestion
 from lossgap.spec import ReadOptions
 from lossgap.table.frames import series_from_values, text_of
 from lossgap.table.grid import Grid, unreadable
@@ -18,7 +18,7 @@ Row = Sequence[object]
 
 def grid_from_workbook(data: bytes, options: ReadOptions, limits: SizeLimits) -> Grid:
     limits.check_unpacked(_unpacked_size(data))
-    sheet, cells = _read_sheet(data, options.sheet)
+    sheet, cells = _read_sheet(data, options.sheet, limits)
     rows = [
         (line, row)
         for line, row in enumerate(cells, 1)
@@ -43,7 +43,7 @@ def _unpacked_size(data: bytes) -> int:
         return len(data)  # an old xls file, or damaged
 
 
-def _read_sheet(data: bytes, wanted: str | None) -> tuple[str, Sequence[Row]]:
+def _read_sheet(data: bytes, wanted: str | None, limits: SizeLimits) -> tuple[str, Sequence[Row]]:
     """The sheet asked for, or else the first that holds a table."""
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -53,8 +53,14 @@ def _read_sheet(data: bytes, wanted: str | None) -> tuple[str, Sequence[Row]]:
         for name in names if wanted is None else [wanted]:
             sheet = workbook.get_sheet_by_name(name)
             if sheet.height > 1 and sheet.width > 1:
+                limits.check_unpacked(8 * sheet.total_height * sheet.total_width)
                 return name, sheet.to_python(skip_empty_area=False)
-    except CalamineError:
+    except CalamineError as error:
+        if "Cell limit" in str(error):
+            raise InputError(
+                "too_large",
+                "The sheet spans over 100 million cells. Delete stray cells far from the table.",
+            ) from None
         raise unreadable(
             "The file is a zip archive or a damaged or encrypted workbook. Send the table itself."
         ) from None

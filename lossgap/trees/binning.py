@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from lossgap.arrays import Bytes, Floats, Ints
 from lossgap.encoding import common_levels
 from lossgap.sample import Sample
+from lossgap.searching import search_sorted
 
 BINS = 128
 OTHER = 0
@@ -20,7 +22,7 @@ class NumberBins:
     """Bin 1 holds the values up to and including the first edge."""
 
     def of(self, values: Floats) -> Bytes:
-        bins = np.where(np.isnan(values), OTHER, np.searchsorted(self.edges, values) + 1)
+        bins = np.where(np.isnan(values), OTHER, search_sorted(self.edges, values) + 1)
         return bins.astype(np.uint8)
 
 
@@ -68,10 +70,15 @@ def _edges(values: Floats) -> Floats:
     between = (distinct[:-1] + distinct[1:]) / 2
     if len(distinct) < BINS:
         return between
-    tail = np.geomspace(1 / len(ordered), 0.06, 21)
-    shares = np.concatenate([tail, np.linspace(0.08, 0.92, 55), 1 - tail])
-    quantiles = ordered[(shares * (len(ordered) - 1)).astype(np.int64)]
-    evenly = np.linspace(distinct[0], distinct[-1], BINS - 2 - len(shares))
+    quantiles = ordered[_quantile_positions(len(ordered))]
+    evenly = np.linspace(distinct[0], distinct[-1], BINS - 2 - len(quantiles))
     below = np.searchsorted(distinct, np.concatenate([quantiles, evenly]), side="right") - 1
     edges: Floats = between[np.unique(np.minimum(below, len(between) - 1))]
     return edges
+
+
+@lru_cache
+def _quantile_positions(count: int) -> Ints:
+    tail = np.geomspace(1 / count, 0.06, 21)
+    shares = np.concatenate([tail, np.linspace(0.08, 0.92, 55), 1 - tail])
+    return (shares * (count - 1)).astype(np.int64)

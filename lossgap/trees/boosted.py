@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from lossgap.trees.binning import OTHER, Binning, LevelBins, NumberBins
 from lossgap.trees.walking import Trees
 
 BINS = 256
+UP_TO = np.tri(BINS, dtype=bool)
 # The bits of LightGBM's decision_type.
 IS_CATEGORY, MISSING_GOES_LEFT, KNOWS_MISSING = 1, 2, 8
 
@@ -20,18 +22,19 @@ def read_booster(text: str, levels: Sequence[int]) -> tuple[Trees, Binning] | No
     inner = _integers(text, "num_leaves") - 1
     feature, kind = _integers(text, "split_feature"), _integers(text, "decision_type")
     threshold = _numbers(text, "threshold")
-    level_sets = _level_sets(text) if (kind & IS_CATEGORY).any() else []
-    set_of_split = np.cumsum(kind & IS_CATEGORY) - 1
+    nth, left_level = _level_sets(text)
+    split_of_level = np.flatnonzero(kind & IS_CATEGORY)[nth]
 
     goes_left = np.zeros((len(feature), BINS), dtype=bool)
     columns: list[NumberBins | LevelBins] = []
     for column, n_levels in enumerate(levels):
         at = np.flatnonzero(feature == column)
-        binned = (
-            _bin_levels([level_sets[i] for i in set_of_split[at]], n_levels)
-            if n_levels
-            else _bin_numbers(threshold[at], kind[at])
-        )
+        binned: tuple[NumberBins | LevelBins, Flags] | None
+        if n_levels:
+            own = feature[split_of_level] == column
+            binned = _bin_levels(split_of_level[own], left_level[own], n_levels)
+        else:
+            binned = _bin_numbers(threshold[at], kind[at])
         if binned is None:
             return None
         columns.append(binned[0])
@@ -39,43 +42,45 @@ def read_booster(text: str, levels: Sequence[int]) -> tuple[Trees, Binning] | No
     return _link_nodes(text, inner, feature, goes_left), Binning(columns)
 
 
-def _numbers(text: str, field: str) -> Floats:
+def _numbers(text: str, field: str, kind: type = float) -> Any:
     """One field of all trees, end to end."""
-    return np.array(" ".join(re.findall(rf"\n{field}=(.*)", text)).split(), dtype=float)
+    return np.fromstring(" ".join(re.findall(rf"\n{field}=(.+)", text)), kind, sep=" ")
 
 
 def _integers(text: str, field: str) -> Ints:
-    return _numbers(text, field).astype(np.int64)
+    integers: Ints = _numbers(text, field, np.int64)
+    return integers
 
 
-def _level_sets(text: str) -> list[Ints]:
-    """The levels that go left in each split on a category, from bit sets in 32-bit words."""
-    sets = []
-    for ends, words in re.findall(r"\ncat_boundaries=(.*)\ncat_threshold=(.*)", text):
-        bits = np.unpackbits(np.array(words.split(), "<u4").view(np.uint8), bitorder="little")
-        parts = np.split(bits, [32 * int(end) for end in ends.split()[1:-1]])
-        sets += [np.flatnonzero(part) for part in parts]
-    return sets
+def _level_sets(text: str) -> tuple[Ints, Ints]:
+    """Each level that goes left, after the number of its split among those on categories."""
+    sizes = np.diff(_integers(text, "cat_boundaries"))
+    sizes = sizes[sizes > 0]  # in 32-bit words; each tree counts from zero again
+    words = _integers(text, "cat_threshold").astype("<u4")
+    bits = np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little"))
+    split = np.repeat(np.arange(len(sizes)), sizes)[bits // 32]
+    return split, bits - 32 * (np.cumsum(sizes) - sizes)[split]
 
 
 def _bin_numbers(threshold: Floats, kind: Ints) -> tuple[NumberBins, Flags] | None:
     edges, rank = np.unique(threshold, return_inverse=True)
     if len(edges) + 2 > BINS:
         return None
-    goes_left = np.arange(BINS) <= rank[:, None] + 1
+    goes_left = UP_TO[rank + 1]
     # A column without gaps in training treats a missing value as zero.
     goes_left[:, OTHER] = np.where(kind & KNOWS_MISSING, kind & MISSING_GOES_LEFT, threshold >= 0)
     return NumberBins(edges), goes_left
 
 
-def _bin_levels(sets: list[Ints], levels: int) -> tuple[LevelBins, Flags] | None:
-    named = np.unique(np.concatenate([np.empty(0, dtype=np.int64), *sets]))
+def _bin_levels(splits: Ints, left: Ints, levels: int) -> tuple[LevelBins, Flags] | None:
+    """From pairs of a split and a level that it sends left."""
+    named = np.unique(left)
     if len(named) + 1 > BINS:
         return None
     bins = LevelBins.for_levels(named, levels)
-    goes_left = np.zeros((len(sets), BINS), dtype=bool)
-    for split, left in zip(goes_left, sets, strict=True):
-        split[bins.by_level[left]] = True
+    distinct, split = np.unique(splits, return_inverse=True)
+    goes_left = np.zeros((len(distinct), BINS), dtype=bool)
+    goes_left[split, bins.by_level[left]] = True
     return bins, goes_left
 
 

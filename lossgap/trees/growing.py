@@ -14,15 +14,17 @@ from lossgap.trees.rules import RULE, Rule
 
 Masks = NDArray[np.uint64]
 Nodes = NDArray[np.int32]
+Words = tuple[np.uint64, np.uint64]
 
 WORDS = BINS // 64
 ONE = np.uint64(1)
+MARGIN = 1 + 1e-9  # keeps rounding from choosing among equally good cuts
 COUNT, MASS, SCORES = 0, 1, 2  # the columns of a histogram
 
 
 @compiled(inner=True)
-def _fill(histogram: Floats, order: Ints, bins: Bytes, rows: Ints, scores: Floats) -> int:
-    """Sum the rows by bin, list the bins in use in `order`, and return how many they are."""
+def _fill(histogram: Floats, bins: Bytes, rows: Ints, scores: Floats) -> Words:
+    """Sum the rows by bin, and return a bit for each bin in use."""
     low = high = np.uint64(0)
     for at in range(len(rows)):
         b = bins[np.uint64(rows[at])]  # unsigned indices skip the check for negative ones
@@ -35,8 +37,37 @@ def _fill(histogram: Floats, order: Ints, bins: Bytes, rows: Ints, scores: Float
     for k in range(1, scores.shape[1] - 1):
         for at in range(len(rows)):
             histogram[bins[rows[at]], SCORES + k] += scores[at, k + 1]
+    return low, high
+
+
+@compiled(inner=True)
+def _sweep(
+    histogram: Floats, in_use: Words, size: int, total: float, leaf: int, best: float
+) -> tuple[float, int, float]:
+    """`_best_cut` and `_clear` in one pass, for one score on numbers without gaps. Returns the
+    gain, the last bin on the left (-1 unless the gain beats `best`), and the left mass.
+    """
+    count = left = score = best_left = 0.0
+    last = -1
+    for first, word in ((0, in_use[0]), (64, in_use[1])):
+        while word:
+            b: Any = np.uint64(first) + trailing_zeros(word)
+            word &= word - ONE
+            count += histogram[b, COUNT]
+            left += histogram[b, MASS]
+            score += histogram[b, SCORES]
+            histogram[b, COUNT] = histogram[b, MASS] = histogram[b, SCORES] = 0.0
+            balance = left * (total - left)
+            is_allowed = (count >= leaf) & (size - count >= leaf) & (balance > 0)
+            if is_allowed & (score * score > best * balance * MARGIN):
+                best, last, best_left = score * score / balance, int(np.int64(b)), left
+    return best, last, best_left
+
+
+@compiled(inner=True)
+def _list_bins(order: Ints, in_use: Words) -> int:
     used = 0
-    for first, word in ((0, low), (64, high)):
+    for first, word in ((0, in_use[0]), (64, in_use[1])):
         while word:
             order[used] = first + np.int64(trailing_zeros(word))
             word &= word - ONE
@@ -90,8 +121,7 @@ def _best_cut(
             sums[k] += histogram[b, SCORES + k]
             squares += sums[k] * sums[k]
         balance = left * (total - left)
-        # The margin keeps rounding from choosing among equally good cuts.
-        if count >= leaf and squares > best * balance * (1 + 1e-9) and balance > 0:
+        if count >= leaf and squares > best * balance * MARGIN and balance > 0:
             best, cut = squares / balance, at + 1
     return best, cut
 
@@ -99,6 +129,12 @@ def _best_cut(
 @compiled(inner=True)
 def _bits_below(count: int) -> np.uint64:
     return ~np.uint64(0) if count >= 64 else (ONE << np.uint64(max(count, 0))) - ONE
+
+
+@compiled(inner=True)
+def _next_in_use(in_use: Words, after: int) -> int:
+    low, high = in_use[0] & ~_bits_below(after + 1), in_use[1] & ~_bits_below(after - 63)
+    return int(np.int64(trailing_zeros(low)) if low else 64 + np.int64(trailing_zeros(high)))
 
 
 @compiled(inner=True)
@@ -167,7 +203,14 @@ def _best_split(
         pick = tried + _random_below(state, len(columns) - tried)
         columns[tried], columns[pick] = columns[pick], columns[tried]
         column = columns[tried]
-        used = _fill(histogram, order, bins[column], rows, scores)
+        in_use = _fill(histogram, bins[column], rows, scores)
+        if len(sums) == 1 and not (is_category[column] or in_use[0] & ONE):
+            best_gain, last, left = _sweep(histogram, in_use, len(rows), total, leaf, best_gain)
+            if last >= 0:
+                best_column, order[0], order[1] = column, last, _next_in_use(in_use, last)
+                _write_mask(mask, order, 2, 1, False, 2 * left > total)
+            continue
+        used = _list_bins(order, in_use)
         if is_category[column]:
             _sort_levels(histogram, order, used, means)
         # Missing numbers are tried below all others, and then above.
@@ -175,7 +218,7 @@ def _best_split(
             if turn:
                 _move_first_to_end(order, used)
             gain, cut = _best_cut(histogram, order, used, sums, len(rows), total, leaf)
-            if gain > best_gain * (1 + 1e-9):
+            if gain > best_gain * MARGIN:
                 best_gain, best_column = gain, column
                 left = _mass_of(histogram, order, cut)
                 _write_mask(mask, order, used, cut, is_category[column], 2 * left > total)

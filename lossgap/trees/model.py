@@ -1,7 +1,8 @@
 """Any sum of trees as a model that re-predicts only what a replaced column can change."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -44,6 +45,21 @@ class TreeModel(Model):
             return self.link(sums + change.reshape(len(x), len(draws), -1).swapaxes(0, 1))
 
         return predict_with
+
+    def trees_before(self, columns: Columns) -> int:
+        """How many trees come before the first that splits on one of these columns."""
+        uses = np.isin(self.trees.feature, columns)
+        return int(self._tree_of_split[uses].min(initial=len(self.trees.roots)))
+
+    def first(self, count: int) -> "TreeModel":
+        return replace(self, trees=self.trees._replace(roots=self.trees.roots[:count]))
+
+    @cached_property
+    def _tree_of_split(self) -> Ints:
+        """A tree's splits follow its root without a gap."""
+        tree = np.zeros(len(self.trees.feature), dtype=np.int64)
+        tree[self.trees.roots] = np.arange(len(self.trees.roots))
+        return np.maximum.accumulate(tree)
 
     def _parts(self, x: Floats) -> int:
         return 1 + len(x) * len(self.trees.roots) // MOST_LEAVES

@@ -64,7 +64,10 @@ def is_clear(row: Importance, result: Result) -> bool:
 def finding(block: MethodResult, result: Result) -> str:
     """The table in a sentence or two."""
     top = block.importances[0]
-    size = f"without it, {LOSS_NAMES[result.loss]} rises by {figure(top.estimate)}"
+    loss = LOSS_NAMES[result.loss]
+    size = f"without it, {loss} rises by {figure(top.estimate)}"
+    if block.method == "shapley":
+        size = f"its share of the fall in {loss} is {figure(top.estimate)}"
     if top.estimate <= top.null_value:
         return "The model gains nothing from any one of the features scored."
     if top.lower is None:

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from lossgap_service.intake.budget import Budget
 from lossgap_service.intake.reader import Reader
 from lossgap_service.metrics import Metrics
 from lossgap_service.settings import Settings
@@ -23,8 +24,9 @@ class Context:
         self.settings = settings
         self.store = Store(settings)
         self.waiter = Waiter(settings.redis, self.store.jobs)
+        self.budget = Budget(settings)
         self.reader = Reader(settings.limits)
-        self.metrics = Metrics(self.store)
+        self.metrics = Metrics(self.store, self.budget)
 
 
 async def _context(request: Request) -> Context:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
@@ -13,6 +13,7 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 from redis import RedisError
 
+from lossgap_service.intake.budget import Budget
 from lossgap_worker.jobs import Store
 from lossgap_worker.jobs.records import PREFIX
 
@@ -36,7 +37,7 @@ LABELLED = {
 
 
 class Metrics(Collector):
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, budget: Budget) -> None:
         self._store = store
         self.registry = CollectorRegistry()
         self.registry.register(self)
@@ -48,6 +49,9 @@ class Metrics(Collector):
         self._seconds = Histogram(
             "lossgap_request_seconds", "Time to answer.", labels, registry=self.registry
         )
+        Gauge(
+            "lossgap_bytes_in_flight", "Of requests being taken in.", registry=self.registry
+        ).set_function(lambda: budget.held)
 
     def note_request(self, method: str, route: str, status: int, seconds: float) -> None:
         self._requests.labels(method, route, status).inc()

@@ -15,7 +15,8 @@ from lossgap.spec import Spec
 from lossgap.strict import parse
 from lossgap_service.context import Context
 from lossgap_service.intake import steps
-from lossgap_service.intake.bodies import is_multipart, read_form, within_limit
+from lossgap_service.intake.budget import Share
+from lossgap_service.intake.forms import is_multipart, read_form
 from lossgap_service.intake.json_text import check_fields
 from lossgap_worker.jobs.jobs import Idempotency
 from lossgap_worker.jobs.models import Job
@@ -34,7 +35,7 @@ class Submission:
     async def dry_run(self) -> steps.DryRun:
         planned = await self._plan(warn=True)
         slots = await run_in_threadpool(self.service.store.records.call, "live_slots")
-        at_once = max(min(slots, planned.units - 1), 1)
+        at_once = max(min(slots, planned.cut.total - 1), 1)
         return steps.DryRun(
             spec=planned.spec,
             warnings=planned.warnings,
@@ -68,16 +69,16 @@ class Submission:
             owner, self.data, self.spec.read, planned.description
         )
         try:
-            return store.jobs.accept(
-                owner, dataset, planned.spec, planned.stages, planned.units, once
-            )
+            return store.jobs.accept(owner, dataset, planned.spec, planned.cut, once)
         finally:
             with suppress(RedisError):  # then it expires instead
                 store.datasets.discard_if_unused(dataset)
 
 
-async def receive_submission(request: Request, service: Context, owner: str) -> Submission:
-    fields, data = await _fields_and_data(within_limit(request, service.settings), service)
+async def receive_submission(
+    request: Request, service: Context, owner: str, share: Share
+) -> Submission:
+    fields, data = await _fields_and_data(share.metered(request), service)
     dataset = fields.pop("dataset", None)
     check_fields(fields)
     spec = parse(Spec, fields)
@@ -91,6 +92,7 @@ async def receive_submission(request: Request, service: Context, owner: str) -> 
         raise InputError("missing_field", "Send the table in 'data', or its id in 'dataset'.")
     datasets = service.store.datasets
     read = spec.read.over(await run_in_threadpool(datasets.read_options, owner, dataset))
+    share.take(await run_in_threadpool(datasets.size, dataset))
     data = await run_in_threadpool(datasets.content, dataset)
     return Submission(service, owner, spec.model_copy(update={"read": read}), data, dataset)
 

@@ -4,6 +4,7 @@ from pytest import approx
 from scipy import stats
 
 from lossgap import InputError
+from lossgap.intervals import half_sampling
 from lossgap.intervals.adjust import adjust
 from lossgap.plan import plan_for
 from lossgap.run import run_in_turn
@@ -125,3 +126,21 @@ def test_influence_is_refused_where_it_is_invalid(spec):
     table = linear_table()
     with pytest.raises(InputError, match="influence"):
         quick(table | {"y": table["y"] > 0}, interval="influence", **spec)
+
+
+@pytest.mark.parametrize(
+    ("rows", "positives", "clusters", "size"),
+    [
+        (30_000, 15_000, 30_000, 15_000),
+        (100_000, 50_000, 100_000, 20_000),
+        (2_000_000, 1_000_000, 2_000_000, 40_000),
+        (100_000, 2000, 100_000, 25_000),
+        (100_000, 50_000, 100, 50_000),
+    ],
+)
+def test_parts_of_a_large_table_hold_enough_of_everything(rows, positives, clusters, size):
+    number = np.arange(rows)
+    sample = sample_of(np.zeros((rows, 1)), number < positives, None, 2, None, number % clusters)
+    assert half_sampling.DESIGN.size(sample) == size
+    first, second = (half_sampling.DESIGN.rows(sample, size / rows, Seed((0,)), k) for k in (0, 1))
+    assert len(first) == len(second) == size == len(np.union1d(first, second)) / 2

@@ -11,13 +11,13 @@ from sklearn.tree import DecisionTreeRegressor
 from benchmarks.shared import friedman
 from lossgap import InputError
 from lossgap.learners import LEARNERS
+from lossgap.learners.boosting import GradientBoosting
 from lossgap.learners.forest import RandomForest
-from lossgap.learners.lightgbm import fit_booster, train_booster
+from lossgap.learners.lightgbm import Booster
 from lossgap.learners.linear import Linear
 from lossgap.losses import LOSSES
-from lossgap.model import Model
+from lossgap.model import Model, probabilities_from
 from lossgap.seeds import Seed
-from lossgap.trees.model import TreeModel
 from tests.helpers import estimates, linear_table, messy_table, quick, sample_of
 
 SEED = Seed((0,))
@@ -86,20 +86,36 @@ def test_converted_boosters_predict_as_lightgbm_does(n_classes):
     train, x = mixed_sample(n_classes), mixed_sample(0, seed=1).x
     x[:20, 1], x[20:30, 3] = np.nan, 44  # a gap and a level that training never saw
     params = {"min_data_in_leaf": 5, "min_data_per_group": 5, "cat_smooth": 2}
-    converted = fit_booster(train, params, 30, SEED)
-    assert isinstance(converted, TreeModel)
-    assert converted.predict(x) == approx(
-        train_booster(train, params, 30, SEED).predict(x), abs=1e-12
-    )
+    booster = Booster(train, params, 30, SEED)
+    scores = booster.native.predict(x, raw_score=True).reshape(len(x), -1)
+    expected = probabilities_from(scores) if n_classes else train.y.mean() + train.y.std() * scores
+    assert booster.trees.predict(x) == approx(expected, abs=1e-12)
 
 
 def test_a_booster_with_too_many_splits_for_our_bins_predicts_by_itself():
     x = np.random.default_rng(0).random((3000, 1))
-    model = fit_booster(
-        sample_of(x, np.sin(40 * x[:, 0])), {"max_bin": 1000, "num_leaves": 100}, 60, SEED
-    )
-    assert not isinstance(model, TreeModel)
-    assert metrics.r2_score(np.sin(40 * x), model.predict(x)) > 0.999
+    params = {"max_bin": 1000, "num_leaves": 100}
+    booster = Booster(sample_of(x, np.sin(40 * x[:, 0])), params, 60, SEED)
+    assert booster.trees is None
+    assert metrics.r2_score(np.sin(40 * x), booster.predict(x)) > 0.999
+
+
+@pytest.mark.parametrize("rounds", [25, None])
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_a_boosters_short_cut_equals_a_refit(n_classes, rounds):
+    def widened(sample):
+        rng = np.random.default_rng(0)
+        x = np.column_stack([sample.x, rng.normal(size=400), np.ones(400)])
+        return sample_of(x, sample.y, (*sample.levels, 0, 0), n_classes, rng.uniform(1, 2, 400))
+
+    train, test = (widened(mixed_sample(n_classes, seed=seed)) for seed in (0, 1))
+    learner = GradientBoosting(n_estimators=rounds, num_leaves=3)
+    booster, kept = learner.fit(train, SEED), set()
+    for columns in [(0,), (4,), (1,), (2,), (3,), (5,), (2, 4)]:
+        plain = learner.fit(train.without(columns), SEED).predict(test.without(columns).x)
+        assert booster.refit_without(columns).predict(test.x) == approx(plain, abs=1e-9)
+        kept.add(booster.trees.trees_before(columns) / len(booster.trees.trees.roots))
+    assert {0, 1} < kept  # none, all and some of the trees
 
 
 @pytest.mark.parametrize("name", ["gradient_boosting", "random_forest", "linear"])

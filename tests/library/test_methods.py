@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from lossgap import InputError
+from lossgap import InputError, schedule
 from lossgap.fold import Recipe
 from lossgap.methods import METHODS
 from lossgap.plan import plan_for
 from lossgap.restrictions import shapley
+from lossgap.run import run_in_turn
 from lossgap.schemes import OUT_OF_BAG, held_out_split
 from lossgap.spec import Spec
 from tests.helpers import FEW_TREES, estimates, linear_table, messy_table, quick, rows_of
@@ -161,6 +162,29 @@ def test_shapley_equals_enumeration_of_all_orders():
         shares[list(order)] -= np.diff(losses) / 24
     found = estimates(quick(table, methods="shapley", learner=PLAIN))
     assert [found[name] for name in "abcd"] == approx(shares)
+
+
+@pytest.mark.parametrize("method", ["shapley", "loco", "conditional"])
+def test_the_cut_into_units_changes_no_number(method, monkeypatch):
+    table = messy_table(400) | linear_table(400)
+    spec = Spec(target="y", methods=method, learner="linear", interval={"subsamples": 2})
+    coarse = plan_for(table, spec)
+    monkeypatch.setattr(schedule, "LONGEST_UNIT", 1e-9)
+    monkeypatch.setattr(schedule, "SHORTEST_UNIT", 1e-9)
+    fine, outputs = plan_for(table, spec), []
+    for unit in range(fine.units):
+        outputs.append(fine.run(unit, outputs))
+        if unit % 3 == 0:
+            fine.rest()  # as if another worker took the next unit
+    assert fine.units > 10 * coarse.units
+    assert outputs[-1] == run_in_turn(coarse)
+
+
+def test_shapleys_error_over_rows_equals_that_of_loco_for_one_player():
+    table = {name: linear_table(200)[name] for name in "ay"}
+    spec = Spec(target="y", methods=["shapley", "loco"], learner="linear", interval="none")
+    blended, plain = run_in_turn(plan_for(table, spec))["reruns"]
+    assert blended["errors_over_rows"] == approx(plain["errors_over_rows"])
 
 
 def test_sampled_shapley_adds_up_and_covers_the_exact_shares(monkeypatch):

@@ -7,6 +7,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -311,3 +312,12 @@ def test_any_bytes_give_a_table_or_a_refusal(data):
         return
     assert {len(column.values) for column in table.columns} == {table.n_rows}
     assert not any(np.isinf(column.values).any() for column in table.columns)
+
+
+def test_a_stray_cell_far_from_the_table_is_named_as_the_cause(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "stray.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_column("A1", ["y", 1, 2])
+        sheet.write("XFD1000000", 1)
+    with pytest.raises(InputError, match="stray cells"):
+        read_table(tmp_path / "stray.xlsx")

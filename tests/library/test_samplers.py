@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.spatial import KDTree
 
 from lossgap.samplers import SAMPLERS, Pool, match
 from lossgap.samplers.choice import Audition
+from lossgap.searching import nearest, search_sorted
 from lossgap.seeds import Seed
 from tests.helpers import estimates, quick, sample_of, warned
 
@@ -75,3 +77,16 @@ def test_a_useless_curve_of_another_column_fools_only_the_linear_sampler():
     )
     assert estimates(auto)["curve"] < 0.1 * estimates(linear)["curve"]
     assert (warned(linear, "poor_sampler"), warned(auto, "poor_sampler")) == ([["curve"]], [])
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 7, 64, 65])
+def test_the_compiled_search_equals_numpys(size):
+    ordered, values = np.sort(normals(1, size)[0]).round(1), normals(3, 50).round(1)
+    assert (search_sorted(ordered, values) == np.searchsorted(ordered, values)).all()
+
+
+@pytest.mark.parametrize("count", [1, 3, 30])
+def test_neighbours_on_a_line_equal_a_kd_trees(count):
+    known, wanted = normals(2, 30)[..., None]
+    expected = KDTree(known).query(2 * wanted, range(1, count + 1))[1]
+    assert (nearest(known, 2 * wanted, count) == expected).all()

@@ -2,20 +2,27 @@
 
 import base64
 import gzip
+import io
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import polars as pl
+import psutil
 import pytest
+import xlsxwriter
 from standardwebhooks import Webhook
 
+from lossgap_worker.jobs.records import build
 from tests.harness import Stack, until
 from tests.helpers import SMALL, TINY_JOB, csv_of, linear_table, problem, unruly
 
 SECRET = "whsec_" + base64.b64encode(b"a secret of enough length").decode()
 FIRST, SECOND = ({"Authorization": f"Bearer {key}"} for key in ("first-key", "second-key"))
+IN_FLIGHT = 150_000
 LIMITS = {
+    "max_bytes_in_flight": IN_FLIGHT,
     "max_body_bytes": 200_000,
     "max_rows": 500,
     "max_columns": 8,
@@ -139,6 +146,60 @@ def test_the_body_limit_holds_without_a_content_length(platform):
     )
 
 
+def test_uploads_share_a_budget(platform):
+    release = threading.Event()
+
+    def stalling():
+        yield SMALL + b"\n" * (IN_FLIGHT - len(SMALL) - 100)
+        release.wait(60)
+
+    with ThreadPoolExecutor(1) as thread:
+        slow = thread.submit(platform.http.post, "/v1/datasets", content=stalling())
+        until(lambda: platform.metric("bytes_in_flight") == IN_FLIGHT - 100)
+        reply = platform.post(SMALL, "dry_run=1")
+        release.set()
+    assert "max_bytes_in_flight" in problem(reply, 429, "busy")
+    assert slow.result().status_code == 201
+    assert platform.post(SMALL, "dry_run=1").is_success
+
+
+def sparse_workbook():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_column("A1", ["y", 1, 2])
+        sheet.write("CA1000000", 1)
+    return file.getvalue()
+
+
+def packed(write, frame):
+    file = io.BytesIO()
+    write(frame, file, compression="zstd")
+    return file.getvalue()
+
+
+def long_texts():
+    return pl.select(a=pl.repeat("x" * 4_000_000, 400), y=pl.int_range(400))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        sparse_workbook,
+        lambda: packed(pl.DataFrame.write_parquet, long_texts().cast({"a": pl.Categorical})),
+        lambda: packed(pl.DataFrame.write_parquet, long_texts().head(30)),
+        lambda: packed(pl.DataFrame.write_ipc_stream, long_texts().head(30)),
+    ],
+    ids=["xlsx", "dictionary", "parquet", "arrow"],
+)
+def test_a_small_file_that_unpacks_hugely_is_refused_under_a_memory_cap(platform, make):
+    api = psutil.Process(platform.processes["api"].pid)
+    api.rlimit(psutil.RLIMIT_DATA, (api.memory_info().data + 2**29, psutil.RLIM_INFINITY))
+    data = make()
+    assert len(data) < LIMITS["max_body_bytes"]
+    assert "max_body_bytes" in problem(platform.post(data), 413, "too_large")
+
+
 def test_webhooks_are_signed_retried_and_never_redirected(platform, receiver):
     url = f"http://127.0.0.1:{receiver.server_port}/hook"
     job = platform.run(SMALL, webhook=url, metadata={"n": 1}, **TINY_JOB)
@@ -199,7 +260,8 @@ def test_everything_expires_but_not_while_in_use(tmp_path):
         assert "max_stored_bytes" in problem(stack.post(SMALL, **TINY_JOB), 429, "storage_full")
         until(lambda: stack.http.get(f"/v1/datasets/{dataset}").json()["expires_at"] is None)
         assert stack.job(job, wait=60)["status"] == "succeeded"
-        until(lambda: set(stack.redis.keys("lossgap:*")) == {"lossgap:totals", "lossgap:slots"})
+        lasting = {"lossgap:totals", "lossgap:slots", f"lossgap:slots:{build()}"}
+        until(lambda: set(stack.redis.keys("lossgap:*")) == lasting)
         assert stack.metric("stored_bytes") == 0
 
         stack.redis.config_set("maxmemory", int(stack.redis.info()["used_memory"] * 1.4))

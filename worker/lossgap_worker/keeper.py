@@ -35,7 +35,8 @@ class Keeper:
 
     def start(self) -> None:
         chores: list[Callable[[], None]] = [self._watch_units, self._tidy]
-        chores += [lambda: deliver_due(self._store)] * WEBHOOK_THREADS
+        callers = WEBHOOK_THREADS if self._store.settings.webhook_hosts else 1
+        chores += [lambda: deliver_due(self._store)] * callers
         for chore in chores:
             threading.Thread(target=self._repeat, args=(chore,), daemon=True).start()
 

@@ -26,6 +26,8 @@ CommaSeparated = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 class Limits(BaseModel, use_attribute_docstrings=True):
     max_body_bytes: int = Field(1024 * MB, ge=1)
     """Of a request, and of a compressed table once it is unpacked."""
+    max_bytes_in_flight: int = Field(2048 * MB, ge=1)
+    """Of all the requests that one API process is taking in."""
     max_rows: int = Field(5_000_000, ge=1)
     max_columns: int = Field(5000, ge=1)
     max_json_depth: int = Field(20, ge=4, le=200)

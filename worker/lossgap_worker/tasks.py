@@ -15,7 +15,7 @@ from redis import RedisError
 from lossgap.errors import InputError
 from lossgap.plan import Plan, plan_for
 from lossgap_worker.jobs import Store
-from lossgap_worker.jobs.models import RefusedError
+from lossgap_worker.jobs.models import Cut, RefusedError
 from lossgap_worker.jobs.queue import TASK
 from lossgap_worker.jobs.units import Attempt, Claim
 from lossgap_worker.logs import configure_logging, fields
@@ -47,6 +47,7 @@ def load_learners(**_: Any) -> None:
 
     import lossgap.learners.lightgbm
     import lossgap.losses.pairs
+    import lossgap.samplers.matching
     import lossgap.trees.grown  # noqa: F401
 
 
@@ -105,7 +106,7 @@ def _run(attempt: Attempt, claim: Claim) -> None:
     units, started = store().units, time.monotonic()
     plan = _plan(attempt.job)
     if claim.needs_plan:
-        units.replan(attempt, plan.stages, plan.units)
+        units.replan(attempt, Cut.of(plan))
         return
     output = plan.run(attempt.unit, units.outputs(attempt.job, plan.needs(attempt.unit)))
     seconds = time.monotonic() - started
@@ -120,6 +121,8 @@ def _run(attempt: Attempt, claim: Claim) -> None:
 def _plan(job: str) -> Plan:
     """The job's plan, with its table. Those used most recently are kept."""
     plan = _plans.pop(job, None)
+    for other in _plans.values():
+        other.rest()
     if plan is None:
         while len(_plans) >= CACHED_JOBS or sum(map(_size, _plans.values())) > CACHED_BYTES:
             del _plans[next(iter(_plans))]

@@ -6,12 +6,22 @@ from typing import Any
 
 from celery import signals
 from celery.exceptions import SecurityWarning
+from celery.worker.consumer import Consumer
+from celery.worker.state import maybe_shutdown
 
 from lossgap_worker import tasks
 from lossgap_worker.jobs.queue import queue_name
 from lossgap_worker.jobs.records import build
 from lossgap_worker.keeper import Keeper
 from lossgap_worker.settings import ONE_THREAD
+
+
+class PromptConsumer(Consumer):
+    """Celery's own waits ever longer for Redis to come back, up to half a minute at a time."""
+
+    def ensure_connected(self, conn: Any) -> Any:
+        conn.ensure_connection(interval_start=0.5, interval_step=0, callback=maybe_shutdown)
+        return super().ensure_connected(conn)
 
 
 def run_worker() -> int:
@@ -33,6 +43,7 @@ def run_worker() -> int:
         worker_cancel_long_running_tasks_on_connection_loss=False,
         worker_enable_remote_control=False,
         worker_lost_wait=1,
+        worker_consumer=f"{__name__}:PromptConsumer",
     )
     warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickles, which we refuse
     keeper = Keeper(store)

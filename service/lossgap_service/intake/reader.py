@@ -5,7 +5,11 @@ interpreter's lock nor a file that unpacks to gigabytes can reach the API.
 """
 
 import asyncio
+import errno
 import json
+import os
+import resource
+import signal
 import sys
 from contextlib import suppress
 from typing import Any
@@ -15,10 +19,13 @@ from fastapi.concurrency import run_in_threadpool
 from lossgap.errors import InputError
 from lossgap.table.formats import is_packed
 from lossgap_service.intake.steps import STEPS, Step
-from lossgap_worker.settings import MB, Limits
+from lossgap_worker.settings import MB, ONE_THREAD, Limits
 
 LARGEST_IN_THREAD = 2 * MB
 PARSERS_AT_ONCE = 2
+FEW_THREADS = ONE_THREAD | {"POLARS_MAX_THREADS": "4"}  # each counts toward the memory cap
+# Compiled readers abort when an allocation fails, and the kernel kills.
+OUT_OF_MEMORY = (errno.ENOMEM, -signal.SIGABRT, -signal.SIGKILL)
 
 
 class Reader:
@@ -38,8 +45,9 @@ class Reader:
     async def _run_apart(self, step: Step, argument: Any, data: bytes) -> tuple[Any, bytes]:
         order = json.dumps([step.__name__, argument, dict(self._limits)]).encode() + b"\n"
         pipe, quiet = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+        command = [sys.executable, "-P", "-m", __name__]
         child = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, stderr=quiet
+            *command, stdin=pipe, stdout=pipe, stderr=quiet, env=os.environ | FEW_THREADS
         )
         assert child.stdin is not None
         with suppress(ConnectionError):
@@ -48,24 +56,40 @@ class Reader:
                 child.stdin.write(data[start : start + MB])
                 await child.stdin.drain()
         output, _ = await child.communicate(b"")
-        if child.returncode:
+        if child.returncode in OUT_OF_MEMORY:
             raise InputError(
-                "unreadable_data",
-                "Reading the table crashed or ran out of memory. It is damaged, or too large.",
+                "too_large",
+                f"Reading the table takes more memory than max_body_bytes "
+                f"({self._limits.max_body_bytes}) allows for, or than the server has. Send fewer "
+                "rows or columns, and no stray cells far from a sheet's table.",
             )
+        if child.returncode:
+            raise InputError("unreadable_data", "Reading the table failed. The file is damaged.")
         reply, _, rest = output.partition(b"\n")
         if "error" in (answer := json.loads(reply)):
             raise InputError(*answer["error"])
         return answer["value"], rest
 
 
+def _cap_memory(max_body_bytes: int) -> None:
+    """Not every format tells its unpacked size beforehand."""
+    given, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    cap = 1024 * MB + 12 * max_body_bytes
+    if given == resource.RLIM_INFINITY or cap < given:
+        with suppress(ValueError, OverflowError):  # macOS may refuse
+            resource.setrlimit(resource.RLIMIT_DATA, (cap, hard))
+
+
 def _serve_one() -> None:
     name, argument, limits = json.loads(sys.stdin.buffer.readline())
+    _cap_memory(limits["max_body_bytes"])
     try:
         value, rest = STEPS[name](argument, sys.stdin.buffer.read(), Limits(**limits))
         answer = {"value": value}
     except InputError as error:
         answer, rest = {"error": [error.code, error.detail]}, b""
+    except MemoryError:
+        sys.exit(errno.ENOMEM)
     sys.stdout.buffer.writelines([json.dumps(answer).encode(), b"\n", rest])
 
 

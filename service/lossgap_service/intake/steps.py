@@ -17,7 +17,7 @@ from lossgap.table import Table, read_table
 from lossgap.table.limits import SizeLimits
 from lossgap.table.model import refuse_doubts
 from lossgap_service.intake.json_text import check_fields, parse_json
-from lossgap_worker.jobs.models import ColumnSummary, Description
+from lossgap_worker.jobs.models import ColumnSummary, Cut, Description
 from lossgap_worker.settings import Limits
 
 Step = Callable[[Any, bytes, Limits], tuple[Any, bytes]]
@@ -36,8 +36,7 @@ class DryRun(Answer):
 
 class Planned(DryRun):
     description: Description
-    stages: list[int]
-    units: int
+    cut: Cut
 
 
 def split_body(may_be_bare: bool, body: bytes, limits: Limits) -> tuple[Any, bytes]:
@@ -71,8 +70,7 @@ def plan(asked: Any, data: bytes, limits: Limits) -> tuple[Any, bytes]:
         fits=made.fits,
         estimated_seconds=made.seconds,
         description=_description(table),
-        stages=made.stages,
-        units=made.units,
+        cut=Cut.of(made),
     )
     return planned.model_dump(mode="json"), b""
 

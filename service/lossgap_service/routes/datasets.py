@@ -11,7 +11,7 @@ from lossgap.spec import ReadOptions
 from lossgap.strict import Strict, parse
 from lossgap_service.context import Context, Owner, Service
 from lossgap_service.intake import steps
-from lossgap_service.intake.bodies import is_multipart, read_form, within_limit
+from lossgap_service.intake.forms import is_multipart, read_form
 from lossgap_service.intake.json_text import check_fields, parse_json
 from lossgap_service.openapi import DATASET_BODY
 from lossgap_service.problems import problems
@@ -43,7 +43,26 @@ async def store_dataset(
     query: Annotated[RawUpload, Query()],
 ) -> Dataset:
     """Store the file in the form field `data`, or the raw body, and tell how it was read."""
-    fields, data = await _fields_and_data(within_limit(request, service.settings), service)
+    with service.budget.share() as share:
+        stored = await _store(share.metered(request), service, owner, query)
+    response.headers["Location"] = f"{request.scope.get('root_path', '')}/v1/datasets/{stored.id}"
+    return stored
+
+
+@router.get("/{id}", responses=problems(404))
+def get_dataset(id: str, service: Service, owner: Owner) -> Dataset:
+    """The table's description."""
+    return service.store.datasets.get(owner, id)
+
+
+@router.delete("/{id}", status_code=204, responses=problems(404, 409))
+def delete_dataset(id: str, service: Service, owner: Owner) -> None:
+    """Erase the table, unless an unfinished job uses it. Finished jobs keep their results."""
+    service.store.datasets.delete(owner, id)
+
+
+async def _store(request: Request, service: Context, owner: str, query: RawUpload) -> Dataset:
+    fields, data = await _fields_and_data(request, service)
     if query.read:
         fields.setdefault("read", parse_json(query.read, "read", service.settings))
     check_fields(fields)
@@ -59,21 +78,7 @@ async def store_dataset(
         datasets.keep(dataset)
         return datasets.get(owner, dataset)
 
-    stored = await run_in_threadpool(store)
-    response.headers["Location"] = f"{request.scope.get('root_path', '')}/v1/datasets/{stored.id}"
-    return stored
-
-
-@router.get("/{id}", responses=problems(404))
-def get_dataset(id: str, service: Service, owner: Owner) -> Dataset:
-    """The table's description."""
-    return service.store.datasets.get(owner, id)
-
-
-@router.delete("/{id}", status_code=204, responses=problems(404, 409))
-def delete_dataset(id: str, service: Service, owner: Owner) -> None:
-    """Erase the table, unless an unfinished job uses it. Finished jobs keep their results."""
-    service.store.datasets.delete(owner, id)
+    return await run_in_threadpool(store)
 
 
 async def _fields_and_data(

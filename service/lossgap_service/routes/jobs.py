@@ -58,10 +58,11 @@ async def submit_job(
     idempotency_key: Annotated[str, Header(max_length=255)] = "",
 ) -> Response:
     """Check a table and a spec, store them, and queue the work."""
-    submission = await receive_submission(request, service, owner)
-    if query.dry_run:
-        return _json(await submission.dry_run(), 200)
-    job = await submission.accept(idempotency_key)
+    with service.budget.share() as share:
+        submission = await receive_submission(request, service, owner, share)
+        if query.dry_run:
+            return _json(await submission.dry_run(), 200)
+        job = await submission.accept(idempotency_key)
     del submission  # a long wait should not hold the table in memory
     if query.wait:
         job = await service.waiter.wait(owner, job.id, query.wait, job)

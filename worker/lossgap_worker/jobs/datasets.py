@@ -54,9 +54,11 @@ class Datasets:
         """Those that came with the upload."""
         return ReadOptions.model_validate_json(self._read(owner, dataset, "read")["read"])
 
+    def size(self, dataset: str) -> int:
+        return int(self._records.read(dataset, "bytes").get("bytes", 0))
+
     def content(self, dataset: str) -> bytes:
-        size = int(self._records.read(dataset, "bytes").get("bytes", 0))
-        name = f"{PREFIX}{dataset}:chunks"
+        name, size = f"{PREFIX}{dataset}:chunks", self.size(dataset)
         chunks: list[Any] = [self._redis.lindex(name, at) for at in range(-(-size // CHUNK))]
         if not chunks or None in chunks:
             raise not_found("dataset")

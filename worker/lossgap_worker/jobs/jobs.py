@@ -5,7 +5,16 @@ from typing import Any, NamedTuple
 
 from lossgap.result import Result
 from lossgap.spec import Spec
-from lossgap_worker.jobs.models import Job, JobPage, Problem, Progress, RefusedError, Status, moment
+from lossgap_worker.jobs.models import (
+    Cut,
+    Job,
+    JobPage,
+    Problem,
+    Progress,
+    RefusedError,
+    Status,
+    moment,
+)
 from lossgap_worker.jobs.queue import Queue
 from lossgap_worker.jobs.records import PREFIX, Records, decode, is_id, new_id, not_found
 from lossgap_worker.settings import Limits
@@ -30,9 +39,7 @@ class Jobs:
         reply = self._records.call("find_earlier", owner=owner, **once._asdict())
         return self._job_in(reply) if reply else None
 
-    def accept(
-        self, owner: str, dataset: str, spec: Spec, stages: list[int], total: int, once: Idempotency
-    ) -> Job:
+    def accept(self, owner: str, dataset: str, spec: Spec, cut: Cut, once: Idempotency) -> Job:
         """Store the job and publish its first units, or find its twin."""
         reply = self._records.call(
             "accept",
@@ -40,10 +47,9 @@ class Jobs:
             id=new_id("job"),
             owner=owner,
             dataset=dataset,
-            stages=stages,
-            total=total,
             has_webhook=spec.webhook is not None,
             max_queued_jobs=self._limits.max_queued_jobs,
+            **cut._asdict(),
             **once._asdict(),
         )
         self._queue.publish(reply.get("messages", ()))

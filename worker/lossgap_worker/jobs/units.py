@@ -4,6 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from lossgap.spec import Spec
+from lossgap_worker.jobs.models import Cut
 from lossgap_worker.jobs.queue import Queue
 from lossgap_worker.jobs.records import PREFIX, Records, not_found
 
@@ -50,8 +51,8 @@ class Units:
         arguments = {"seconds": seconds, "reruns": json.dumps(reruns)}
         self._queue.publish(self._call("commit", attempt, json.dumps(output), **arguments))
 
-    def replan(self, attempt: Attempt, stages: list[int], total: int) -> None:
-        self._queue.publish(self._call("replan", attempt, stages=stages, total=total))
+    def replan(self, attempt: Attempt, cut: Cut) -> None:
+        self._queue.publish(self._call("replan", attempt, **cut._asdict()))
 
     def fail(self, attempt: Attempt, code: str, detail: str) -> None:
         self._call("fail", attempt, code=code, detail=detail)

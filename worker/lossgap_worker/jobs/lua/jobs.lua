@@ -18,9 +18,10 @@ local function set_status(id, status)
   end
 end
 
--- The priority falls, from 0 to 9, as a job uses up worker time.
+-- The priority falls, from 0 to 9, as a job uses up worker time. One with long units starts lower.
 local function message(id, unit)
-  local priority = math.floor(math.log(1 + number(id, 'seconds')) / math.log(2))
+  local seconds = number(id, 'seconds') + number(id, 'longest_unit')
+  local priority = math.floor(math.log(1 + seconds) / math.log(2))
   return {job = id, unit = tonumber(unit), priority = math.min(priority, 9),
     build = field(id, 'build')}
 end
@@ -108,7 +109,7 @@ function act.accept()
   redis.call('HSET', key(id), 'format', given.format, 'owner', owner, 'position', position,
     'dataset', given.dataset, 'spec', text, 'build', given.build, 'created_at', now,
     'stages', cjson.encode(given.stages), 'total', given.total, 'done', 0,
-    'has_webhook', given.has_webhook and 1 or 0)
+    'longest_unit', given.longest_unit, 'has_webhook', given.has_webhook and 1 or 0)
   charge(id, #text)
   if given.idempotency ~= '' then
     redis.call('SET', idempotency_key(), id)

@@ -10,7 +10,7 @@ local function key(...) return 'lossgap:' .. table.concat({...}, ':') end
 
 local DUE = key('due')            -- job:unit, by when to look into it
 local LEASES = key('leases')      -- job:unit -> the token of whoever runs it
-local SLOTS = key('slots')        -- build:worker:slot, by when it counts as dead
+local SLOTS = key('slots')        -- worker:slot, by when it counts as dead; also one per build
 local EXPIRY = key('expiry')      -- jobs and datasets, by when they expire
 local WEBHOOKS = key('webhooks')  -- jobs, by when to call their webhook
 local TOTALS = key('totals')      -- stored bytes, and counters for the metrics
@@ -34,9 +34,5 @@ local function refund(id)
 end
 
 local function live_slots(build)
-  local slots = 0
-  for _, slot in ipairs(redis.call('ZRANGEBYSCORE', SLOTS, now, '+inf')) do
-    if not build or slot:sub(1, #build) == build then slots = slots + 1 end
-  end
-  return slots
+  return redis.call('ZCOUNT', build and key('slots', build) or SLOTS, now, '+inf')
 end

@@ -45,7 +45,10 @@ function act.claim()
 end
 
 function act.renew()
-  if holds_lease() then redis.call('ZADD', DUE, now + given.lease, member()) end
+  if holds_lease() then
+    redis.call('ZADD', DUE, now + given.lease, member())
+    redis.call('HSET', key(given.job), 'served_at', now)
+  end
   return is_wanted()
 end
 

@@ -5,10 +5,13 @@ local function due_by_now(set, most)
 end
 
 function act.heartbeat()
-  redis.call('ZREMRANGEBYSCORE', SLOTS, '-inf', now)
-  for slot = 1, given.slots do
-    local name = table.concat({given.build, given.worker, slot}, ':')
-    redis.call('ZADD', SLOTS, given.alive and now + given.lease / 2 or 0, name)
+  local until_then = given.alive and now + given.lease / 2 or 0
+  for _, slots in ipairs({SLOTS, key('slots', given.build)}) do
+    for slot = 1, given.slots do
+      redis.call('ZADD', slots, until_then, given.worker .. ':' .. slot)
+    end
+    redis.call('ZREMRANGEBYSCORE', slots, '-inf', now)
+    redis.call('PEXPIRE', slots, 3600000)
   end
 end
 

@@ -1,11 +1,10 @@
-"""Receive bodies within the size limit, and turn forms into the fields of a spec."""
+"""Turn forms into the fields of a spec."""
 
 import re
 from typing import Any
 
 from fastapi import Request
 from starlette.datastructures import FormData, UploadFile
-from starlette.types import Message
 
 from lossgap.errors import InputError, quote
 from lossgap_service.intake.json_text import parse_json
@@ -15,27 +14,6 @@ LISTS = ("methods", "exclude", "include", "features", "event_values")
 OBJECTS = ("groups", "read", "metadata", "spec")
 NAMES_OR_OBJECTS = ("learner", "interval")
 MOST_FIELDS = 20_000
-
-
-def within_limit(request: Request, limits: Limits) -> Request:
-    """The same request, which stops receiving once its body is too large."""
-    received = 0
-
-    def check(size: int) -> None:
-        if size > limits.max_body_bytes:
-            raise InputError(
-                "too_large", f"The body is larger than max_body_bytes ({limits.max_body_bytes})."
-            )
-
-    async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        check(received)
-        return message
-
-    check(int(request.headers.get("content-length", 0)))
-    return Request(request.scope, receive)
 
 
 def is_multipart(request: Request) -> bool:
