@@ -16,8 +16,9 @@ from lossgap.seeds import Seed
 from lossgap.shuffling import shuffles
 from lossgap.splits import k_folds
 
-# Draws come in batches of about this many rows, so that memory does not grow with their number.
-ROWS_PER_BATCH = 50_000
+# Draws come in batches, so that memory does not grow with their number. A large fold still gets
+# several at a time, since trees do much of their work once per batch.
+ROWS_PER_BATCH, DRAWS_PER_BATCH, MOST_PREDICTIONS = 50_000, 10, 4_000_000
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,9 @@ class Fold:
 
     def batches(self) -> Iterator[int]:
         """How many draws to make at a time."""
-        size = max(ROWS_PER_BATCH // len(self.test), 1)
+        outputs = max(self.test.n_classes, 1 + len(self.test.horizons))
+        affordable = min(MOST_PREDICTIONS // (len(self.test) * outputs), DRAWS_PER_BATCH)
+        size = max(ROWS_PER_BATCH // len(self.test), affordable, 1)
         for done in range(0, self.recipe.draws, size):
             yield min(size, self.recipe.draws - done)
 

@@ -12,6 +12,7 @@ from lossgap.sample import Columns, Sample
 
 Replacer = Callable[[Columns, Floats], Floats]
 """(columns, their new values as draws by rows by columns) -> draws by rows by outputs."""
+CELLS_AT_ONCE = 1_000_000
 
 
 class Model(ABC):
@@ -22,10 +23,15 @@ class Model(ABC):
     def replacer(self, x: Floats) -> Replacer:
         """Predict these rows with some columns replaced. Models that can do it faster do."""
 
-        def predict_with(columns: Columns, draws: Floats) -> Floats:
+        def predict_some(columns: Columns, draws: Floats) -> Floats:
             rows = np.tile(x, (len(draws), 1))
             rows[:, columns] = draws.reshape(-1, len(columns))
             return self.predict(rows).reshape(len(draws), len(x), -1)
+
+        def predict_with(columns: Columns, draws: Floats) -> Floats:
+            size = max(CELLS_AT_ONCE // x.size, 1)
+            starts = range(0, len(draws), size)
+            return np.vstack([predict_some(columns, draws[at : at + size]) for at in starts])
 
         return predict_with
 

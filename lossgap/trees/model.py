@@ -6,63 +6,93 @@ from functools import cached_property
 
 import numpy as np
 
-from lossgap.arrays import Floats, Ints
+from lossgap.arrays import Bytes, Floats, Ints
 from lossgap.model import Model, Replacer
 from lossgap.sample import Columns
+from lossgap.trees import leaf_sets, walking
 from lossgap.trees.binning import Binning
-from lossgap.trees.walking import Trees, changes, find_leaves, sum_leaves
 
-# Leaves are kept for each tree and row; this many at a time is 100 MB.
-MOST_LEAVES = 25_000_000
+# Rows are handled in blocks of this many pairs of a row and a tree. What is worked out for a
+# pair takes up to 9 bytes, so it is kept for the first blocks only.
+PAIRS_PER_BLOCK, BLOCKS_KEPT = 1_000_000, 80
+
+Changes = Callable[[Columns, Bytes], Floats]
+"""(columns, their bins as rows by draws by columns) -> draws by rows by outputs."""
 
 
 @dataclass(frozen=True)
 class TreeModel(Model):
-    trees: Trees
+    trees: walking.Trees
     binning: Binning
     outputs: int
     link: Callable[[Floats], Floats]
     """From the sums over trees to predictions."""
 
     def predict(self, x: Floats) -> Floats:
-        sums = [
-            sum_leaves(self.trees, find_leaves(self.trees, bins), self.outputs)
-            for bins in np.array_split(self.binning.transform(x), self._parts(x))
-        ]
-        return self.link(np.concatenate(sums))
+        return self.link(self._sums(self.binning.transform(x)))
 
     def replacer(self, x: Floats) -> Replacer:
-        if self._parts(x) > 4:
-            return super().replacer(x)
         bins = self.binning.transform(x)
-        leaves = find_leaves(self.trees, bins)
-        sums = sum_leaves(self.trees, leaves, self.outputs)
+        sums, kept = self._sums(bins), dict[object, Changes]()
 
         def predict_with(columns: Columns, draws: Floats) -> Floats:
-            place = places(columns, x.shape[1])
-            drawn = self.binning.transform(draws.swapaxes(0, 1), columns).reshape(-1, len(columns))
-            change = changes(self.trees, bins, leaves, place, drawn, self.outputs)
-            return self.link(sums + change.reshape(len(x), len(draws), -1).swapaxes(0, 1))
+            way = self._by_leaf_sets if len(columns) == 1 and self._leaf_sets else self._by_walking
+            drawn, parts = self.binning.transform(draws.swapaxes(0, 1), columns), []
+            for number, block in enumerate(self._blocks(len(x))):
+                changes = kept.get((way.__name__, number)) or way(bins[block])
+                if len(kept) < BLOCKS_KEPT:
+                    kept[way.__name__, number] = changes
+                parts.append(changes(columns, drawn[block]))
+            return self.link(sums + np.concatenate(parts, axis=1))
 
         return predict_with
 
     def trees_before(self, columns: Columns) -> int:
         """How many trees come before the first that splits on one of these columns."""
         uses = np.isin(self.trees.feature, columns)
-        return int(self._tree_of_split[uses].min(initial=len(self.trees.roots)))
+        return int(self._tree_of_node[uses].min(initial=len(self.trees.roots)))
 
     def first(self, count: int) -> "TreeModel":
+        """The first trees alone, for plain predictions."""
         return replace(self, trees=self.trees._replace(roots=self.trees.roots[:count]))
 
     @cached_property
-    def _tree_of_split(self) -> Ints:
-        """A tree's splits follow its root without a gap."""
-        tree = np.zeros(len(self.trees.feature), dtype=np.int64)
-        tree[self.trees.roots] = np.arange(len(self.trees.roots))
-        return np.maximum.accumulate(tree)
+    def _tree_of_node(self) -> Ints:
+        return walking.tree_of_node(self.trees)
 
-    def _parts(self, x: Floats) -> int:
-        return 1 + len(x) * len(self.trees.roots) // MOST_LEAVES
+    @cached_property
+    def _leaf_sets(self) -> leaf_sets.LeafSets | None:
+        return leaf_sets.leaf_sets(self.trees, self._tree_of_node)
+
+    def _blocks(self, rows: int) -> list[slice]:
+        size = 1 + PAIRS_PER_BLOCK // max(len(self.trees.roots), 1)
+        return [slice(start, start + size) for start in range(0, rows, size)]
+
+    def _sums(self, bins: Bytes) -> Floats:
+        leaves = (walking.find_leaves(self.trees, bins[block]) for block in self._blocks(len(bins)))
+        return np.vstack([walking.sum_leaves(self.trees, each, self.outputs) for each in leaves])
+
+    def _by_walking(self, bins: Bytes) -> Changes:
+        leaves = walking.find_leaves(self.trees, bins)
+
+        def changes(columns: Columns, drawn: Bytes) -> Floats:
+            place, walkers = places(columns, bins.shape[1]), drawn.reshape(-1, len(columns))
+            change = walking.changes(self.trees, bins, leaves, place, walkers, self.outputs)
+            return change.reshape(*drawn.shape[:2], -1).swapaxes(0, 1)
+
+        return changes
+
+    def _by_leaf_sets(self, bins: Bytes) -> Changes:
+        sets, by_column = self._leaf_sets, bins.T.copy()
+        assert sets
+        surveyed = leaf_sets.survey(self.trees, sets, by_column)
+
+        def changes(columns: Columns, drawn: Bytes) -> Floats:
+            runs = sets.runs[sets.runs[:, leaf_sets.COLUMN] == columns[0]]
+            old, new = by_column[columns[0]], drawn.reshape(drawn.shape[:2])
+            return leaf_sets.changes(self.trees, sets, runs, surveyed, old, new, self.outputs).T
+
+        return changes
 
 
 def places(columns: Columns, n_columns: int) -> Ints:

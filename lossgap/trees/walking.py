@@ -39,7 +39,7 @@ class Trees(NamedTuple):
 
 _NODES, _LEAVES, _BINS = types.int32[::1], types.int32[:, ::1], types.uint8[:, ::1]
 _SUMS, _PLACES = types.float64[:, ::1], types.int64[::1]
-_TREES = types.NamedTuple((_NODES, _NODES, _LEAVES, types.uint64[:, ::1], _SUMS, _NODES), Trees)
+TREES = types.NamedTuple((_NODES, _NODES, _LEAVES, types.uint64[:, ::1], _SUMS, _NODES), Trees)
 
 
 @compiled(inner=True)
@@ -74,7 +74,7 @@ def _walk(
         count = left
 
 
-@compiled(_NODES(_TREES, _NODES, _BINS))
+@compiled(_NODES(TREES, _NODES, _BINS))
 def descend_from(trees: Trees, starts: Nodes, bins: Bytes) -> Nodes:
     """Each row's leaf, from a starting node of its own."""
     leaves, rows = starts.copy(), np.arange(len(bins)).astype(np.int32)
@@ -86,7 +86,7 @@ def descend_from(trees: Trees, starts: Nodes, bins: Bytes) -> Nodes:
     return leaves
 
 
-@compiled(_LEAVES(_TREES, _BINS))
+@compiled(_LEAVES(TREES, _BINS))
 def find_leaves(trees: Trees, bins: Bytes) -> Nodes:
     """Trees by rows."""
     leaves = np.empty((len(trees.roots), len(bins)), np.int32)
@@ -98,7 +98,7 @@ def find_leaves(trees: Trees, bins: Bytes) -> Nodes:
     return leaves
 
 
-@compiled(_SUMS(_TREES, _LEAVES, types.int64))
+@compiled(_SUMS(TREES, _LEAVES, types.int64))
 def sum_leaves(trees: Trees, leaves: Nodes, outputs: int) -> Floats:
     """Rows by outputs. A negative leaf adds nothing."""
     sums, values = np.zeros((leaves.shape[1], outputs)), trees.values
@@ -109,6 +109,17 @@ def sum_leaves(trees: Trees, leaves: Nodes, outputs: int) -> Floats:
                 leaf = leaves[tree, row]
                 sums[row, output] += (leaf >= 0) * values[u(max(leaf, 0)), k]
     return sums
+
+
+@compiled(types.int64[::1](TREES))
+def tree_of_node(trees: Trees) -> Ints:
+    tree = np.empty(len(trees.feature), np.int64)
+    for number, root in enumerate(trees.roots):
+        tree[root] = number
+    for node in range(len(tree)):
+        if trees.feature[node] >= 0:
+            tree[trees.children[node, 0]] = tree[trees.children[node, 1]] = tree[node]
+    return tree
 
 
 @compiled()
@@ -149,7 +160,7 @@ def _restart(
     return count
 
 
-@compiled(_SUMS(_TREES, _BINS, _LEAVES, _PLACES, _BINS, types.int64))
+@compiled(_SUMS(TREES, _BINS, _LEAVES, _PLACES, _BINS, types.int64))
 def changes(
     trees: Trees, bins: Bytes, leaves: Nodes, place: Ints, drawn: Bytes, outputs: int
 ) -> Floats:
@@ -171,7 +182,7 @@ def changes(
     return change
 
 
-@compiled(_NODES(_TREES, _BINS, _NODES, _PLACES, _BINS))
+@compiled(_NODES(TREES, _BINS, _NODES, _PLACES, _BINS))
 def redescend(trees: Trees, bins: Bytes, leaves: Nodes, place: Ints, drawn: Bytes) -> Nodes:
     """Where rows that each have one leaf end up with the bins in `drawn` (rows by places)."""
     rows = np.arange(len(bins)).astype(np.int32)

@@ -118,15 +118,31 @@ def test_a_boosters_short_cut_equals_a_refit(n_classes, rounds):
     assert {0, 1} < kept  # none, all and some of the trees
 
 
-@pytest.mark.parametrize("name", ["gradient_boosting", "random_forest", "linear"])
+@pytest.mark.parametrize(
+    "learner",
+    [
+        GradientBoosting(),
+        GradientBoosting(n_estimators=5, num_leaves=64, min_samples_leaf=1),
+        GradientBoosting(n_estimators=5, num_leaves=65, min_samples_leaf=1),
+        GradientBoosting(n_estimators=5, min_samples_leaf=1000),
+        RandomForest(n_estimators=30, min_samples_leaf=1),
+        RandomForest(n_estimators=30, min_samples_leaf=10),
+        Linear(),
+    ],
+    ids=["boosted", "64 leaves", "65 leaves", "no split", "deep", "shallow", "linear"],
+)
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
-def test_fast_replacement_equals_plain_prediction(name, n_classes):
-    model = LEARNERS[name]().fit(mixed_sample(n_classes), SEED)
+def test_fast_replacement_equals_plain_prediction(learner, n_classes, monkeypatch):
+    monkeypatch.setattr("lossgap.trees.model.PAIRS_PER_BLOCK", 200)
+    monkeypatch.setattr("lossgap.trees.model.BLOCKS_KEPT", 2)
+    monkeypatch.setattr("lossgap.model.CELLS_AT_ONCE", 500)
+    model = learner.fit(mixed_sample(n_classes), SEED)
     x = mixed_sample(0, rows=60, seed=1).x
     draws = np.array([mixed_sample(0, rows=60, seed=seed).x for seed in (2, 3, 4)])
+    fast = model.replacer(x)
     for columns in [(0,), (1,), (2,), (3,), (0, 3), (0, 1, 2, 3)]:
         plain = Model.replacer(model, x)(columns, draws[..., columns])
-        assert model.replacer(x)(columns, draws[..., columns]) == approx(plain, abs=1e-11)
+        assert fast(columns, draws[..., columns]) == approx(plain, abs=1e-11)
 
 
 @pytest.mark.parametrize("is_skewed", [False, True])
