@@ -7,7 +7,7 @@ output is plain JSON. The library runs units in a loop; the service runs them on
 import math
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
@@ -25,6 +25,15 @@ from lossgap.table import read_table
 Output = Any
 
 
+class Cut(NamedTuple):
+    """What it takes to hand out a plan's units."""
+
+    stages: list[int]
+    total: int
+    longest_unit: float
+    """In seconds, roughly."""
+
+
 class Plan:
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -37,13 +46,16 @@ class Plan:
         self.fits = sum(batches.fits for batches in self._batches)
         self.seconds = each * auditions + sum(batches.seconds for batches in self._batches)
         """A rough time on one core."""
-        self.longest_unit = max(batches.piece_seconds for batches in self._batches)
         self._scorer = Scorer(study)
 
     @property
     def stages(self) -> list[int]:
         """The first unit of each stage. A unit may start once all earlier stages are done."""
         return sorted({0, self._prepare_units, self.units - 1})
+
+    @property
+    def cut(self) -> Cut:
+        return Cut(self.stages, self.units, max(each.unit_seconds for each in self._batches))
 
     def needs(self, unit: int) -> range:
         """The units whose outputs this one takes."""

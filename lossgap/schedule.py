@@ -56,10 +56,11 @@ class Batches:
         self._chunk = min(math.ceil(max(LONGEST_UNIT, fit) / per_set), self._sets)
         self.chunks = math.ceil(self._sets / self._chunk)
         self._pieces = len(replicates) * self._fits * self.chunks
-        self.piece_seconds = fit + self._chunk * per_set
-        self._per_unit = math.ceil(SHORTEST_UNIT / self.piece_seconds)
+        piece_seconds = fit + self._chunk * per_set
+        self._per_unit = math.ceil(SHORTEST_UNIT / piece_seconds)
 
         self.units = math.ceil(self._pieces / self._per_unit)
+        self.unit_seconds = min(self._per_unit, self._pieces) * piece_seconds
         self.fits = len(replicates) * self._fits * (1 + refits)
         self.seconds = len(replicates) * self._fits * (fit + self._sets * per_set)
 

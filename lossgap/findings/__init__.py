@@ -31,8 +31,11 @@ def about_table(table: Table) -> list[DataWarning]:
     """What can be said without knowing the target."""
     return [
         *columns.identifiers([column.name for column in table.columns if is_identifier(column)]),
+        *columns.unusable(table.columns),
         *columns.misspellings(table.columns),
-        *columns.constants((column.name, column.values) for column in table.columns),
+        *columns.constants(
+            (column.name, column.values) for column in table.columns if not column.doubt
+        ),
     ]
 
 

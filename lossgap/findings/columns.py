@@ -30,6 +30,12 @@ def identifiers(names: list[str]) -> Iterator[DataWarning]:
         )
 
 
+def unusable(columns: Iterable[Column]) -> Iterator[DataWarning]:
+    for column in columns:
+        if column.doubt:
+            yield DataWarning(code="unusable", message=column.doubt.detail, columns=[column.name])
+
+
 def counters(study: Study) -> Iterator[DataWarning]:
     for column in _unconfirmed(study):
         if column.type == "numeric" and _is_whole(column) and (np.diff(column.values) > 0).all():

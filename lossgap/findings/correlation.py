@@ -19,6 +19,7 @@ from lossgap.study import Study
 STRONG = 0.8
 MOST_ROWS = 5000
 MOST_WARNINGS = 20
+AT_ONCE = 500  # columns, so that memory does not grow with the square of their number
 
 
 def correlated(study: Study) -> Iterator[DataWarning]:
@@ -27,7 +28,9 @@ def correlated(study: Study) -> Iterator[DataWarning]:
         # A set that holds the whole family, or none of it, is not misled by it.
         if any(0 < len(family & set(each.columns)) < len(family) for each in study.sets):
             names = [study.names[at] for at in sorted(family)]
-            group = json.dumps({" + ".join(names[:3]): names}, ensure_ascii=False)
+            title = " + ".join(names[:3])
+            title = title if len(title) <= 50 else f"{names[0][:40]} and others"
+            group = json.dumps({title: names}, ensure_ascii=False)
             yield DataWarning(
                 code="correlated",
                 message=f"{listing(names)} are strongly correlated. {_consequences(study)}Score "
@@ -81,9 +84,11 @@ def _families(sample: Sample) -> list[set[int]]:
     owner = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     # Among many columns and few rows, some pairs are correlated by chance.
     by_chance = np.tanh((np.sqrt(4 * np.log(len(owner))) + 2) / np.sqrt(max(len(sample) - 3, 1)))
-    first, second = np.nonzero(np.abs(scores.T @ scores) > max(STRONG, by_chance) * len(sample))
     linked = np.zeros((len(parts), len(parts)), dtype=bool)
-    linked[owner[first], owner[second]] = True
+    for start in range(0, len(owner), AT_ONCE):
+        products = scores[:, start : start + AT_ONCE].T @ scores[:, start:]
+        first, second = np.nonzero(np.abs(products) > max(STRONG, by_chance) * len(sample))
+        linked[owner[start + first], owner[start + second]] = True
     count, label = connected_components(linked, directed=False)
     families = [set(np.flatnonzero(label == at).tolist()) for at in range(count)]
     return [family for family in families if len(family) > 1]

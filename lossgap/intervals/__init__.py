@@ -7,7 +7,7 @@ _TARGET = "the importance that this learner has, on average, on tables of this s
 
 INTERVALS = {
     "half_sampling": Interval(
-        f"Covers {_TARGET}, judging by reruns on disjoint halves of the rows.",
+        f"Covers {_TARGET}, judging by reruns on pairs of disjoint parts of the rows.",
         half_sampling.DESIGN,
         half_sampling.spread,
     ),

@@ -26,9 +26,10 @@ def blend(fold: Fold, columns: Columns) -> dict[Columns, float]:
 
 def most_sets(players: int, scored: int, orderings: int) -> int:
     """A bound on the distinct sets of removed columns that so many scored players need."""
+    every: int = 2**players - 1
     if players <= MOST_PLAYERS_FOR_EXACT:
-        return int(2**players - 1)
-    return min(2 * orderings * (players - 1) + 1, 4 * orderings * scored)
+        return every
+    return min(every, 2 * orderings * (players - 1) + 1, 4 * orderings * scored)
 
 
 def _all(players: Sequence[Columns], player: Columns) -> Iterator[tuple[float, Sequence[Columns]]]:

@@ -86,6 +86,8 @@ def choose_interval(spec: Spec, sample: Sample, loss: Loss) -> IntervalSpec:
 
     count = asked.subsamples or design.count
     size = asked.subsample_size or max(design.size(sample), FEWEST_IN_SUBSAMPLE)
+    if not asked.subsample_size and asked.method == "half_sampling" and "shapley" in spec.methods:
+        size = len(sample) // 2  # smaller parts would call for many more orderings of the whole
     if count % design.together:
         raise InputError(
             "invalid_value", "interval.subsamples: halves come in pairs; make it even."

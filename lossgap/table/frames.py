@@ -66,6 +66,7 @@ def _columns_of(rows: list[object], limits: SizeLimits) -> dict[str, list[object
         raise unreadable("Each row must be an object from column names to values.")
     names = dict.fromkeys(name for record in records for name in record)
     limits.check_shape(len(records), len(names))
+    limits.check_unpacked(8 * len(records) * len(names))  # rows may leave most keys out
     return {name: [record.get(name) for record in records] for name in names}
 
 

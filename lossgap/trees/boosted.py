@@ -10,8 +10,8 @@ from lossgap.arrays import Flags, Floats, Ints
 from lossgap.trees.binning import OTHER, Binning, LevelBins, NumberBins
 from lossgap.trees.walking import Trees
 
-BINS = 256
-UP_TO = np.tri(BINS, dtype=bool)
+MOST_BINS = 256
+UP_TO = np.tri(MOST_BINS, dtype=bool)
 # The bits of LightGBM's decision_type.
 IS_CATEGORY, MISSING_GOES_LEFT, KNOWS_MISSING = 1, 2, 8
 
@@ -25,7 +25,7 @@ def read_booster(text: str, levels: Sequence[int]) -> tuple[Trees, Binning] | No
     nth, left_level = _level_sets(text)
     split_of_level = np.flatnonzero(kind & IS_CATEGORY)[nth]
 
-    goes_left = np.zeros((len(feature), BINS), dtype=bool)
+    goes_left = np.zeros((len(feature), MOST_BINS), dtype=bool)
     columns: list[NumberBins | LevelBins] = []
     for column, n_levels in enumerate(levels):
         at = np.flatnonzero(feature == column)
@@ -64,7 +64,7 @@ def _level_sets(text: str) -> tuple[Ints, Ints]:
 
 def _bin_numbers(threshold: Floats, kind: Ints) -> tuple[NumberBins, Flags] | None:
     edges, rank = np.unique(threshold, return_inverse=True)
-    if len(edges) + 2 > BINS:
+    if len(edges) + 2 > MOST_BINS:
         return None
     goes_left = UP_TO[rank + 1]
     # A column without gaps in training treats a missing value as zero.
@@ -75,11 +75,11 @@ def _bin_numbers(threshold: Floats, kind: Ints) -> tuple[NumberBins, Flags] | No
 def _bin_levels(splits: Ints, left: Ints, levels: int) -> tuple[LevelBins, Flags] | None:
     """From pairs of a split and a level that it sends left."""
     named = np.unique(left)
-    if len(named) + 1 > BINS:
+    if len(named) + 1 > MOST_BINS:
         return None
     bins = LevelBins.for_levels(named, levels)
     distinct, split = np.unique(splits, return_inverse=True)
-    goes_left = np.zeros((len(distinct), BINS), dtype=bool)
+    goes_left = np.zeros((len(distinct), MOST_BINS), dtype=bool)
     goes_left[split, bins.by_level[left]] = True
     return bins, goes_left
 
@@ -98,7 +98,7 @@ def _link_nodes(text: str, inner: Ints, feature: Ints, goes_left: Flags) -> Tree
         roots=np.where(inner, first_split, first_leaf).astype(np.int32),
         feature=np.append(feature, np.full(len(leaf_values), -1)).astype(np.int32),
         children=np.vstack([child, np.zeros((len(leaf_values), 2))]).astype(np.int32),
-        masks=np.vstack([masks, np.zeros((len(leaf_values), BINS // 64), dtype=np.uint64)]),
+        masks=np.vstack([masks, np.zeros((len(leaf_values), MOST_BINS // 64), dtype=np.uint64)]),
         values=np.append(np.zeros(splits), leaf_values)[:, None].copy(),
         first_output=(np.arange(len(inner)) % outputs).astype(np.int32),
     )

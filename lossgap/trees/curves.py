@@ -3,11 +3,11 @@
 import numpy as np
 from numba import types
 
-from lossgap.arrays import Bytes, Floats, Ints
+from lossgap.arrays import Bytes, Floats, Ints, Nodes
 from lossgap.compiling import compiled
 from lossgap.sample import Sample
 from lossgap.trees.forest import Forest
-from lossgap.trees.walking import Nodes, find_leaves
+from lossgap.trees.walking import find_leaves
 
 
 def leaf_curves(forest: Forest, bins: Bytes, train: Sample) -> Floats:

@@ -5,15 +5,12 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numpy.typing import NDArray
 
-from lossgap.arrays import Bytes, Flags, Floats, Ints
+from lossgap.arrays import Bytes, Flags, Floats, Ints, Masks, Nodes
 from lossgap.compiling import compiled
 from lossgap.trees.binning import BINS, OTHER
 from lossgap.trees.rules import RULE, Rule
 
-Masks = NDArray[np.uint64]
-Nodes = NDArray[np.int32]
 Words = tuple[np.uint64, np.uint64]
 
 WORDS = BINS // 64

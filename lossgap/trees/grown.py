@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lossgap.arrays import Bytes, Floats, Ints
+from lossgap.arrays import Bytes, Floats, Ints, Nodes
 from lossgap.model import Model, Replacer, best_constant
 from lossgap.sample import Columns, Sample
 from lossgap.seeds import Seed
@@ -14,7 +14,7 @@ from lossgap.trees.curves import leaf_curves
 from lossgap.trees.forest import Forest, Shape, grow_forest
 from lossgap.trees.model import TreeModel, places
 from lossgap.trees.rules import log_rank
-from lossgap.trees.walking import Nodes, Trees, descend_from, redescend
+from lossgap.trees.walking import Trees, descend_from, redescend
 
 # Each leaf leans on the classes' overall shares as on this many rows. The log loss of a pure
 # leaf would otherwise depend on nothing but where probabilities are clipped.

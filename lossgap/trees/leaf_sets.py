@@ -12,9 +12,9 @@ from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import uint64 as u
 
-from lossgap.arrays import Bytes, Floats, Ints
+from lossgap.arrays import Bytes, Floats, Ints, Masks
 from lossgap.compiling import compiled
-from lossgap.trees.walking import TREES, Masks, Trees
+from lossgap.trees.walking import TREES, Trees
 
 MOST_LEAVES = 64
 COLUMN, TREE, START, STOP = range(4)  # of a run

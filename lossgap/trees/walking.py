@@ -12,13 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import types
 from numpy import uint64 as u
-from numpy.typing import NDArray
 
-from lossgap.arrays import Bytes, Floats, Ints
+from lossgap.arrays import Bytes, Floats, Ints, Masks, Nodes
 from lossgap.compiling import compiled
-
-Masks = NDArray[np.uint64]
-Nodes = NDArray[np.int32]
 
 
 class Trees(NamedTuple):

@@ -1,6 +1,7 @@
 """Numbers and findings in plain words, shared by the report and the terminal."""
 
 import math
+import re
 import unicodedata
 
 from lossgap.result import Importance, MethodResult, Result
@@ -14,15 +15,24 @@ LOSS_NAMES = {
     "auc": "1 - AUC",
     "concordance": "1 - concordance",
 }
+LARGE = {1e12: "T", 1e9: "B", 1e6: "M"}
 
 
 def figure(value: float | None) -> str:
     """Three significant digits, without an exponent at everyday sizes."""
     if value is None:
         return "-"
-    if value == 0 or not 1e-4 <= abs(value) < 1e9:
+    if value == 0 or not 1e-4 <= abs(value) < 1e15:
         return f"{value:.3g}"
+    for size, suffix in LARGE.items():
+        if abs(value) >= size:
+            return figure(value / size) + suffix
     return f"{value:,.{max(2 - math.floor(math.log10(abs(value))), 0)}f}"
+
+
+def round_figure(value: float) -> str:
+    """For an axis, without the zeros that end a fraction."""
+    return re.sub(r"(?:\.0*|(\.\d*[1-9])0+)(?=[MBT]?$)", r"\1", figure(value))
 
 
 def percent(value: float | None) -> str:

@@ -9,6 +9,8 @@ def make(task, fault: str = "", seconds: float = 0):
     """Least squares, after a pause or a fault."""
     from sklearn.linear_model import LinearRegression
 
+    if fault == "deaf":  # as in a long call of compiled code
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
     time.sleep(seconds)
     if fault == "raise":
         raise ValueError("secret cell value")

@@ -1,5 +1,6 @@
 import gzip
 import json
+import time
 
 import polars as pl
 import pytest
@@ -138,17 +139,22 @@ def test_a_dry_run_queues_nothing(service):
     assert service.http.get("/v1/jobs").json() == before
 
 
-def test_cancel_frees_the_slots_and_may_be_repeated(service):
-    reply = service.post(SMALL, "wait=0.2", **unruly(20, seconds=1000))
+@pytest.mark.parametrize("fault", ["", "deaf"])
+def test_cancel_frees_the_slots_and_may_be_repeated(service, fault):
+    until(lambda: service.run(SMALL, **TINY_JOB) and len(service.slots()) == 2)
+    slots, claims = set(service.slots()), service.metric("claims")
+    reply = service.post(SMALL, "wait=0.2", **unruly(20, seconds=1000, fault=fault))
     job = reply.json()["id"]
     assert reply.status_code == 202
-    until(lambda: service.job(job)["status"] == "running")
+    until(lambda: service.metric("claims") == claims + 2)
+    time.sleep(1)  # for both to reach the learner
     problem(service.http.get(f"/v1/jobs/{job}/report"), 409, "no_result")
     problem(service.http.delete(f"/v1/datasets/{reply.json()['dataset']}"), 409, "dataset_in_use")
     first, second = (service.http.post(f"/v1/jobs/{job}/cancel").json() for _ in range(2))
     assert first == second
     assert first["status"] == "canceled"
     assert service.run(SMALL, **TINY_JOB)["status"] == "succeeded"
+    assert (set(service.slots()) == slots) == (fault != "deaf")  # only the deaf are killed
 
 
 def test_listing_pages_from_newest_to_oldest(service):
@@ -223,3 +229,17 @@ def test_the_client(service):
         client.delete(job.id)
         with pytest.raises(ServiceError, match="No job"):
             client.cancel(job.id)
+
+
+def test_a_table_with_a_column_of_lists_can_be_stored_for_jobs_that_exclude_it(service):
+    table = {name: values.tolist() for name, values in linear_table(60).items()}
+    stored = service.http.post("/v1/datasets", json=table | {"tags": [[1]] * 60}).json()
+    assert [(w["code"], w["columns"]) for w in stored["warnings"]] == [("unusable", ["tags"])]
+    body = {"dataset": stored["id"], "target": "y", **TINY_JOB}
+    problem(service.http.post("/v1/jobs", json=body), 422, "unreadable_data")
+    assert service.http.post("/v1/jobs", json=body | {"exclude": "tags"}).status_code == 202
+
+
+def test_sparse_rows_count_at_their_dense_size(service):
+    rows = json.dumps([{str(at % 5000): 1} for at in range(100_000)]).encode()
+    assert "max_body_bytes" in problem(service.post(rows), 413, "too_large")

@@ -6,15 +6,17 @@ import shutil
 import subprocess
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
+from lossgap.views import words
 from tests.helpers import TINY_JOB, csv_of, linear_table, quick
 
 NAMES = [
     "<script>document.title='run'</script>",
     "=1+1",
     "$_{ & \x07",
-    "名前 " + "long " * 30 + "end",
+    "名前 " + "WIDE MOW " * 30 + "end",
 ]
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -58,6 +60,8 @@ def test_the_report_in_a_browser(service, job, tmp_path, width):
         const plots = [...page.querySelectorAll('svg')].filter(each => each.clientWidth);
         document.body.textContent = [page.title, page.scripts.length, plots.length,
             page.documentElement.scrollWidth <= {width},
+            [...plots[0].querySelectorAll('text')].every(each => each.getBoundingClientRect().left
+                >= plots[0].getBoundingClientRect().left),
             page.querySelector('td').textContent].join('|')
         "></iframe>""")
     command = [
@@ -81,7 +85,7 @@ def test_the_report_in_a_browser(service, job, tmp_path, width):
         check=True,
         timeout=120,
     )
-    assert "What matters for y|0|1|true|&lt;script&gt;document.title" in shown.stdout
+    assert "What matters for y|0|1|true|true|&lt;script&gt;document.title" in shown.stdout
 
 
 def test_a_result_in_python(tmp_path):
@@ -90,3 +94,27 @@ def test_a_result_in_python(tmp_path):
     assert "a and b clearly matter." in result._repr_html_()
     result.plot().save(tmp_path / "plot.svg")
     assert ElementTree.parse(tmp_path / "plot.svg").getroot().tag == SVG + "svg"
+
+
+def test_the_plot_shows_all_features_and_a_page_the_top_forty():
+    *x, y = np.random.default_rng(0).standard_normal((51, 60))
+    result = quick({f"x{at}": v for at, v in enumerate(x)} | {"y": y}, methods="permutation")
+    assert result.plot().svg.count("<title>x") == 50
+    assert result._repr_html_().count("<title>x") == 40
+    assert "The top 40 of 50 features." in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("value", "figure", "on_an_axis"),
+    [
+        (0, "0", "0"),
+        (0.05, "0.0500", "0.05"),
+        (100, "100", "100"),
+        (20_000, "20,000", "20,000"),
+        (-2.5e6, "-2.50M", "-2.5M"),
+        (1e10, "10.0B", "10B"),
+        (1.5e-10, "1.5e-10", "1.5e-10"),
+    ],
+)
+def test_figures(value, figure, on_an_axis):
+    assert (words.figure(value), words.round_figure(value)) == (figure, on_an_axis)

@@ -1,9 +1,12 @@
 """Real processes, killed for real. Every accepted job ends with the undisturbed numbers."""
 
+import json
 import shutil
 import signal
+import sys
 from pathlib import Path
 
+import httpx
 import pytest
 
 import lossgap
@@ -11,10 +14,18 @@ from lossgap_worker.jobs import Store
 from lossgap_worker.jobs.queue import queue_name
 from lossgap_worker.jobs.records import build
 from lossgap_worker.settings import WorkerSettings
-from tests.harness import Stack, until
+from tests.harness import Stack, free_port, until
 from tests.helpers import SMALL, TINY_JOB, problem, unruly
 
 SLOW = unruly(subsamples=12, seconds=0.04)
+DOOMED_API = """
+import os, signal
+from lossgap_service.cli import app
+from lossgap_worker.jobs.queue import Queue
+
+Queue.publish = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+app(["api"])
+"""
 
 
 @pytest.fixture(scope="module")
@@ -56,10 +67,23 @@ def test_a_job_survives_the_death_of_the_children(stack, expected):
     assert result_of(stack, job) == expected
 
 
+def submit_to_an_api_that_dies_before_publishing(stack):
+    port, key = free_port(), {"Idempotency-Key": "unpublished"}
+    doomed = stack.start("api doomed", [sys.executable, "-c", DOOMED_API], port=port)
+    files = {"data": SMALL, "spec": json.dumps({"target": "y", **SLOW})}
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http:
+        until(lambda: http.get("/livez").is_success)
+        with pytest.raises(httpx.TransportError):
+            http.post("/v1/jobs", files=files, headers=key)
+    assert doomed.wait() == -signal.SIGKILL
+    return stack.post(SMALL, headers=key, **SLOW).json()["id"]
+
+
 def test_lost_messages_are_sent_again_but_waiting_ones_are_not(stack, expected):
     stack.kill("worker")
-    lost = stack.submit(SMALL, **SLOW)
-    stack.redis.delete(queue_name(build()))  # as if the API had died before publishing
+    stack.redis.delete(queue_name(build()))
+    lost = submit_to_an_api_that_dies_before_publishing(stack)
+    assert stack.redis.llen(queue_name(build())) == 0
     waiting = stack.submit(SMALL, **SLOW)
     length = stack.redis.llen(queue_name(build()))
     stack.redis.zadd("lossgap:due", dict.fromkeys(stack.redis.zrange("lossgap:due", 0, -1), 0))

@@ -15,6 +15,7 @@ from typing import Any
 
 from celery.worker import state
 
+from lossgap_worker.interrupting import SIGNAL
 from lossgap_worker.jobs import Store
 from lossgap_worker.tasks import attempt_of
 from lossgap_worker.webhooks import deliver_due
@@ -30,11 +31,11 @@ class Keeper:
         self._store = store
         self._name = secrets.token_hex(8)
         self._started: dict[str, float] = {}
-        self._unwanted: set[str] = set()
+        self._asked: dict[str, int] = {}
         self._stopped = threading.Event()
 
     def start(self) -> None:
-        chores: list[Callable[[], None]] = [self._watch_units, self._tidy]
+        chores: list[Callable[[], None]] = [self._heartbeat, self._watch_units, self._tidy]
         callers = WEBHOOK_THREADS if self._store.settings.webhook_hosts else 1
         chores += [lambda: deliver_due(self._store)] * callers
         for chore in chores:
@@ -56,7 +57,7 @@ class Keeper:
             return False
         return True
 
-    def _heartbeat(self, alive: bool) -> None:
+    def _heartbeat(self, alive: bool = True) -> None:
         slots = self._store.settings.workers
         self._store.records.call("heartbeat", worker=self._name, slots=slots, alive=alive)
 
@@ -65,16 +66,16 @@ class Keeper:
         self._store.records.call("expire")
 
     def _watch_units(self) -> None:
-        self._heartbeat(alive=True)
+        """An unwanted unit is asked to stop, and killed if it still runs two ticks later."""
         running: list[Any] = list(state.active_requests)
         self._started = {r.id: self._started.get(r.id, time.monotonic()) for r in running}
         unwanted = [request for request in running if not self._renew(request)]
-        # Most units end by themselves within a tick, which is cheaper than a new process.
+        self._asked = {request.id: self._asked.get(request.id, 0) + 1 for request in unwanted}
         for request in unwanted:
-            if request.id in self._unwanted and request in state.active_requests:
+            if request in state.active_requests and request.worker_pid:
+                is_stubborn = self._asked[request.id] > 2
                 with suppress(ProcessLookupError):
-                    os.kill(request.worker_pid, signal.SIGKILL)
-        self._unwanted = {request.id for request in unwanted}
+                    os.kill(request.worker_pid, signal.SIGKILL if is_stubborn else SIGNAL)
 
     def _renew(self, request: Any) -> bool:
         attempt, limit = attempt_of(request), self._store.settings.max_unit_seconds

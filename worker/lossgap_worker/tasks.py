@@ -1,6 +1,7 @@
 """The one Celery task. It runs in a child process of the worker."""
 
 import logging
+import signal
 import time
 from contextlib import suppress
 from functools import cache
@@ -14,8 +15,9 @@ from redis import RedisError
 
 from lossgap.errors import InputError
 from lossgap.plan import Plan, plan_for
+from lossgap_worker.interrupting import SIGNAL, Interrupted, interruptible
 from lossgap_worker.jobs import Store
-from lossgap_worker.jobs.models import Cut, RefusedError
+from lossgap_worker.jobs.models import RefusedError
 from lossgap_worker.jobs.queue import TASK
 from lossgap_worker.jobs.units import Attempt, Claim
 from lossgap_worker.logs import configure_logging, fields
@@ -41,7 +43,12 @@ def _use_our_logging(**_: Any) -> None:
 
 
 @signals.worker_process_init.connect
-def load_learners(**_: Any) -> None:
+def _start_child(**_: Any) -> None:
+    signal.signal(SIGNAL, signal.SIG_IGN)
+    load_learners()
+
+
+def load_learners() -> None:
     """Import, and the first time compile, before any job has to wait for it."""
     import scipy.optimize  # noqa: F401
 
@@ -86,6 +93,9 @@ def _run_or_fail(attempt: Attempt, claim: Claim) -> None:
     try:
         _run(attempt, claim)
         return
+    except Interrupted:
+        del _plans[attempt.job]
+        return
     except RedisError:
         raise
     except InputError as error:
@@ -106,9 +116,11 @@ def _run(attempt: Attempt, claim: Claim) -> None:
     units, started = store().units, time.monotonic()
     plan = _plan(attempt.job)
     if claim.needs_plan:
-        units.replan(attempt, Cut.of(plan))
+        units.replan(attempt, plan.cut)
         return
-    output = plan.run(attempt.unit, units.outputs(attempt.job, plan.needs(attempt.unit)))
+    earlier = units.outputs(attempt.job, plan.needs(attempt.unit))
+    with interruptible(lambda: units.renew(attempt)):
+        output = plan.run(attempt.unit, earlier)
     seconds = time.monotonic() - started
     if attempt.unit < plan.units - 1:
         units.commit(attempt, output, seconds)

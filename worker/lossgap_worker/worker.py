@@ -1,7 +1,9 @@
 """Start a Celery worker."""
 
+import logging
 import os
 import warnings
+from itertools import count
 from typing import Any
 
 from celery import signals
@@ -15,12 +17,20 @@ from lossgap_worker.jobs.records import build
 from lossgap_worker.keeper import Keeper
 from lossgap_worker.settings import ONE_THREAD
 
+log = logging.getLogger(__name__)
+
 
 class PromptConsumer(Consumer):
     """Celery's own waits ever longer for Redis to come back, up to half a minute at a time."""
 
     def ensure_connected(self, conn: Any) -> Any:
-        conn.ensure_connection(interval_start=0.5, interval_step=0, callback=maybe_shutdown)
+        failures = count()
+
+        def note(error: Exception, _: float) -> None:
+            if next(failures) % 20 == 0:
+                log.warning("Cannot use Redis; check LOSSGAP_REDIS_URL", exc_info=error)
+
+        conn.ensure_connection(note, interval_start=0.5, interval_step=0, callback=maybe_shutdown)
         return super().ensure_connected(conn)
 
 

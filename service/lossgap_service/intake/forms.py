@@ -1,10 +1,11 @@
 """Turn forms into the fields of a spec."""
 
 import re
+from collections import defaultdict
 from typing import Any
 
 from fastapi import Request
-from starlette.datastructures import FormData, UploadFile
+from starlette.datastructures import UploadFile
 
 from lossgap.errors import InputError, quote
 from lossgap_service.intake.json_text import parse_json
@@ -23,8 +24,11 @@ def is_multipart(request: Request) -> bool:
 async def read_form(request: Request, limits: Limits) -> tuple[dict[str, Any], bytes | None]:
     """The fields, with those in `spec` below the flat ones, and the file in `data`."""
     async with request.form(max_fields=MOST_FIELDS, max_files=20) as form:
-        data = await _data(form)
-        texts = {name: await _texts(name, form) for name in form if name != "data"}
+        parts = defaultdict(list)
+        for name, part in form.multi_items():
+            parts[name].append(part)
+        data = await _data(parts.pop("data", []))
+        texts = {name: await _texts(name, given) for name, given in parts.items()}
     fields = {name: _value(name, given, limits) for name, given in texts.items() if given}
     spec = fields.pop("spec", {})
     if not isinstance(spec, dict):
@@ -32,8 +36,7 @@ async def read_form(request: Request, limits: Limits) -> tuple[dict[str, Any], b
     return spec | fields, data
 
 
-async def _data(form: FormData) -> bytes | None:
-    parts = form.getlist("data")
+async def _data(parts: list[UploadFile | str]) -> bytes | None:
     if len(parts) > 1:
         raise InputError("invalid_value", "data: send one file, not several.")
     if not parts:
@@ -47,10 +50,10 @@ async def _data(form: FormData) -> bytes | None:
     return parts[0].encode()
 
 
-async def _texts(name: str, form: FormData) -> list[str]:
+async def _texts(name: str, parts: list[UploadFile | str]) -> list[str]:
     """Without empty ones, which is how browsers send the fields that were left alone."""
     texts = []
-    for part in form.getlist(name):
+    for part in parts:
         if isinstance(part, UploadFile) and name not in OBJECTS:
             raise InputError("unknown_field", f"Send the table in 'data', not in {quote(name)}.")
         if isinstance(part, UploadFile) and (part.size or 0) > MB:

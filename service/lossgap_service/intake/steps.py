@@ -9,7 +9,7 @@ from typing import Any
 
 from lossgap.errors import InputError
 from lossgap.findings import about_table, before_fitting
-from lossgap.plan import Plan
+from lossgap.plan import Cut, Plan
 from lossgap.result import Answer, DataWarning
 from lossgap.spec import ReadOptions, Spec
 from lossgap.study import make_study
@@ -17,7 +17,7 @@ from lossgap.table import Table, read_table
 from lossgap.table.limits import SizeLimits
 from lossgap.table.model import refuse_doubts
 from lossgap_service.intake.json_text import check_fields, parse_json
-from lossgap_worker.jobs.models import ColumnSummary, Cut, Description
+from lossgap_worker.jobs.models import ColumnSummary, Description
 from lossgap_worker.settings import Limits
 
 Step = Callable[[Any, bytes, Limits], tuple[Any, bytes]]
@@ -55,7 +55,8 @@ def split_body(may_be_bare: bool, body: bytes, limits: Limits) -> tuple[Any, byt
 
 def describe(read: Any, data: bytes, limits: Limits) -> tuple[Any, bytes]:
     table = _read(data, ReadOptions.model_validate(read), limits)
-    refuse_doubts(table.columns)
+    # No option can mend a column of nested values, but jobs can exclude it.
+    refuse_doubts(c for c in table.columns if c.doubt and c.doubt.code != "unreadable_data")
     return _description(table).model_dump(mode="json"), b""
 
 
@@ -70,7 +71,7 @@ def plan(asked: Any, data: bytes, limits: Limits) -> tuple[Any, bytes]:
         fits=made.fits,
         estimated_seconds=made.seconds,
         description=_description(table),
-        cut=Cut.of(made),
+        cut=made.cut,
     )
     return planned.model_dump(mode="json"), b""
 

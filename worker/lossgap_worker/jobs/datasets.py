@@ -4,7 +4,7 @@ from typing import Any
 
 from lossgap.spec import ReadOptions
 from lossgap_worker.jobs.models import Dataset, Description, RefusedError, moment
-from lossgap_worker.jobs.records import PREFIX, Records, is_id, new_id, not_found
+from lossgap_worker.jobs.records import PREFIX, Records, is_id, new_id, not_found, storage_full
 from lossgap_worker.settings import MB, Limits
 
 CHUNK = 4 * MB  # a larger write would stall Redis noticeably
@@ -25,10 +25,9 @@ class Datasets:
             owner=owner,
             read=read.model_dump_json(),
             bytes=len(data),
-            max_stored_bytes=self._limits.max_stored_bytes,
         )
         if not has_room:
-            raise _full(f"max_stored_bytes ({self._limits.max_stored_bytes})")
+            raise storage_full(f"max_stored_bytes ({self._limits.max_stored_bytes})")
         for start in range(0, len(data), CHUNK):
             self._redis.rpush(f"{PREFIX}{dataset}:chunks", data[start : start + CHUNK])
         return dataset
@@ -37,7 +36,7 @@ class Datasets:
         memory: Any = self._redis.info("memory")
         most = memory.get("maxmemory")
         if most and memory["used_memory"] + size > FULLEST * most:
-            raise _full(f"{FULLEST:.0%} of Redis's maxmemory")
+            raise storage_full(f"{FULLEST:.0%} of Redis's maxmemory")
 
     def keep(self, dataset: str) -> None:
         self._records.call("keep_dataset", id=dataset)
@@ -77,9 +76,3 @@ class Datasets:
         if record.get("owner") != owner:
             raise not_found("dataset")
         return record
-
-
-def _full(limit: str) -> RefusedError:
-    return RefusedError(
-        429, "storage_full", f"Storing this would pass {limit}. Delete jobs or datasets first."
-    )

@@ -3,10 +3,10 @@
 import time
 from typing import Any, NamedTuple
 
+from lossgap.plan import Cut
 from lossgap.result import Result
 from lossgap.spec import Spec
 from lossgap_worker.jobs.models import (
-    Cut,
     Job,
     JobPage,
     Problem,
@@ -16,7 +16,15 @@ from lossgap_worker.jobs.models import (
     moment,
 )
 from lossgap_worker.jobs.queue import Queue
-from lossgap_worker.jobs.records import PREFIX, Records, decode, is_id, new_id, not_found
+from lossgap_worker.jobs.records import (
+    PREFIX,
+    Records,
+    decode,
+    is_id,
+    new_id,
+    not_found,
+    storage_full,
+)
 from lossgap_worker.settings import Limits
 
 MOMENTS = ("created_at", "started_at", "finished_at", "expires_at")
@@ -101,6 +109,8 @@ class Jobs:
         match reply.get("refused"):
             case "dataset":
                 raise not_found("dataset")
+            case "storage":
+                raise storage_full(f"max_stored_bytes ({self._limits.max_stored_bytes})")
             case "reused":
                 raise RefusedError(
                     422,

@@ -2,11 +2,10 @@
 
 from datetime import UTC, datetime
 from http import HTTPStatus
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import JsonValue
 
-from lossgap.plan import Plan
 from lossgap.result import Answer, DataWarning, Result
 from lossgap.spec import ColumnType, ReadOptions, Spec
 
@@ -96,16 +95,3 @@ class Dataset(Description):
 
 def moment(milliseconds: str | None) -> datetime | None:
     return datetime.fromtimestamp(int(milliseconds) / 1000, UTC) if milliseconds else None
-
-
-class Cut(NamedTuple):
-    """How a job is cut into units."""
-
-    stages: list[int]
-    total: int
-    longest_unit: float
-    """In seconds, roughly."""
-
-    @classmethod
-    def of(cls, plan: Plan) -> "Cut":
-        return cls(plan.stages, plan.units, plan.longest_unit)

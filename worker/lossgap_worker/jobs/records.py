@@ -45,6 +45,7 @@ class Records:
             "build": build(),
             "lease": round(1000 * settings.lease_seconds),
             "retention": round(1000 * settings.retention_seconds),
+            "max_stored_bytes": settings.max_stored_bytes,
             "max_job_seconds": settings.max_job_seconds,
         }
 
@@ -77,6 +78,12 @@ def is_id(kind: str, text: str) -> bool:
 
 def not_found(kind: str) -> RefusedError:
     return RefusedError(404, "not_found", f"No {kind} has this id. It may have expired.")
+
+
+def storage_full(limit: str) -> RefusedError:
+    return RefusedError(
+        429, "storage_full", f"Storing this would pass {limit}. Delete jobs or datasets first."
+    )
 
 
 @cache

@@ -3,8 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
+from lossgap.plan import Cut
 from lossgap.spec import Spec
-from lossgap_worker.jobs.models import Cut
 from lossgap_worker.jobs.queue import Queue
 from lossgap_worker.jobs.records import PREFIX, Records, not_found
 

@@ -15,8 +15,7 @@ end
 
 -- Reserves room before the chunks arrive. If they never do, the reservation expires.
 function act.open_dataset()
-  local stored = tonumber(redis.call('HGET', TOTALS, 'stored_bytes')) or 0
-  if stored + given.bytes > given.max_stored_bytes then return false end
+  if not has_room(given.bytes) then return false end
   redis.call('HSET', key(given.id), 'format', given.format, 'owner', given.owner,
     'read', given.read, 'description', text)
   charge(given.id, given.bytes)

@@ -53,6 +53,7 @@ local function close_unit(id, unit)
   redis.call('SREM', key(id, 'open'), unit)
   redis.call('ZREM', DUE, id .. ':' .. unit)
   redis.call('HDEL', LEASES, id .. ':' .. unit)
+  if redis.call('GET', PROMOTED) == id .. ':' .. unit then redis.call('DEL', PROMOTED) end
 end
 
 local function drop_units(id)
@@ -101,6 +102,7 @@ function act.accept()
   local unfinished = redis.call('ZCARD', key('index', owner, 'queued'))
     + redis.call('ZCARD', key('index', owner, 'running'))
   if unfinished >= given.max_queued_jobs then return {refused = 'quota'} end
+  if not has_room(#text) then return {refused = 'storage'} end
 
   -- Microseconds order the jobs without telling one caller how many the others have.
   local last = tonumber(redis.call('HGET', TOTALS, 'position')) or 0

@@ -11,6 +11,7 @@ local function key(...) return 'lossgap:' .. table.concat({...}, ':') end
 local DUE = key('due')            -- job:unit, by when to look into it
 local LEASES = key('leases')      -- job:unit -> the token of whoever runs it
 local SLOTS = key('slots')        -- worker:slot, by when it counts as dead; also one per build
+local PROMOTED = key('promoted')  -- the job:unit that was sent to the front of the queue
 local EXPIRY = key('expiry')      -- jobs and datasets, by when they expire
 local WEBHOOKS = key('webhooks')  -- jobs, by when to call their webhook
 local TOTALS = key('totals')      -- stored bytes, and counters for the metrics
@@ -26,6 +27,11 @@ local function count(name, amount) redis.call('HINCRBY', TOTALS, name, amount or
 local function charge(id, bytes)
   redis.call('HINCRBY', key(id), 'bytes', bytes)
   count('stored_bytes', bytes)
+end
+
+local function has_room(bytes)
+  return (tonumber(redis.call('HGET', TOTALS, 'stored_bytes')) or 0) + bytes
+    <= given.max_stored_bytes
 end
 
 local function refund(id)

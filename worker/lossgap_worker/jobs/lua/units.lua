@@ -78,7 +78,7 @@ function act.replan()
   drop_units(given.job)
   redis.call('HDEL', key(given.job), 'needs_plan')
   redis.call('HSET', key(given.job), 'stages', cjson.encode(given.stages), 'total', given.total,
-    'released', 0)
+    'longest_unit', given.longest_unit, 'released', 0)
   return release(given.job)
 end
 

@@ -18,6 +18,8 @@ end
 function act.live_slots() return live_slots() end
 
 local function take_over(id)
+  local queue = key('queue', field(id, 'build'))
+  for priority = 1, 9 do redis.call('UNLINK', queue, queue .. '#' .. priority) end
   drop_units(id)
   redis.call('HSET', key(id), 'build', given.build, 'needs_plan', 1, 'stages', '[0]', 'total', 1,
     'done', 0, 'released', 0)
@@ -31,13 +33,20 @@ local function look_into(id, unit)
     return fail(id, 'worker_crashed', 'Workers died 100 times while they ran a unit of this job.')
   end
   await_claim(member)
-  local again = message(id, unit)
-  -- A long job that newer ones keep passing gets one unit to the front now and then.
-  if again.priority > 0 and now - number(id, 'served_at') > given.lease then
-    redis.call('HSET', key(id), 'served_at', now)
-    again.priority = 0
+  return message(id, unit)
+end
+
+-- Of the jobs that newer ones keep passing, the longest unserved gets a unit to the front. Only
+-- one such unit is under way at a time, or a backlog would hold up every small job.
+local function promote(messages)
+  local chosen, since = nil, now - given.lease
+  for _, each in ipairs(messages) do
+    local served_at = math.max(number(each.job, 'served_at'), number(each.job, 'created_at'))
+    if each.priority > 0 and served_at < since then chosen, since = each, served_at end
   end
-  return again
+  if not chosen then return end
+  local unit = chosen.job .. ':' .. chosen.unit
+  if redis.call('SET', PROMOTED, unit, 'NX', 'PX', 6 * given.lease) then chosen.priority = 0 end
 end
 
 function act.overdue()
@@ -49,6 +58,7 @@ function act.overdue()
       messages[#messages + 1] = look_into(id, unit)
     end
   end
+  promote(messages)
   return messages
 end
 
