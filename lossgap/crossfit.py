@@ -70,11 +70,14 @@ class Judge:
             units=int(self._units.max()) + 1,
             moments=[],
         )
+        rounding = ROUNDING * score["baseline"]
         for columns in sets:
-            found = self._gaps(method.restrict(fold, columns))
+            gaps = self._gaps(method.restrict(fold, columns))
+            gap = float(self._shares @ gaps)
             # Rounding error has a tiny spread too, and so would pass for significant.
-            gaps = found if np.abs(found - null).max() > ROUNDING * score["baseline"] else null
-            score["gaps"].append(float(self._shares @ gaps))
+            if abs(gap - score["null"]) <= rounding and np.abs(gaps - null).max() <= rounding:
+                gaps, gap = null, score["null"]
+            score["gaps"].append(gap)
             if not is_rerun:
                 score["moments"].append(self._moments(method, [gaps, null, baseline, 1.0]).tolist())
         return score
@@ -85,7 +88,9 @@ class Judge:
         for predictions in batches:
             total += self._losses(predictions).sum(axis=0)
             draws += len(predictions)
-        return (total / draws - self._full)[self._defined]
+        total /= draws
+        total -= self._full
+        return total[self._defined]
 
     def _losses_of(self, model: Model) -> Floats:
         losses: Floats = self._losses(model.predict(self.fold.test.x)[None])[0]

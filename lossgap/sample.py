@@ -108,7 +108,7 @@ class Sample:
         weight = self.weight[rows]
         return replace(
             self,
-            x=self.x[rows],
+            x=self.x.take(rows, axis=0),
             y=self.y[rows],
             weight=weight / weight.mean(),
             cluster=self.cluster[rows],

@@ -45,7 +45,7 @@ def _sweep(
     gain, the last bin on the left (-1 unless the gain beats `best`), and the left mass.
     """
     count = left = score = best_left = 0.0
-    last = -1
+    last, bar = -1, best * MARGIN
     for first, word in ((0, in_use[0]), (64, in_use[1])):
         while word:
             b: Any = np.uint64(first) + trailing_zeros(word)
@@ -55,9 +55,10 @@ def _sweep(
             score += histogram[b, SCORES]
             histogram[b, COUNT] = histogram[b, MASS] = histogram[b, SCORES] = 0.0
             balance = left * (total - left)
-            is_allowed = (count >= leaf) & (size - count >= leaf) & (balance > 0)
-            if is_allowed & (score * score > best * balance * MARGIN):
+            # The rarest condition comes first, so that the branch is nearly always predicted.
+            if score * score > bar * balance and leaf <= count <= size - leaf and balance > 0:
                 best, last, best_left = score * score / balance, int(np.int64(b)), left
+                bar = best * MARGIN
     return best, last, best_left
 
 

@@ -1,7 +1,6 @@
 """A forest for a task's outcome: as one model, out of bag, and tree by tree."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from lossgap.trees.curves import leaf_curves
 from lossgap.trees.forest import Forest, Shape, grow_forest
 from lossgap.trees.model import TreeModel, places
 from lossgap.trees.rules import log_rank
-from lossgap.trees.walking import Trees, descend_from, redescend
+from lossgap.trees.walking import Trees, crowds, descend_from, redescend
 
 # Each leaf leans on the classes' overall shares as on this many rows. The log loss of a pure
 # leaf would otherwise depend on nothing but where probabilities are clipped.
@@ -69,27 +68,32 @@ def _grow_on_times(train: Sample, bins: Bytes, shape: Shape, seed: Seed) -> Fore
     return Forest(trees, forest.leaf_weights, forest.bags[:, np.argsort(order)])
 
 
-@dataclass(frozen=True)
 class _TreeByTree(Model):
-    """Predicts each row, given as bins, by one tree of its own."""
+    """Predicts each of some rows, given as bins, by one tree of its own."""
 
-    trees: Trees
-    roots: Nodes
-    link: Callable[[Floats], Floats]
+    def __init__(self, trees: Trees, roots: Nodes, link: Callable[[Floats], Floats]) -> None:
+        self._trees, self._roots, self._link = trees, roots, link
 
     def predict(self, x: Floats) -> Floats:
-        return self.link(self.trees.values[descend_from(self.trees, self.roots, _bytes(x))])
+        return self._values(descend_from(self._trees, self._roots, _bytes(x)))
 
     def replacer(self, x: Floats) -> Replacer:
-        bins = _bytes(x)
-        leaves = descend_from(self.trees, self.roots, bins)
+        trees, bins = self._trees, _bytes(x)
+        leaves = descend_from(trees, self._roots, bins)
+        crowded = crowds(trees, leaves)
 
         def predict_with(columns: Columns, draws: Floats) -> Floats:
             place = places(columns, x.shape[1])
-            moved = [redescend(self.trees, bins, leaves, place, _bytes(draw)) for draw in draws]
-            return self.link(self.trees.values.take(moved, axis=0))
+            splits = np.flatnonzero(np.isin(trees.feature, columns, kind="sort"))
+            ends = [
+                redescend(trees, bins, leaves, crowded, splits, place, d) for d in _bytes(draws)
+            ]
+            return self._values(np.array(ends))
 
         return predict_with
+
+    def _values(self, leaves: Nodes) -> Floats:
+        return self._link(self._trees.values.take(leaves, axis=0))
 
 
 def _bytes(bins: Floats) -> Bytes:

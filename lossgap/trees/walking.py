@@ -178,14 +178,58 @@ def changes(
     return change
 
 
-@compiled(_NODES(TREES, _BINS, _NODES, _PLACES, _BINS))
-def redescend(trees: Trees, bins: Bytes, leaves: Nodes, place: Ints, drawn: Bytes) -> Nodes:
-    """Where rows that each have one leaf end up with the bins in `drawn` (rows by places)."""
-    rows = np.arange(len(bins)).astype(np.int32)
-    nodes, todo, ends = np.empty_like(rows), np.empty_like(rows), leaves.copy()
-    moved = todo[: _restart(_trace(trees, place), leaves, 1, drawn, nodes, todo)]
-    for start in range(0, len(moved), 1024):
-        _walk(trees, nodes, rows, bins, place, drawn, moved[start : start + 1024].copy())
-    for walker in moved:
-        ends[u(walker)] = nodes[u(walker)]
-    return ends
+_CROWDS = types.Tuple((_NODES, _LEAVES))
+
+
+@compiled(_CROWDS(TREES, _NODES))
+def crowds(trees: Trees, leaves: Nodes) -> tuple[Nodes, Nodes]:
+    """For rows that each have one leaf: an order in which those that pass any one node stand
+    together, with the left child's first, and for each node where they start and stop.
+    """
+    feature, children = trees.feature, trees.children
+    sizes, spans = np.zeros(len(feature), np.int32), np.empty((len(feature), 2), np.int32)
+    for leaf in leaves:
+        sizes[u(leaf)] += 1
+    splits = np.flatnonzero(feature >= 0)
+    for node in splits[::-1]:
+        sizes[node] = sizes[children[node, 0]] + sizes[children[node, 1]]
+    spans[trees.roots, 0] = np.cumsum(sizes[trees.roots]) - sizes[trees.roots]
+    for node in splits:
+        right, left = children[node, 0], children[node, 1]
+        spans[left, 0], spans[right, 0] = spans[node, 0], spans[node, 0] + sizes[left]
+    order = np.empty_like(leaves)
+    for node in range(len(sizes)):
+        spans[node, 1] = spans[node, 0] + sizes[node]
+    for row, leaf in enumerate(leaves):
+        sizes[u(leaf)] -= 1
+        order[u(spans[u(leaf), 0] + sizes[u(leaf)])] = row
+    return order, spans
+
+
+@compiled(_NODES(TREES, _BINS, _NODES, _CROWDS, _PLACES, _PLACES, _BINS))
+def redescend(
+    trees: Trees,
+    bins: Bytes,
+    leaves: Nodes,
+    crowded: tuple[Nodes, Nodes],
+    splits: Ints,
+    place: Ints,
+    drawn: Bytes,
+) -> Nodes:
+    """Where rows that each have one leaf end up with the bins in `drawn` (rows by places), which
+    only `splits` look at.
+    """
+    (order, spans), nodes = crowded, leaves.copy()
+    for node in splits[::-1]:  # so that the highest node that turns a row away has the last word
+        at, middle = u(place[trees.feature[node]]), spans[trees.children[node, 1], 1]
+        for position in range(spans[node, 0], spans[node, 1]):
+            row = u(order[u(position)])
+            turns = np.int64(_has(trees.masks, node, drawn[row, at])) ^ (position < middle)
+            nodes[row] += turns * (node - nodes[row])
+    rows, moved, count = np.arange(len(bins)).astype(np.int32), np.empty_like(leaves), 0
+    for walker in range(len(nodes)):
+        moved[u(count)] = walker
+        count += nodes[walker] != leaves[walker]
+    for start in range(0, count, 1024):
+        _walk(trees, nodes, rows, bins, place, drawn, moved[start : min(start + 1024, count)])
+    return nodes

@@ -145,6 +145,15 @@ def test_fast_replacement_equals_plain_prediction(learner, n_classes, monkeypatc
         assert fast(columns, draws[..., columns]) == approx(plain, abs=1e-11)
 
 
+def test_fast_replacement_equals_plain_prediction_tree_by_tree():
+    forest, rng = RandomForest(n_estimators=7).grow(mixed_sample(3), SEED), np.random.default_rng(0)
+    model, bins = forest.tree_by_tree(rng.integers(6, size=400)), forest.bins
+    draws = np.array([rng.permutation(bins) for _ in range(2)])
+    for columns in [(0,), (1,), (2,), (3,), (0, 3)]:
+        plain = [Model.replacer(model, bins)(columns, draw[None, :, columns])[0] for draw in draws]
+        assert (model.replacer(bins)(columns, draws[..., columns]) == plain).all()
+
+
 @pytest.mark.parametrize("is_skewed", [False, True])
 def test_the_forest_is_as_accurate_as_scikit_learns(is_skewed):
     ratios = []
