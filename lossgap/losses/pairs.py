@@ -1,4 +1,4 @@
-"""Count discordant pairs in O(n log n), with a Fenwick tree over the ranks of the risks."""
+"""Count discordant pairs: one by one among few rows, else with a Fenwick tree over the ranks."""
 
 import numpy as np
 from numba import types
@@ -6,6 +6,7 @@ from numba import types
 from lossgap.arrays import Flags, Floats, Ints
 from lossgap.compiling import compiled
 
+FEW_ROWS = 500
 _FLOATS = types.float64[::1]
 
 
@@ -55,14 +56,33 @@ def _discordant_share(risk: Floats, times: Floats, is_event: Flags, weight: Floa
     return 1 - concordant / pairs if pairs else np.nan
 
 
+@compiled(inner=True)
+def _discordant_share_of_few(risk: Floats, times: Floats, is_event: Flags) -> float:
+    """For equal weights. Whole numbers let the processor compare many pairs at once."""
+    pairs = halves = outliving = 0
+    for row in range(len(risk)):
+        if not is_event[row]:
+            continue
+        while outliving < row and (times[outliving] > times[row] or not is_event[outliving]):
+            outliving += 1
+        pairs += outliving
+        for other in range(outliving):
+            halves += int(risk[other] < risk[row]) + int(risk[other] <= risk[row])
+    return 1 - halves / 2 / pairs if pairs else np.nan
+
+
 @compiled(_FLOATS(_FLOATS, _FLOATS, types.boolean[::1], _FLOATS, types.int64[::1]))
 def discordant_shares(
     risk: Floats, times: Floats, is_event: Flags, weight: Floats, ends: Ints
 ) -> Floats:
     """For blocks of rows, each from its latest time back, with censored rows before events."""
     shares, start = np.empty(len(ends)), 0
+    is_weighted = (weight != weight[0]).any()
     for block, end in enumerate(ends):
-        rows = slice(start, end)
-        shares[block] = _discordant_share(risk[rows], times[rows], is_event[rows], weight[rows])
+        rows = (risk[start:end], times[start:end], is_event[start:end])
+        if is_weighted or end - start > FEW_ROWS:
+            shares[block] = _discordant_share(*rows, weight[start:end])
+        else:
+            shares[block] = _discordant_share_of_few(rows[0], rows[1], rows[2])
         start = end
     return shares

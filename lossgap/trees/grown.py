@@ -84,7 +84,7 @@ class _TreeByTree(Model):
 
         def predict_with(columns: Columns, draws: Floats) -> Floats:
             place = places(columns, x.shape[1])
-            splits = np.flatnonzero(np.isin(trees.feature, columns, kind="sort"))
+            splits = np.flatnonzero(np.logical_or.reduce([trees.feature == at for at in columns]))
             ends = [
                 redescend(trees, bins, leaves, crowded, splits, place, d) for d in _bytes(draws)
             ]

@@ -10,6 +10,7 @@ from lossgap import InputError
 from lossgap.learners.forest import RandomForest
 from lossgap.learners.linear import Linear
 from lossgap.losses import survival
+from lossgap.losses.pairs import discordant_shares
 from lossgap.model import best_constant
 from lossgap.seeds import Seed
 from tests.helpers import FEW_TREES, estimates, quick, rows_of, sample_of
@@ -184,3 +185,15 @@ def test_statuses_may_be_words_or_booleans():
 def test_refusals(change, spec, message):
     with pytest.raises(InputError, match=message):
         quick(censored_table() | change, event="status", **spec)
+
+
+def test_both_ways_of_counting_pairs_agree():
+    rng = np.random.default_rng(0)
+    times, risk = rng.integers(12, size=(2, 200)).astype(float)
+    is_event = rng.random(200) < 0.6
+    order = np.lexsort((is_event, -times))
+    rows, ends = (risk[order], times[order], is_event[order]), np.array([200])
+    nearly_equal = 1 + 1e-13 * rng.random(200)
+    assert discordant_shares(*rows, np.ones(200), ends) == approx(
+        discordant_shares(*rows, nearly_equal, ends), abs=1e-11
+    )
