@@ -19,6 +19,7 @@ from lossgap.splits import k_folds
 # Draws come in batches, so that memory does not grow with their number. A large fold still gets
 # several at a time, since trees do much of their work once per batch.
 ROWS_PER_BATCH, DRAWS_PER_BATCH, MOST_PREDICTIONS = 50_000, 10, 4_000_000
+CURVE_POINTS = 60  # at most, on the way to one survival prediction
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Fold:
 
     def batches(self) -> Iterator[int]:
         """How many draws to make at a time."""
-        outputs = max(self.test.n_classes, 1 + len(self.test.horizons))
+        outputs = CURVE_POINTS if self.test.n_causes else max(self.test.n_classes, 1)
         affordable = min(MOST_PREDICTIONS // (len(self.test) * outputs), DRAWS_PER_BATCH)
         size = max(ROWS_PER_BATCH // len(self.test), affordable, 1)
         for done in range(0, self.recipe.draws, size):
