@@ -25,7 +25,8 @@ openapi: .venv/installed
 
 benchmarks: .venv/installed
 	$(INSTALL) --editable ".[benchmarks]"
-	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data $(DATA))
+	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.reading
 
 $(BIN)/python:

@@ -14,7 +14,7 @@ import httpx
 import psutil
 
 import lossgap
-from benchmarks.shared import as_csv, friedman, publish, table
+from benchmarks.shared import as_csv, friedman, publish, table, timed
 from tests.harness import Stack, until
 
 WORKERS = ["worker 1", "worker 2"]
@@ -23,21 +23,20 @@ DATA = as_csv(friedman(300, 6))
 SPECS = [
     {"learner": "linear", "methods": ["conditional", "loco"], "seed": seed} for seed in range(3)
 ]
+OUTAGE = 120
 
 
-def strike(stack: Stack, victim: str, rng: random.Random) -> None:
+def strike(stack: Stack, victim: str, rng: random.Random, outage: float = 0) -> None:
     if victim == "child":
+        slots = until(lambda: [slot for name in WORKERS for slot in stack.slots(name)])
         with suppress(psutil.NoSuchProcess):
-            rng.choice(
-                until(lambda: [slot for name in WORKERS for slot in stack.slots(name)])
-            ).kill()
+            rng.choice(slots).kill()
         return
-    names = {"worker": [rng.choice(WORKERS)], "everything": ["redis", "api", *WORKERS]}.get(
-        victim, [victim]
-    )
-    for name in names:
+    groups = {"worker": [rng.choice(WORKERS)], "everything": ["redis", "api", *WORKERS]}
+    for name in groups.get(victim, [victim]):
         stack.kill(name)
-    for name in names:
+    time.sleep(outage)
+    for name in groups.get(victim, [victim]):
         stack.start(name)
 
 
@@ -45,54 +44,59 @@ def unfinished(stack: Stack) -> int:
     return stack.redis.zcard("lossgap:active:queued") + stack.redis.zcard("lossgap:active:running")
 
 
-def main(kills: int) -> None:
-    rng, jobs, pauses = random.Random(0), {}, []
+def at_random(stack: Stack, kills: int, rng: random.Random) -> list[list[str]]:
     victims = rng.choices(list(VICTIMS), list(VICTIMS.values()), k=kills)
-    with tempfile.TemporaryDirectory() as folder, Stack(folder, workers=1) as stack:
-        stack.up("redis", "api", *WORKERS)
+    jobs: dict[str, int] = {}
 
-        def units_done() -> int:
-            return int(stack.redis.hget("lossgap:totals", "units") or 0)
+    def units_done() -> int:
+        return int(stack.redis.hget("lossgap:totals", "units") or 0)
 
-        def keep_busy() -> bool:
-            with suppress(httpx.HTTPError):
-                while unfinished(stack) < 3:
-                    spec = rng.randrange(len(SPECS))
-                    jobs[stack.submit(DATA, **SPECS[spec])] = spec
-            return True
+    def keep_busy() -> bool:
+        with suppress(httpx.HTTPError):
+            while unfinished(stack) < 5:
+                spec = rng.randrange(len(SPECS))
+                jobs[stack.submit(DATA, **SPECS[spec])] = spec
+        return True
 
-        for victim in victims:
-            until(keep_busy)
-            time.sleep(rng.uniform(0, 0.3))
-            started = time.monotonic()
-            strike(stack, victim, rng)
-            (before,) = until(lambda: [units_done()])
-            until(lambda before=before: keep_busy() and units_done() > before)
-            pauses.append(time.monotonic() - started)
-
-        drain = time.monotonic()
-        until(lambda: not unfinished(stack), seconds=300)
-        drain = time.monotonic() - drain
-        ended = {job: stack.ready().job(job) for job in jobs}
-        repeated = stack.metric("claims") - units_done()
-        totals = [stack.redis.hget(key, "total") for key in stack.redis.keys("lossgap:job_*")]
-        surplus = units_done() - sum(map(int, totals))
+    for victim in victims:
+        (before,) = until(lambda: [units_done()])
+        until(lambda before=before: keep_busy() and units_done() > before)
+        time.sleep(rng.uniform(0, 1))
+        strike(stack, victim, rng)
+    until(lambda: not unfinished(stack), seconds=300)
 
     expected = [lossgap.importance(DATA, "y", **spec).model_dump(mode="json") for spec in SPECS]
-    right = sum(ended[job]["result"] == expected[spec] for job, spec in jobs.items())
-    rows = [
-        [
-            "Kills",
-            ", ".join(f"{count} {victim}" for victim, count in Counter(victims).most_common()),
-        ],
+    stack.ready()
+    right = sum(stack.job(job)["result"] == expected[spec] for job, spec in jobs.items())
+    assert right == len(jobs), f"{len(jobs) - right} jobs ended wrong"
+    needed = sum(int(stack.redis.hget(key, "total")) for key in stack.redis.keys("lossgap:job_*"))
+    counts = ", ".join(f"{count} {victim}" for victim, count in Counter(victims).most_common())
+    return [
+        [f"{kills} kills", counts],
         ["Accepted jobs with exactly the library's result", f"{right} of {len(jobs)}"],
-        ["Longest time from a kill to the next finished unit", f"{max(pauses):.1f} s"],
-        ["Time from the last kill until every job had ended", f"{drain + pauses[-1]:.1f} s"],
-        ["Units cut off and run again", f"{repeated:.0f}"],
-        ["Units finished twice", surplus],
+        ["Units cut off and run again", f"{stack.metric('claims') - units_done():.0f}"],
+        ["Units finished twice", f"{units_done() - needed} of {needed}"],
     ]
+
+
+def recovery(stack: Stack, victim: str, rng: random.Random, outage: float = 0) -> float:
+    """The seconds from a restart to the end of a short job that was running."""
+    time.sleep(10)  # for the last victim to be back
+    job = stack.submit(DATA, **SPECS[0])
+    until(lambda: stack.job(job)["progress"]["done"])
+    strike(stack, victim, rng, outage)
+    return timed(lambda: until(lambda: stack.job(job).get("result")))
+
+
+def main(kills: int) -> None:
+    rng = random.Random(0)
+    with tempfile.TemporaryDirectory() as folder, Stack(folder, workers=1) as stack:
+        rows = at_random(stack.up("redis", "api", *WORKERS), kills, rng)
+        times = ", ".join(f"{victim} {recovery(stack, victim, rng):.0f}" for victim in VICTIMS)
+        rows.append(["Seconds from one kill to the end of a short job that it hit", times])
+        after = recovery(stack, "redis", rng, OUTAGE)
+        rows.append([f"The same from the end of a Redis outage of {OUTAGE} s", f"{after:.0f}"])
     publish("operations.md", "chaos", table(["Measure", "Value"], rows))
-    sys.exit(right != len(jobs))
 
 
 if __name__ == "__main__":

@@ -30,7 +30,8 @@ class Cell:
     @property
     def name(self) -> str:
         learner = self.learner + (f" ({self.trees} trees)" if self.trees else "")
-        parts = [self.outcome, self.structure, f"n = {self.rows}"]
+        size = self.interval.get("subsample_size")
+        parts = [self.outcome, self.structure, f"n = {self.rows}", size and f"m = {size}"]
         return ", ".join([*filter(None, parts), learner])
 
     def spec(self) -> dict[str, Any]:
@@ -132,4 +133,12 @@ CELLS = [
         trees=60,
         interval=INFLUENCE,
     ),
+    Cell("regression", 10_000, "linear", THREE, interval={"subsample_size": 200}),
+    Cell(
+        "regression", 25_000, "gradient_boosting", TWO, trees=40, interval={"subsample_size": 500}
+    ),
+    Cell("balanced", 10_000, "linear", TWO, interval={"subsample_size": 500}),
+    Cell("regression", 200, "gradient_boosting", ["loco"], trees=40),
+    Cell("balanced", 200, "random_forest", [*TWO, "breiman_cutler"], trees=30),
+    Cell("survival", 200, "linear", THREE),
 ]

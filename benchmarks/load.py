@@ -16,7 +16,8 @@ from tests.harness import Stack, until
 CLIENTS, JOBS_EACH = 200, 10
 DATA = as_csv(friedman(100, 5))
 SMALL = {"target": "y", "learner": "linear", "methods": "permutation", "interval": "none"}
-HUGE = {"methods": "loco", "repeats": 20}
+HUGE = {"methods": "shapley"}
+LONG_FITS = {"methods": "permutation", "learner": {"params": {"n_estimators": 5000}}}
 
 
 def client(url: str) -> Counter[Any]:
@@ -69,12 +70,12 @@ def under_load(stack: Stack) -> list[list[str]]:
 def beside_a_huge_job(stack: Stack) -> list[list[str]]:
     huge = stack.submit(as_csv(friedman(20_000, 20)), **HUGE)
     until(lambda: stack.job(huge)["progress"]["done"])
-    passing = timed(lambda: stack.run(DATA, **SMALL))
-    busy = stack.slots()
+    passing = [time.sleep(0.7) or timed(lambda: stack.run(DATA, **SMALL)) for _ in range(10)]
     stack.http.post(f"/v1/jobs/{huge}/cancel")
-    freeing = timed(
-        lambda: until(lambda: not any(p.is_running() and p.status() == "running" for p in busy))
-    )
+    long = stack.submit(as_csv(friedman(20_000, 20)), **LONG_FITS)
+    time.sleep(5)
+    stack.http.post(f"/v1/jobs/{long}/cancel")
+    freeing = timed(lambda: stack.run(DATA, **SMALL))
 
     upload, latencies = as_csv(friedman(500_000, 20)), []
     with ThreadPoolExecutor(1) as thread:
@@ -84,8 +85,8 @@ def beside_a_huge_job(stack: Stack) -> list[list[str]]:
             time.sleep(0.02)
     sending.result().raise_for_status()
     return [
-        ["A small job behind a huge one, from upload to result", f"{passing:.1f} s"],
-        ["From cancelling the huge job until its units stop", f"{freeing:.1f} s"],
+        ["The slowest of 10 small jobs behind a huge one, to its end", f"{max(passing):.1f} s"],
+        ["From cancelling long units until a small job has ended", f"{freeing:.1f} s"],
         [
             f"Slowest status read during a {len(upload) / 1e6:.0f} MB upload",
             f"{max(latencies):.0f} ms",

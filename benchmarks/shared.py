@@ -4,6 +4,8 @@ import multiprocessing
 import os
 import platform
 import re
+import shutil
+import statistics
 import subprocess
 import tempfile
 import time
@@ -20,6 +22,8 @@ from lossgap.arrays import Floats
 from lossgap_worker.settings import ONE_THREAD
 
 DOCS = Path(__file__).parent.parent / "docs"
+BOOSTER = {"n_estimators": 100, "num_leaves": 31, "max_bin": 63}
+LEARNER = {"name": "gradient_boosting", "params": BOOSTER | {"min_samples_leaf": 20}}
 
 
 def pool() -> ProcessPoolExecutor:
@@ -83,10 +87,13 @@ def run_r_forest(
     return PeerForest(float(seconds), float(error), importances, predictions)
 
 
-def machine(*packages: str) -> str:
+def machine(*packages: str, r: str = "") -> str:
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     versions = ", ".join(f"{package} {version(package)}" for package in packages)
+    if r and shutil.which("Rscript"):
+        asked = ["Rscript", "-e", f"cat(format(packageVersion('{r}')))"]
+        versions += f", {r} {subprocess.check_output(asked, text=True)}"
     return (
         f"{named[1] if named else platform.machine()}, {os.cpu_count()} cores; "
         f"Python {platform.python_version()}, {versions}."
@@ -113,3 +120,19 @@ def timed(action: Callable[[], object]) -> float:
     started = time.perf_counter()
     action()
     return time.perf_counter() - started
+
+
+def typical(action: Callable[[], object]) -> float:
+    """The median time of five runs, or of as many as begin within 15 seconds."""
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 15:
+        times.append(timed(action))
+    return statistics.median(times)
+
+
+def run_job(stack: Any, data: bytes, **spec: Any) -> dict[str, Any]:
+    job = stack.run(data, **spec)
+    while not job["finished_at"]:
+        job = stack.job(job["id"], wait=300)
+    assert job["status"] == "succeeded", job["error"]
+    return job

@@ -1,0 +1,140 @@
+"""What the speed benchmark times: the tables, our specs, the peers and the floors."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from hidimstat import CFICV, LOCOCV, PFICV
+from lightgbm import LGBMRegressor
+from sklearn.inspection import permutation_importance
+from sklearn.model_selection import PredefinedSplit
+
+from benchmarks.shared import BOOSTER, LEARNER, friedman, run_r_forest, timed, typical
+from lossgap.arrays import Floats
+from lossgap.plan import plan_for
+from lossgap.schemes import held_out_split
+from lossgap.spec import Spec
+from lossgap.splits import at_most
+
+SHAPES = ["1000x20", "5000x20", "5000x100"]
+Timer = Callable[[bytes, dict[str, Any]], float]
+"""(the table, our spec) -> seconds."""
+
+
+@dataclass(frozen=True)
+class Work:
+    spec: dict[str, Any]
+    peers: dict[str, Timer]
+    floor: Timer
+    target: float
+
+    @property
+    def is_survival(self) -> bool:
+        return "event" in self.spec
+
+
+def find_table(name: str, is_survival: bool, folder: Path | None) -> tuple[str, pl.DataFrame]:
+    if name == "real" and is_survival:
+        pbc = pl.read_csv(folder / "pbc.csv", null_values="NA", infer_schema_length=None)
+        died = (pl.col("status") == 2).cast(int)
+        return "PBC", pbc.drop("", "id", strict=False).rename({"time": "y"}).with_columns(died)
+    if name == "real":
+        text = (folder / "titanic3.csv").read_bytes().replace(b"\r", b"\n")
+        titanic = pl.read_csv(text, infer_schema_length=None).rename({"survived": "y"})
+        return "Titanic", titanic.drop("name", "ticket").drop_nulls("y")
+    rows, width = map(int, name.split("x"))
+    columns = friedman(rows, width)
+    if is_survival:
+        event, censoring = np.random.default_rng(0).exponential([[1], [3]], size=(2, rows))
+        event *= np.exp((14 - columns["y"]) / 5)
+        columns |= {"y": np.minimum(event, censoring), "status": 1 * (event < censoring)}
+    return f"{rows:,} x {width}", pl.DataFrame(columns)
+
+
+def booster() -> LGBMRegressor:
+    return LGBMRegressor(**BOOSTER, reg_lambda=1, n_jobs=1, force_col_wise=True, verbosity=-1)
+
+
+def on_arrays(run: Callable[[Floats, Floats, PredefinedSplit], object], every: int = 1) -> Timer:
+    """The peers get our folds, with codes for text and means for gaps, off the clock."""
+
+    def time(data: bytes, spec: dict[str, Any]) -> float:
+        study = plan_for(data, Spec(target="y", **spec)).study
+        x, y, fold = study.sample.x, study.sample.y, np.empty(len(study.sample))
+        x = np.where(np.isnan(x), np.nanmean(x, axis=0), x)
+        for index in range(study.spec.folds):
+            fold[held_out_split(study.sample, study.spec, study.seed(), index).test] = index
+        return typical(lambda: run(x[::every], y[::every], PredefinedSplit(fold[::every])))
+
+    return time
+
+
+def fit_only(x: Floats, y: Floats, folds: PredefinedSplit) -> None:
+    for train, _ in folds.split():
+        booster().fit(x[train], y[train])
+
+
+def scikit_learn(x: Floats, y: Floats, folds: PredefinedSplit) -> None:
+    for train, test in folds.split():
+        model = booster().fit(x[train], y[train])
+        permutation_importance(
+            model, x[test], y[test], n_repeats=10, scoring="neg_mean_squared_error"
+        )
+
+
+def hidimstat(method: Any, **options: Any) -> Timer:
+    return on_arrays(lambda x, y, cv: method(booster(), cv=cv, **options).fit_importance(x, y))
+
+
+def rfsrc(formula: str, data: bytes, spec: dict[str, Any]) -> float:
+    frame = pl.read_csv(io.BytesIO(data), infer_schema_length=None)
+    frame = frame.with_columns(pl.col(pl.String).fill_null("missing"))
+    return run_r_forest(frame, formula, subsamples=100).seconds
+
+
+five_fits = on_arrays(fit_only)
+
+
+def refits(data: bytes, spec: dict[str, Any]) -> float:
+    return five_fits(data, spec) * len(pl.read_csv(io.BytesIO(data), infer_schema=False).columns)
+
+
+def with_halves(data: bytes, spec: dict[str, Any]) -> float:
+    return five_fits(data, spec) + 20 * on_arrays(fit_only, every=2)(data, spec)
+
+
+def forests(data: bytes, spec: dict[str, Any]) -> float:
+    study = plan_for(data, Spec(target="y", **spec)).study
+    grow = partial(study.learners["breiman_cutler"].learner.grow, seed=study.seed())
+    part = at_most(study.sample, study.spec.interval.subsample_size, study.seed())
+    grow(part)  # loads the compiled code
+    return timed(lambda: grow(study.sample)) + 100 * typical(lambda: grow(part))
+
+
+BOOSTED = {"learner": LEARNER, "task": "regression"}
+POINT = BOOSTED | {"interval": "none"}
+FOREST = {"methods": "breiman_cutler", "interval": "subsampling"}
+WORKS = {
+    "permutation": Work(
+        POINT | {"methods": "permutation"},
+        {"scikit-learn": on_arrays(scikit_learn), "PFICV": hidimstat(PFICV, n_permutations=10)},
+        five_fits,
+        5,
+    ),
+    "conditional": Work(
+        POINT | {"sampler": "linear"}, {"CFICV": hidimstat(CFICV, n_permutations=10)}, five_fits, 5
+    ),
+    "loco": Work(POINT | {"methods": "loco"}, {"LOCOCV": hidimstat(LOCOCV)}, refits, 1.2),
+    "default": Work(BOOSTED, {"CFICV": hidimstat(CFICV)}, with_halves, 1),
+    "forest": Work(
+        FOREST | {"task": "regression"}, {"rfsrc": partial(rfsrc, "y ~ .")}, forests, 10
+    ),
+    "survival": Work(
+        FOREST | {"event": "status"}, {"rfsrc": partial(rfsrc, "Surv(y, status) ~ .")}, forests, 5
+    ),
+}
