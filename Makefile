@@ -3,14 +3,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint openapi benchmarks
+.PHONY: run test compile lint openapi benchmarks
 
 run: .venv/installed
 	$(BIN)/lossgap serve --demo --port $(PORT)
 
-test: lint
-	$(BIN)/python -c "from lossgap_worker.tasks import load_learners; load_learners()"
+test: .venv/installed-dev
+	$(MAKE) --no-print-directory --jobs 2 compile lint
 	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+# Once, rather than in every process that the tests start.
+compile: .venv/installed-dev
+	$(BIN)/python -c "from lossgap_worker.tasks import load_learners; load_learners()"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -60,6 +60,16 @@ def test_a_job_survives(stack, expected, victims):
     assert stack.metric("claims") - before <= stack.job(job)["progress"]["total"] + 2
 
 
+def test_slots_whose_units_end_while_redis_is_away_take_work_again(stack):
+    claims, failed = stack.metric("claims"), stack.log("worker").count("Redis is away")
+    jobs = [stack.submit(SMALL, **unruly(seconds=0.3) | {"interval": "none"}) for _ in range(2)]
+    until(lambda: stack.metric("claims") == claims + 2)
+    stack.kill("redis")
+    until(lambda: stack.log("worker").count("Redis is away") >= failed + 2)
+    stack.up("redis")
+    assert result_of(stack, jobs[0]) == result_of(stack, jobs[1])
+
+
 def test_a_job_survives_the_death_of_the_children(stack, expected):
     job = under_way(stack)
     for slot in stack.slots():

@@ -41,12 +41,10 @@ def make_celery(redis_url: str) -> Celery:
         broker_transport_options={
             "priority_steps": list(PRIORITIES),
             "sep": SEPARATOR,
-            # Leases bring lost work back. A short timeout here would only repeat healthy work.
-            "visibility_timeout": 6 * 3600,
             "socket_connect_timeout": 2,
-            "unacked_key": PREFIX + "unacked",
-            "unacked_index_key": PREFIX + "unacked_index",
-            "unacked_mutex_key": PREFIX + "unacked_mutex",
+            # Leases bring lost work back. If kombu kept acknowledgements in Redis too, one that
+            # failed in an outage would hold its slot for ever.
+            "ack_emulation": False,
         },
     )
     return app
