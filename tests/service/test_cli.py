@@ -33,6 +33,7 @@ def test_the_piped_table_is_plain_and_the_report_is_written(tmp_path):
     code, output, _ = run(*STDIN, "--learner", "linear", "--report", tmp_path / "r.html", data=data)
     assert code == 0
     assert "\x1b" not in output
+    assert " \n" not in output
     assert any(line.startswith("[bold]a ") and "-o-" in line for line in output.splitlines())
     assert "What matters for y" in (tmp_path / "r.html").read_text()
 

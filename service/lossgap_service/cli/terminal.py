@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from rich.table import Table
+from rich.text import Text
 
 from lossgap.result import Importance, MethodResult, Result
 from lossgap.views import words
@@ -20,7 +21,10 @@ def print_result(result: Result) -> None:
         heading = f"{words.title(block)}: {model.learner.name} on {result.n_rows:,} rows"
         console.print(f"{heading}, skill {words.percent(model.skill)}", style="bold")
         console.print(words.printable(words.finding(block, result)) + "\n", soft_wrap=True)
-        console.print(_table(block, result, console))
+        for line in console.render_lines(_table(block, result, console), pad=False):
+            text = Text.assemble(*((part.text, part.style or "") for part in line))
+            text.rstrip()  # cells are padded to their column's width
+            console.print(text, soft_wrap=True)
         console.print()
     print_warnings(result, console)
 
