@@ -18,6 +18,8 @@ from lossgap.learners.linear import Linear
 from lossgap.losses import LOSSES
 from lossgap.model import Model, probabilities_from
 from lossgap.seeds import Seed
+from lossgap.trees.binning import Binning
+from lossgap.trees.forest import Shape, grow_forest
 from tests.helpers import estimates, linear_table, messy_table, quick, sample_of
 
 SEED = Seed((0,))
@@ -205,6 +207,17 @@ def test_a_tree_makes_the_same_splits_as_scikit_learns():
         x[drawn], y[drawn], grown.bags[0][drawn]
     )
     assert grown.model().predict(x[drawn])[:, 0] == approx(peer.predict(x[drawn]))
+
+
+def test_the_single_pass_for_one_outcome_splits_as_the_general_search_does():
+    train = mixed_sample(0)
+    bins, shape = Binning.learn(train).transform(train.x), Shape(trees=10, tries=2, leaf=3)
+    once, twice = (
+        grow_forest(train, bins, np.tile(train.targets, outputs), shape, SEED).trees
+        for outputs in (1, 2)
+    )
+    assert np.array_equal(once.feature, twice.feature)
+    assert np.array_equal(once.masks, twice.masks)
 
 
 def test_one_split_finds_gaps_or_any_set_of_levels():

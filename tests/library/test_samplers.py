@@ -90,3 +90,12 @@ def test_neighbours_on_a_line_equal_a_kd_trees(count):
     known, wanted = normals(2, 30)[..., None]
     expected = KDTree(known).query(2 * wanted, range(1, count + 1))[1]
     assert (nearest(known, 2 * wanted, count) == expected).all()
+
+
+def test_equal_weights_draw_as_the_weighted_way_does():
+    x, y = normals(2, 200).T, np.zeros(100)
+    plain, weighted = (
+        match(Pool(sample_of(x[:100], y, weight=weight), x[100:], SEED), (0,), "linear", SEED)
+        for weight in (None, 1 + 1e-12 * np.arange(100))
+    )
+    assert np.array_equal(plain.draw(10), weighted.draw(10))
