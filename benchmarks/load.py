@@ -10,12 +10,12 @@ import httpx
 import numpy as np
 import psutil
 
-from benchmarks.shared import as_csv, friedman, publish, table, timed
+from benchmarks.shared import TRIVIAL, as_csv, friedman, publish, table, timed
 from tests.harness import Stack, until
 
 CLIENTS, JOBS_EACH = 200, 10
 DATA = as_csv(friedman(100, 5))
-SMALL = {"target": "y", "learner": "linear", "methods": "permutation", "interval": "none"}
+SMALL = {"target": "y", **TRIVIAL}
 HUGE = {"methods": "shapley"}
 LONG_FITS = {"methods": "permutation", "learner": {"params": {"n_estimators": 5000}}}
 

@@ -17,14 +17,23 @@ from typing import Any
 import psutil
 
 import lossgap
-from benchmarks.shared import LEARNER, as_csv, friedman, pool, publish, run_job, table, timed
+from benchmarks.shared import (
+    LEARNER,
+    TRIVIAL,
+    as_csv,
+    friedman,
+    pool,
+    publish,
+    run_job,
+    table,
+    timed,
+)
 from lossgap.plan import plan_for
 from lossgap.schemes import held_out_split
 from lossgap.spec import Spec
 from lossgap.splits import at_most
 from tests.harness import Stack, until
 
-TRIVIAL = {"learner": "linear", "methods": "permutation", "interval": "none"}
 SMALL = as_csv(friedman(100, 5))
 
 

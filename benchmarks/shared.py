@@ -23,6 +23,7 @@ from lossgap_worker.settings import ONE_THREAD
 
 DOCS = Path(__file__).parent.parent / "docs"
 BOOSTER = {"n_estimators": 100, "num_leaves": 31, "max_bin": 63}
+TRIVIAL = {"learner": "linear", "methods": "permutation", "interval": "none"}
 LEARNER = {"name": "gradient_boosting", "params": BOOSTER | {"min_samples_leaf": 20}}
 
 
