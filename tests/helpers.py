@@ -88,3 +88,15 @@ def problem(reply, status, code):
     body = reply.json()
     assert (reply.status_code, body["status"], body["code"]) == (status, status, code), body
     return body["detail"]
+
+
+def differences(now, then, path=""):
+    """Where JSON departs from an earlier version, beyond new fields and rounding error."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for name, value in then.items():
+            yield from differences(now.get(name, "absent"), value, f"{path}/{name}")
+    elif isinstance(then, list) and isinstance(now, list) and len(now) == len(then):
+        for at, pair in enumerate(zip(now, then, strict=True)):
+            yield from differences(*pair, f"{path}/{at}")
+    elif now != (pytest.approx(then, rel=1e-8, abs=1e-12) if isinstance(then, float) else then):
+        yield f"{path}: {then!r} became {now!r}"

@@ -1,0 +1,65 @@
+"""What an earlier release stored still opens. A new format adds a saved store, and edits none."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.harness import Stack, until
+from tests.helpers import differences, problem
+
+QUEUED, RUNNING = STORES = [
+    json.loads((Path(__file__).with_name("released") / f"store_{state}.json").read_text())
+    for state in ("queued", "running")
+]
+WRITERS = {
+    "hash": lambda redis, key, value: redis.hset(key, mapping=value),
+    "zset": lambda redis, key, value: redis.zadd(key, value),
+    "list": lambda redis, key, value: redis.rpush(key, *value),
+    "set": lambda redis, key, value: redis.sadd(key, *value),
+    "string": lambda redis, key, value: redis.set(key, value),
+}
+
+
+@pytest.fixture(scope="module")
+def upgraded(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("upgraded"), workers=1) as stack:
+        stack.start("redis")
+        until(stack.redis.ping)
+        for saved in STORES:
+            for key, (kind, value) in saved["keys"].items():
+                WRITERS[kind](stack.redis, key, value)
+        yield stack.up("api", "worker")
+
+
+@pytest.mark.parametrize("saved", STORES, ids=["queued", "running"])
+def test_replies_hold_all_that_they_held(upgraded, saved):
+    for path, reply in saved["replies"].items():
+        assert list(differences(upgraded.http.get(path).json(), reply)) == [], path
+
+
+def test_unfinished_jobs_end_with_the_released_numbers(upgraded):
+    assert upgraded.job(QUEUED["unfinished"], wait=120)["status"] == "succeeded"
+    result = upgraded.job(RUNNING["unfinished"], wait=120)["result"]
+    assert list(differences(result["methods"], RUNNING["its_result"]["methods"])) == []
+
+
+def test_stored_results_still_render(upgraded):
+    ((path, text),) = RUNNING["table"].items()
+    then, now = (list(csv.reader(t.splitlines())) for t in (text, upgraded.http.get(path).text))
+    assert [row[: len(then[0])] for row in now] == then
+    for view in ("report", "plot.svg"):
+        assert "loco" in upgraded.http.get(path.replace("result.csv", view)).text
+
+
+def test_an_idempotency_key_still_finds_its_job(upgraded):
+    repeat = RUNNING["repeat"]
+    headers = {"Idempotency-Key": repeat["key"]}
+    reply = upgraded.http.post("/v1/jobs", json=repeat["body"], headers=headers)
+    assert reply.json()["id"] == repeat["job"]
+
+
+def test_a_later_format_is_refused(upgraded):
+    upgraded.redis.hset(f"lossgap:job_{'9' * 32}", mapping={"format": 99, "owner": "anyone"})
+    problem(upgraded.http.get(f"/v1/jobs/job_{'9' * 32}"), 409, "newer_format")
