@@ -13,7 +13,7 @@ RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
 USER 10001
 WORKDIR /home/lossgap
 # Compile the trees now. A host with another processor compiles them again when it starts.
-RUN python -c "from lossgap_worker.tasks import load_learners; load_learners()"
+RUN python -c "from lossgap_worker.runtime.execution import load_learners; load_learners()"
 
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=20s \

@@ -14,7 +14,7 @@ test: .venv/installed-dev
 
 # Once, rather than in every process that the tests start.
 compile: .venv/installed-dev
-	$(BIN)/python -c "from lossgap_worker.tasks import load_learners; load_learners()"
+	$(BIN)/python -c "from lossgap_worker.runtime.execution import load_learners; load_learners()"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -25,7 +25,7 @@ lint: .venv/installed-dev
 	$(BIN)/check-jsonschema --builtin-schema vendor.compose-spec docker-compose.yml
 
 openapi: .venv/installed
-	$(BIN)/python -m lossgap_service.app > openapi/openapi.json
+	$(BIN)/python -m lossgap_service.api.app > openapi/openapi.json
 
 benchmarks: .venv/installed
 	$(INSTALL) --editable ".[benchmarks]"

@@ -48,7 +48,7 @@ def at_random(stack: Stack, kills: int, rng: random.Random) -> list[list[str]]:
     victims = rng.choices(list(VICTIMS), list(VICTIMS.values()), k=kills)
     jobs: dict[str, int] = {}
 
-    def units_done() -> int:
+    def tasks_done() -> int:
         return int(stack.redis.hget("lossgap:totals", "units") or 0)
 
     def keep_busy() -> bool:
@@ -59,8 +59,8 @@ def at_random(stack: Stack, kills: int, rng: random.Random) -> list[list[str]]:
         return True
 
     for victim in victims:
-        (before,) = until(lambda: [units_done()])
-        until(lambda before=before: keep_busy() and units_done() > before)
+        (before,) = until(lambda: [tasks_done()])
+        until(lambda before=before: keep_busy() and tasks_done() > before)
         time.sleep(rng.uniform(0, 1))
         strike(stack, victim, rng)
     until(lambda: not unfinished(stack), seconds=300)
@@ -74,8 +74,8 @@ def at_random(stack: Stack, kills: int, rng: random.Random) -> list[list[str]]:
     return [
         [f"{kills} kills", counts],
         ["Accepted jobs with exactly the library's result", f"{right} of {len(jobs)}"],
-        ["Units cut off and run again", f"{stack.metric('claims') - units_done():.0f}"],
-        ["Units finished twice", f"{units_done() - needed} of {needed}"],
+        ["Tasks cut off and run again", f"{stack.metric('claims') - tasks_done():.0f}"],
+        ["Tasks finished twice", f"{tasks_done() - needed} of {needed}"],
     ]
 
 

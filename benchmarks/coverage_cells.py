@@ -11,7 +11,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from benchmarks.shared import named
-from lossgap.arrays import Floats
+from lossgap.numerics.arrays import Floats
 
 MATTER, NOISE = ["x1", "x3"], ["x4", "x5"]
 CLUSTER_SIZE = 5

@@ -8,10 +8,11 @@ from scipy.special import ndtr
 
 import lossgap
 from benchmarks.shared import each, pool, publish, save_figure, table
+from lossgap.data.outcomes import Numeric
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
 from lossgap.examples import hooker_mentch
 from lossgap.learners.forest import RandomForest
-from lossgap.sample import Sample
-from lossgap.seeds import Seed
 
 LEARNERS = {
     "forest": {"name": "random_forest", "params": {"n_estimators": 100}},
@@ -46,7 +47,7 @@ def draw_contours() -> None:
     rng = np.random.default_rng(0)
     x = ndtr(rng.multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], size=200))
     y = x[:, 0] + 0.05 * rng.standard_normal(200)
-    train = Sample(x, (0, 0), y, 0, np.ones(200), np.arange(200))
+    train = Sample(x, (0, 0), Numeric(y), np.ones(200), np.arange(200))
     grid = np.meshgrid(*[np.linspace(0, 1, 60)] * 2)
     fitted = (
         RandomForest(n_estimators=500)

@@ -86,7 +86,7 @@ def beside_a_huge_job(stack: Stack) -> list[list[str]]:
     sending.result().raise_for_status()
     return [
         ["The slowest of 10 small jobs behind a huge one, to its end", f"{max(passing):.1f} s"],
-        ["From cancelling long units until a small job has ended", f"{freeing:.1f} s"],
+        ["From cancelling long tasks until a small job has ended", f"{freeing:.1f} s"],
         [
             f"Slowest status read during a {len(upload) / 1e6:.0f} MB upload",
             f"{max(latencies):.0f} ms",

@@ -13,7 +13,7 @@ from benchmarks.shared import publish, table
 MEASURE = """
 import re, sys, time
 import polars as pl
-from lossgap.table import read_table
+from lossgap.io import read_table
 
 def megabytes(name):
     return int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000
@@ -73,8 +73,8 @@ def main() -> None:
         "MB",
         "polars (s)",
         "Ours (s)",
-        "Times polars (target 3)",
-        "Memory over file size (target 5)",
+        "Times polars",
+        "Memory over file size",
     ]
     publish("performance.md", "reading", table(header, rows))
 

@@ -28,11 +28,10 @@ from benchmarks.shared import (
     table,
     timed,
 )
-from lossgap.plan import plan_for
-from lossgap.schemes import held_out_split
-from lossgap.spec import Spec
-from lossgap.splits import at_most
+from lossgap.data.splits import at_most
+from lossgap.folds.schemes import held_out_split
 from tests.harness import Stack, until
+from tests.helpers import study_of
 
 SMALL = as_csv(friedman(100, 5))
 
@@ -72,12 +71,12 @@ def overhead() -> str:
         )
     added = f"{1000 * (served - plain):.0f} ms more"
     rows = [
-        ["A trivial job", f"{plain:.3f}", f"{served:.3f}", added, "100 ms"],
-        ["One slot", f"{library:.1f}", f"{on_one:.1f}", f"{on_one / library - 1:+.0%}", "+10%"],
-        ["Two slots", "", f"{on_two:.1f}", f"{on_one / on_two:.2f} times as fast as one", "1.8"],
-        ["Two workers of one slot", "", f"{on_both:.1f}", f"{on_one / on_both:.2f} times", ""],
+        ["A trivial job", f"{plain:.3f}", f"{served:.3f}", added],
+        ["One slot", f"{library:.1f}", f"{on_one:.1f}", f"{on_one / library - 1:+.0%}"],
+        ["Two slots", "", f"{on_two:.1f}", f"{on_one / on_two:.2f} times as fast as one"],
+        ["Two workers of one slot", "", f"{on_both:.1f}", f"{on_one / on_both:.2f} times"],
     ]
-    return table(["Run", "Library (s)", "Service (s)", "Difference", "Target"], rows)
+    return table(["Run", "Library (s)", "Service (s)", "Difference"], rows)
 
 
 def peak_megabytes(pid: int | str = "self") -> float:
@@ -85,7 +84,7 @@ def peak_megabytes(pid: int | str = "self") -> float:
 
 
 def bare_fits(data: bytes, spec: dict[str, Any]) -> None:
-    study = plan_for(data, Spec(target="y", **spec)).study
+    study = study_of(data, "y", **spec)
     interval, learner = study.spec.interval, study.learners["conditional"].learner
     for run in range(1 + interval.subsamples):
         seed = study.seed(run)
@@ -148,14 +147,14 @@ def capacity() -> str:
         with ThreadPoolExecutor(8) as threads:
             return len(list(threads.map(lambda _: run_job(stack, SMALL, **TRIVIAL), range(500))))
 
-    def units() -> int:
+    def tasks() -> int:
         spec = {"learner": "linear", "interval": {"subsamples": 1000}}
         return run_job(stack, as_csv(friedman(300, 20)), **spec)["progress"]["total"]
 
     with service("worker", slots=2) as stack:
         rows = [
             each("A trivial job", jobs),
-            each("A short unit of 20 features", units),
+            each("A short task of 20 features", tasks),
             each("A second at rest, with one worker", lambda: time.sleep(30) or 30),
         ]
     header = ["Each", "Redis (ms)", "API (ms)", "Worker (ms)", "Traffic (kB)"]
@@ -178,7 +177,7 @@ def million() -> str:
     rows = [
         ["The file", f"{len(data) / 1e6:.0f} MB of CSV"],
         ["Until it is accepted, and until the result", f"{accepted:.0f} s, {seconds:.0f} s"],
-        ["Peak memory of a slot (target 3 GB)", f"{slot / 1024:.2f} GB"],
+        ["Peak memory of a slot", f"{slot / 1024:.2f} GB"],
         ["Of the API, and of Redis", f"{api / 1024:.2f} GB, {redis / 1024:.2f} GB"],
         ["Rows in each rerun", f"{ended['spec']['interval']['subsample_size']:,}"],
         ["Intervals above zero", ", ".join(row["feature"] for row in clear)],

@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from lossgap.arrays import Floats
-from lossgap_worker.settings import ONE_THREAD
+from lossgap.engine.runner import ONE_THREAD
+from lossgap.numerics.arrays import Floats
 
 DOCS = Path(__file__).parent.parent / "docs"
 BOOSTER = {"n_estimators": 100, "num_leaves": 31, "max_bin": 63}

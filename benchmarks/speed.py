@@ -47,7 +47,7 @@ def save(key: str, row: dict[str, Any]) -> None:
 
 def render() -> str:
     saved, rows = json.loads(SAVED.read_text()), []
-    for name, work in WORKS.items():
+    for name in WORKS:
         for row in filter(None, (saved.get(f"{name} {each}") for each in TABLES)):
             ratio = row["theirs"] / row["ours"]
             rows.append(
@@ -57,13 +57,12 @@ def render() -> str:
                     *(f"{row[field]:.3g}" for field in ("floor", "ours")),
                     f"{row['theirs']:.3g}" if row["theirs"] < 100 else f"{row['theirs']:.0f}",
                     row["peer"],
-                    f"{ratio:.1f}" if ratio >= work.target else f"**{ratio:.2f}**",
-                    f"{work.target:g}",
+                    f"{ratio:.1f}" if ratio >= 1 else f"{ratio:.2f}",
                 ]
             )
     header = ["Work", "Table", "Floor (s)", "Ours (s)", "Peer (s)", "Peer", "Times as fast"]
     versions = machine("lightgbm", "scikit-learn", "hidimstat", "numba", r="randomForestSRC")
-    return f"{table([*header, 'Target'], rows)}\n\n{versions}"
+    return f"{table(header, rows)}\n\n{versions}"
 
 
 def main() -> None:

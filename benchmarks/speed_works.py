@@ -15,11 +15,10 @@ from sklearn.inspection import permutation_importance
 from sklearn.model_selection import PredefinedSplit
 
 from benchmarks.shared import BOOSTER, LEARNER, friedman, run_r_forest, timed, typical
-from lossgap.arrays import Floats
-from lossgap.plan import plan_for
-from lossgap.schemes import held_out_split
-from lossgap.spec import Spec
-from lossgap.splits import at_most
+from lossgap.data.splits import at_most
+from lossgap.folds.schemes import held_out_split
+from lossgap.numerics.arrays import Floats
+from tests.helpers import study_of
 
 SHAPES = ["1000x20", "5000x20", "5000x100"]
 Timer = Callable[[bytes, dict[str, Any]], float]
@@ -31,7 +30,6 @@ class Work:
     spec: dict[str, Any]
     peers: dict[str, Timer]
     floor: Timer
-    target: float
 
     @property
     def is_survival(self) -> bool:
@@ -64,8 +62,8 @@ def on_arrays(run: Callable[[Floats, Floats, PredefinedSplit], object], every: i
     """The peers get our folds, with codes for text and means for gaps, off the clock."""
 
     def time(data: bytes, spec: dict[str, Any]) -> float:
-        study = plan_for(data, Spec(target="y", **spec)).study
-        x, y, fold = study.sample.x, study.sample.y, np.empty(len(study.sample))
+        study = study_of(data, "y", **spec)
+        x, y, fold = study.sample.x, study.sample.outcome.y, np.empty(len(study.sample))
         x = np.where(np.isnan(x), np.nanmean(x, axis=0), x)
         for index in range(study.spec.folds):
             fold[held_out_split(study.sample, study.spec, study.seed(), index).test] = index
@@ -109,7 +107,7 @@ def with_halves(data: bytes, spec: dict[str, Any]) -> float:
 
 
 def forests(data: bytes, spec: dict[str, Any]) -> float:
-    study = plan_for(data, Spec(target="y", **spec)).study
+    study = study_of(data, "y", **spec)
     grow = partial(study.learners["breiman_cutler"].learner.grow, seed=study.seed())
     part = at_most(study.sample, study.spec.interval.subsample_size, study.seed())
     grow(part)  # loads the compiled code
@@ -124,17 +122,14 @@ WORKS = {
         POINT | {"methods": "permutation"},
         {"scikit-learn": on_arrays(scikit_learn), "PFICV": hidimstat(PFICV, n_permutations=10)},
         five_fits,
-        5,
     ),
     "conditional": Work(
-        POINT | {"sampler": "linear"}, {"CFICV": hidimstat(CFICV, n_permutations=10)}, five_fits, 5
+        POINT | {"sampler": "linear"}, {"CFICV": hidimstat(CFICV, n_permutations=10)}, five_fits
     ),
-    "loco": Work(POINT | {"methods": "loco"}, {"LOCOCV": hidimstat(LOCOCV)}, refits, 1.2),
-    "default": Work(BOOSTED, {"CFICV": hidimstat(CFICV)}, with_halves, 1),
-    "forest": Work(
-        FOREST | {"task": "regression"}, {"rfsrc": partial(rfsrc, "y ~ .")}, forests, 10
-    ),
+    "loco": Work(POINT | {"methods": "loco"}, {"LOCOCV": hidimstat(LOCOCV)}, refits),
+    "default": Work(BOOSTED, {"CFICV": hidimstat(CFICV)}, with_halves),
+    "forest": Work(FOREST | {"task": "regression"}, {"rfsrc": partial(rfsrc, "y ~ .")}, forests),
     "survival": Work(
-        FOREST | {"event": "status"}, {"rfsrc": partial(rfsrc, "Surv(y, status) ~ .")}, forests, 5
+        FOREST | {"event": "status"}, {"rfsrc": partial(rfsrc, "Surv(y, status) ~ .")}, forests
     ),
 }

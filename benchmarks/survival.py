@@ -7,7 +7,6 @@ write.csv. Rscript must be on PATH, with randomForestSRC.
 """
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -15,8 +14,7 @@ import polars as pl
 import lossgap
 from benchmarks.shared import publish, run_r_forest, table
 from lossgap.losses.survival import discordance
-from lossgap.plan import plan_for
-from lossgap.spec import Spec
+from tests.helpers import study_of
 
 
 def compare(name: str, frame: pl.DataFrame, events: list[int]) -> list[list[str]]:
@@ -27,12 +25,10 @@ def compare(name: str, frame: pl.DataFrame, events: list[int]) -> list[list[str]
         ours = [f"{row.feature}={row.estimate:.3f}" for row in block.importances]
         leading = [", ".join(each[:3]).replace("=", " ") for each in (ours, peer.importances)]
         label = name + (f", cause {block.cause}" if block.cause else "")
-        sample = replace(
-            plan_for(frame, Spec(target="time", **spec)).study.sample, cause=int(block.cause or 1)
-        )
+        sample = study_of(frame, "time", **spec).sample_for(int(block.cause or 1) - 1)
         errors = (
             block.model.loss,
-            discordance(sample, peer.predictions[None, :, None]).item(),
+            discordance(sample.outcome, sample.weight, peer.predictions[None, :, None]).item(),
             peer.error,
         )
         rows.append([label, *(f"{error:.3f}" for error in errors), *leading])

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from lossgap.errors import InputError
 
 if TYPE_CHECKING:
-    from lossgap.result import Result
-    from lossgap.run import importance
+    from lossgap.api import Result, importance
 
 __all__ = ["InputError", "Result", "importance"]
 
@@ -18,6 +17,6 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the command line starts quickly.
     if name not in __all__:
         raise AttributeError(f"module 'lossgap' has no attribute {name!r}")
-    from lossgap import result, run
+    from lossgap import api
 
-    return result.Result if name == "Result" else run.importance
+    return getattr(api, name)

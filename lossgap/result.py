@@ -1,15 +1,8 @@
-"""What is answered."""
-
-from typing import TYPE_CHECKING
+"""What is answered: the records of a result."""
 
 from pydantic import BaseModel, ConfigDict
 
-from lossgap.spec import LearnerSpec, Task
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from lossgap.views.plot import Plot
+from lossgap.spec import LearnerSpec, PredictionTask
 
 
 class Answer(BaseModel):
@@ -54,6 +47,8 @@ class Adjusted(Answer):
 
 
 class Importance(Answer):
+    """One feature's importance, with its uncertainty."""
+
     feature: str
     """The column's or the group's name."""
     columns: list[str]
@@ -86,6 +81,8 @@ class ModelSummary(Answer):
 
 
 class MethodResult(Answer):
+    """The importances under one method, for one cause."""
+
     method: str
     cause: str | None = None
     question: str
@@ -106,30 +103,13 @@ class Provenance(Answer):
     versions: dict[str, str]
 
 
-class Result(Answer):
-    task: Task
+class ResultData(Answer):
+    """The fields of a result. `lossgap.Result` adds its views and comparisons."""
+
+    task: PredictionTask
     loss: str
     n_rows: int
     interval: IntervalSummary
     methods: list[MethodResult]
     warnings: list[DataWarning]
     provenance: Provenance
-
-    # The views import this module, and are loaded only for those who ask for one.
-
-    def to_frame(self) -> "pl.DataFrame":
-        """A polars frame with one row for each method, cause and feature."""
-        from lossgap.views.tidy import tidy_frame
-
-        return tidy_frame(self)
-
-    def plot(self) -> "Plot":
-        """A forest plot, with the text in `.svg` and a method `.save(path)`."""
-        from lossgap.views.plot import forest_plot
-
-        return forest_plot(self)
-
-    def _repr_html_(self) -> str:
-        from lossgap.views.report import notebook_html
-
-        return notebook_html(self)

@@ -3,16 +3,24 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, JsonValue, StrictBool, field_validator, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, StrictBool, field_validator
 
-from lossgap.strict import Strict
+from lossgap.validation import Strict
 
-Task = Literal["regression", "classification", "survival", "competing_risks"]
+PredictionTask = Literal["regression", "classification", "survival", "competing_risks"]
 ColumnType = Literal["numeric", "categorical", "date"]
 
 
 def _as_list(given: Any) -> Any:
     return [given] if isinstance(given, str | int | float) else given
+
+
+def _or_just(field: str, model: type) -> BeforeValidator:
+    """Lets a string stand for an object with that one field."""
+    return BeforeValidator(
+        lambda given: {field: given} if isinstance(given, str) else given,
+        json_schema_input_type=str | model,
+    )
 
 
 EventValue = StrictBool | int | float | str
@@ -53,11 +61,6 @@ class LearnerSpec(Strict):
     name: str = "auto"
     params: dict[str, JsonValue] = {}
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, given: Any) -> Any:
-        return {"name": given} if isinstance(given, str) else given
-
 
 class IntervalSpec(Strict):
     """How intervals are made. The method's name alone will do."""
@@ -65,14 +68,9 @@ class IntervalSpec(Strict):
     method: str = "half_sampling"
     level: float = Field(0.95, gt=0, lt=1)
     subsamples: int | None = Field(None, ge=2, le=10_000)
-    """How often the whole estimator is run again."""
+    """How often the whole estimator is run again, each time on a subsample."""
     subsample_size: int | None = Field(None, ge=4)
     """The rows in each of those runs."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, given: Any) -> Any:
-        return {"method": given} if isinstance(given, str) else given
 
 
 class Spec(Strict):
@@ -91,7 +89,7 @@ class Spec(Strict):
     """Auto means classification for text, booleans or two distinct values."""
     methods: Names = Field(["conditional"], min_length=1)
     """Ways to take columns away from the model; /v1/capabilities lists them."""
-    learner: LearnerSpec = LearnerSpec()
+    learner: Annotated[LearnerSpec, _or_just("name", LearnerSpec)] = LearnerSpec()
     loss: str | None = None
     """By default `squared_error`, `log_loss` or `concordance`."""
     exclude: Names = []
@@ -103,9 +101,9 @@ class Spec(Strict):
     groups: dict[str, Names] = {}
     """Columns to score jointly, under a name of your choice."""
     cluster: str | None = None
-    """The column of repeated units, such as patients. Their rows stay together."""
+    """The column of clusters, such as patients. A cluster's rows stay together."""
     time_order: str | None = None
-    """The column that orders rows in time. Models are then judged on later rows only."""
+    """The column that orders rows in time. Models are then scored on later rows only."""
     weight: str | None = None
     """The column of row weights."""
     resampling: Literal["k_fold", "bootstrap"] = "k_fold"
@@ -116,7 +114,7 @@ class Spec(Strict):
     """Replacement values drawn for each row."""
     sampler: Literal["auto", "linear", "flexible"] = "auto"
     """How the conditional methods draw a column given the others."""
-    interval: IntervalSpec = IntervalSpec()
+    interval: Annotated[IntervalSpec, _or_just("method", IntervalSpec)] = IntervalSpec()
     adjust: Literal["holm", "fdr", "none"] = "holm"
     """The correction of p-values for the number of features."""
     seed: int = Field(0, ge=0, lt=2**63)

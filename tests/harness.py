@@ -14,7 +14,7 @@ import httpx
 import psutil
 from redis import Redis, RedisError
 
-from lossgap_service.cli.embedded_redis import find_server
+from lossgap_service.launcher.embedded_redis import find_server
 
 LOSSGAP = [sys.executable, "-m", "lossgap_service"]
 PLUGIN = Path(__file__).parent / "plugin"

@@ -7,10 +7,16 @@ import polars as pl
 import pytest
 
 import lossgap
-from lossgap.sample import Sample
+from lossgap.data.outcomes import Classes, Numeric, Outcome, TimeToEvent
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
+from lossgap.io import read_table
+from lossgap.spec import Spec
+from lossgap.study import make_study
 
 ROOT = Path(__file__).parent.parent
 PUBLIC_DATA = ROOT.parent / "shared" / "data"
+SEED = Seed((0,))
 FEW_TREES = {"n_estimators": 20}
 
 
@@ -65,11 +71,49 @@ def warned(result, code):
     return [warning.columns for warning in result.warnings if warning.code == code]
 
 
-def sample_of(x, y, levels=None, n_classes=0, weight=None, cluster=None, **others):
-    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
-    weight = np.ones(len(y)) if weight is None else weight / np.mean(weight)
-    cluster = np.arange(len(y)) if cluster is None else cluster
-    return Sample(x, levels or (0,) * x.shape[1], y, n_classes, weight, cluster, **others)
+def sample_of(x, y, levels=None, n_classes=0, weight=None, cluster=None):
+    """`y` is an outcome, or the values of one."""
+    x = np.asarray(x, dtype=float)
+    if not isinstance(y, Outcome):
+        y = Classes(np.array(y, float), n_classes) if n_classes else Numeric(np.array(y, float))
+    weight = np.ones(len(x)) if weight is None else weight / np.mean(weight)
+    cluster = np.arange(len(x)) if cluster is None else cluster
+    return Sample(x, levels or (0,) * x.shape[1], y, weight, cluster)
+
+
+def study_of(table, target="y", **spec):
+    asked = Spec(target=target, **spec)
+    return make_study(read_table(table, asked.read), asked)
+
+
+def normals(count, rows=2000):
+    return np.random.default_rng(0).standard_normal((count, rows))
+
+
+def mixed_sample(n_classes, rows=400, seed=0):
+    """Numbers with and without gaps, and categories with few and with many levels."""
+    rng = np.random.default_rng(seed)
+    x = np.column_stack([rng.normal(size=(rows, 2)), rng.integers([3, 40], size=(rows, 2))])
+    y = x[:, 0] * x[:, 1] + (x[:, 2] == 1) + x[:, 3] % 3 + rng.normal(size=rows)
+    x[rng.random(rows) < 0.2, 0] = np.nan
+    y = np.argsort(np.argsort(y)) * n_classes // rows if n_classes else y
+    return sample_of(x, y, (0, 0, 3, 45), n_classes)
+
+
+def censored_table(rows=400, causes=1, ties=False):
+    """a drives the first cause, and b the second."""
+    rng = np.random.default_rng(0)
+    a, b, c = rng.standard_normal((3, rows))
+    times = rng.exponential(1 / np.array([np.full(rows, 0.5), np.exp(1.5 * a), np.exp(1.5 * b)]))
+    times = times[: causes + 1]
+    time = np.ceil(8 * times.min(axis=0)) if ties else times.min(axis=0)
+    return {"a": a, "b": b, "c": c, "y": time, "status": times.argmin(axis=0)}
+
+
+def censored_sample(table, weight=None):
+    x, status = np.column_stack([table[name] for name in "abc"]), table["status"]
+    horizons = tuple(np.linspace(*np.quantile(table["y"], [0.1, 0.8]), 7))
+    return sample_of(x, TimeToEvent(table["y"], status, status.max(), 1, horizons), weight=weight)
 
 
 SMALL = csv_of(linear_table(60))

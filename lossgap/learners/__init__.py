@@ -10,7 +10,7 @@ from lossgap.learners.linear import Linear
 from lossgap.learners.network import NeuralNetwork
 from lossgap.learners.stack import Stack
 from lossgap.spec import LearnerSpec
-from lossgap.strict import one_of, parse
+from lossgap.validation import one_of, parse
 
 LEARNERS: dict[str, type[Learner]] = {
     "gradient_boosting": GradientBoosting,

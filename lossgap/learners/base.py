@@ -1,38 +1,34 @@
-"""What a learner is."""
+"""The interface of a learner."""
 
 from abc import abstractmethod
 from typing import ClassVar
 
-import numpy as np
-
+from lossgap.data.outcomes import Classes, Outcome, TimeToEvent
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
 from lossgap.errors import InputError
-from lossgap.model import Constant, Model, WithAbsentClasses, best_constant
-from lossgap.sample import Sample
-from lossgap.seeds import Seed
-from lossgap.strict import Strict
+from lossgap.learners.model import Constant, Model, WithAbsentClasses
+from lossgap.validation import Strict
 
 
 class Learner(Strict):
-    """Its fields are its parameters. Those left null follow the training rows."""
+    """A way to fit models. Its fields are its parameters; null ones follow the training rows."""
 
     takes_censored_times: ClassVar[bool] = False
     seconds_per_draw: ClassVar[float] = 1e-6
     """A rough time to predict one row with a replaced column."""
 
     def fit(self, train: Sample, seed: Seed) -> Model:
-        varies = train.is_event.any() if train.n_causes else train.y.min() < train.y.max()
-        if not (train.n_columns and varies):
-            return Constant(best_constant(train))
-        if train.n_classes:
-            present, classes = np.unique(train.classes, return_inverse=True)
-            if len(present) < train.n_classes:
-                narrowed = train.with_outcome(classes.astype(float), len(present))
-                return WithAbsentClasses(self._fit(narrowed, seed), train)
+        outcome = train.outcome
+        if not (train.n_columns and outcome.varies):
+            return Constant(train.constant)
+        if isinstance(outcome, Classes) and not outcome.present.all():
+            return WithAbsentClasses(self._fit(train.with_outcome(outcome.narrow()), seed), outcome)
         return self._fit(train, seed)
 
-    def check(self, sample: Sample) -> None:
-        """Refuse a job that this learner cannot do."""
-        if sample.n_causes and not self.takes_censored_times:
+    def check(self, outcome: Outcome) -> None:
+        """Refuse an outcome that this learner cannot fit."""
+        if isinstance(outcome, TimeToEvent) and not self.takes_censored_times:
             raise InputError(
                 "conflicting_fields",
                 "learner: it cannot handle censored times. Use random_forest, or linear for Cox "
@@ -49,7 +45,7 @@ class Learner(Strict):
 
     @abstractmethod
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
-        """A rough time for one fit. It sizes the units of work, and never changes a result."""
+        """A rough time for one fit. It sizes the tasks, and never changes a result."""
 
 
 def clip(value: float, lowest: int, highest: int) -> int:

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
 from lossgap.learners.base import Learner, clip
-from lossgap.model import Model
-from lossgap.sample import Sample
-from lossgap.seeds import Seed
+from lossgap.learners.model import Model
 
 
 class GradientBoosting(Learner):

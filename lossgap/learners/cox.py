@@ -5,37 +5,39 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lossgap.arrays import Flags, Floats
-from lossgap.hazards import Timeline
-from lossgap.ridge import Spectrum, minimise
-from lossgap.sample import Sample
+from lossgap.data.outcomes import TimeToEvent
+from lossgap.numerics.arrays import Flags, Floats
+from lossgap.numerics.hazards import Timeline
+from lossgap.numerics.ridge import Spectrum, minimise
 
 INTERVALS = 40  # of time, over which competing hazards are combined
 
 
 def fit_cox(
-    matrix: Floats, train: Sample, spectrum: Spectrum, alpha: float
+    matrix: Floats, outcome: TimeToEvent, weight: Floats, spectrum: Spectrum, alpha: float
 ) -> tuple[Floats, Callable[[Floats], Floats]]:
-    """Coefficients for this cause and for any others, and the way from scores to predictions."""
-    timeline, is_other = Timeline.of(train.y), train.has_ended & ~train.is_event
-    kinds = [train.is_event, is_other] if is_other.any() else [train.is_event]
-    fits = [_coefficients(matrix, train, timeline, kind, spectrum, alpha) for kind in kinds]
+    """The coefficients, of shape (n_encoded, 1 or 2), and the link from scores to predictions."""
+    timeline, is_other = outcome.timeline, outcome.has_ended & ~outcome.is_event
+    kinds = [outcome.is_event, is_other] if is_other.any() else [outcome.is_event]
+    fits = [_coefficients(matrix, timeline, weight, kind, spectrum, alpha) for kind in kinds]
 
-    spread = np.quantile(train.y[train.has_ended], np.linspace(0, 1, INTERVALS))
-    times = np.unique(np.append(train.horizons, spread if len(kinds) > 1 else []))
+    spread = np.quantile(outcome.y[outcome.has_ended], np.linspace(0, 1, INTERVALS))
+    times = np.unique(np.append(outcome.horizons, spread if len(kinds) > 1 else []))
     baselines = []
     for kind, coefficients in zip(kinds, fits, strict=True):
-        exposure = timeline.at_risk(train.weight * _exp(matrix @ coefficients))
-        breslow = np.cumsum(timeline.total(train.weight * kind) / exposure)
+        exposure = timeline.at_risk(weight * _exp(matrix @ coefficients))
+        breslow = np.cumsum(timeline.total(weight * kind) / exposure)
         baselines.append(np.diff(timeline.at(breslow, times, start=0), prepend=0))
-    return np.column_stack(fits), _Curves(times, np.array(baselines), train.horizons)
+    return np.column_stack(fits), _Curves(times, np.array(baselines), outcome.horizons)
 
 
 @dataclass(frozen=True)
 class _Curves:
+    """The link from log hazard ratios to a risk and incidences."""
+
     times: Floats
     baselines: Floats
-    """Kinds of event by times: the hazard since the time before."""
+    """Shape (1 or 2, n_times): the baseline hazard since the time before."""
     horizons: tuple[float, ...]
 
     def __call__(self, scores: Floats) -> Floats:
@@ -51,10 +53,14 @@ class _Curves:
 
 
 def _coefficients(
-    matrix: Floats, train: Sample, timeline: Timeline, died: Flags, spectrum: Spectrum, alpha: float
+    matrix: Floats,
+    timeline: Timeline,
+    weight: Floats,
+    died: Flags,
+    spectrum: Spectrum,
+    alpha: float,
 ) -> Floats:
     """Minimise the negative partial log likelihood plus alpha / 2 times the squares."""
-    weight = train.weight
     axes = spectrum.vectors / np.sqrt(died.mean() * spectrum.values + alpha)
     design, penalty = matrix @ axes, alpha * (axes**2).sum(axis=0)
     # One term for each event. Efron takes a growing part of the tied ones out of the risk set.

@@ -9,18 +9,19 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from lossgap.arrays import Floats
-from lossgap.encoding import Encoder, mean_and_scale
+from lossgap.data.encoding import Encoder, mean_and_scale
+from lossgap.data.outcomes import Classes, Outcome
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
 from lossgap.errors import InputError
 from lossgap.learners.base import Learner
 from lossgap.learners.boosting import GradientBoosting
-from lossgap.model import Model
-from lossgap.sample import Sample
-from lossgap.seeds import Seed
+from lossgap.learners.model import Model
+from lossgap.numerics.arrays import Floats, Ints
 
 
 class EstimatorLearner(Learner):
-    """Gives an estimator a complete matrix: means for gaps, and indicators for categories."""
+    """A scikit-learn estimator on a complete matrix: means for gaps, indicators for categories."""
 
     standardises: ClassVar[bool] = False
     """Whether columns and outcome are scaled first, rather than left in the user's units."""
@@ -34,16 +35,22 @@ class EstimatorLearner(Learner):
         from sklearn.exceptions import ConvergenceWarning
 
         estimator = _seeded(self.estimator_for(train), seed)
-        scales_outcome = self.standardises and not train.n_classes
-        mean, scale = mean_and_scale(train.y, train.weight) if scales_outcome else (0.0, 1.0)
         encoder = Encoder(train)
         encode = encoder.transform if self.standardises else encoder.in_own_units
-        y = train.classes if train.n_classes else (train.y - mean) / scale
-        with warnings.catch_warnings():
-            # Hundreds of fits would repeat it, and a poor fit shows in the model's skill.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            estimator.fit(encode(train.x), y, **_weights(estimator, train))
-        return _Fitted(estimator, encode, train.n_classes, mean, scale)
+
+        def fit(y: Floats | Ints) -> None:
+            with warnings.catch_warnings():
+                # Hundreds of fits would repeat it, and a poor fit shows in the model's skill.
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                estimator.fit(encode(train.x), y, **_weights(estimator, train))
+
+        if isinstance(train.outcome, Classes):
+            fit(train.outcome.codes)
+            return _Classifier(estimator, encode)
+        y = train.outcome.y
+        mean, scale = mean_and_scale(y, train.weight) if self.standardises else (0.0, 1.0)
+        fit((y - mean) / scale)
+        return _Regressor(estimator, encode, mean, scale)
 
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
         return 0.02 + 5e-6 * rows * columns
@@ -54,18 +61,14 @@ class OwnEstimator(EstimatorLearner):
 
     estimator: Any = Field(exclude=True)
 
-    def check(self, sample: Sample) -> None:
+    def check(self, outcome: Outcome) -> None:
         from sklearn.base import is_classifier
 
-        super().check(sample)
-        if is_classifier(self.estimator) != bool(sample.n_classes):
-            task, kind = (
-                ("classification", "classifier")
-                if sample.n_classes
-                else ("regression", "regressor")
-            )
+        super().check(outcome)
+        if is_classifier(self.estimator) != isinstance(outcome, Classes):
+            kind = "regressor" if is_classifier(self.estimator) else "classifier"
             raise InputError(
-                "conflicting_fields", f"learner: {task} needs a {kind}. Pass one, or set task."
+                "conflicting_fields", f"learner: this target needs a {kind}. Pass one, or set task."
             )
 
     def estimator_for(self, train: Sample) -> Any:
@@ -80,23 +83,28 @@ class OwnEstimator(EstimatorLearner):
 
 
 @dataclass(frozen=True)
-class _Fitted(Model):
+class _Regressor(Model):
     estimator: Any
     encode: Callable[[Floats], Floats]
-    n_classes: int
     mean: float
     scale: float
 
     def predict(self, x: Floats) -> Floats:
-        matrix = self.encode(x)
-        if not self.n_classes:
-            return self.mean + self.scale * np.reshape(self.estimator.predict(matrix), (-1, 1))
+        return self.mean + self.scale * np.reshape(self.estimator.predict(self.encode(x)), (-1, 1))
+
+
+@dataclass(frozen=True)
+class _Classifier(Model):
+    estimator: Any
+    encode: Callable[[Floats], Floats]
+
+    def predict(self, x: Floats) -> Floats:
         if not hasattr(self.estimator, "predict_proba"):
             raise InputError(
                 "invalid_value",
                 "learner: the classifier has no predict_proba. Wrap it in CalibratedClassifierCV.",
             )
-        return np.asarray(self.estimator.predict_proba(matrix), dtype=float)
+        return np.asarray(self.estimator.predict_proba(self.encode(x)), dtype=float)
 
 
 def _seeded(estimator: Any, seed: Seed) -> Any:

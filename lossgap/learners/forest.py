@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field, StrictInt
 
+from lossgap.data.outcomes import Numeric, TimeToEvent
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
 from lossgap.learners.base import Learner
-from lossgap.model import Model
-from lossgap.sample import Sample
-from lossgap.seeds import Seed
+from lossgap.learners.model import Model
 
 if TYPE_CHECKING:
-    from lossgap.trees.grown import GrownForest
+    from lossgap.learners.fitted_forest import FittedForest
 
 Count = Annotated[StrictInt, Field(ge=1)]
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -32,18 +33,19 @@ class RandomForest(Learner):
     def _fit(self, train: Sample, seed: Seed) -> Model:
         return self.grow(train, seed).model()
 
-    def grow(self, train: Sample, seed: Seed) -> "GrownForest":
-        from lossgap.trees.forest import Shape
-        from lossgap.trees.grown import GrownForest
+    def grow(self, train: Sample, seed: Seed) -> "FittedForest":
+        from lossgap.learners.fitted_forest import FittedForest
+        from lossgap.trees.forest import ForestSettings
 
         # A survival leaf estimates a whole curve, from rows of which many are censored.
-        worth = max(train.effective_size ** (1 / 3) / 2, 2) * (2 if train.n_causes else 1)
+        is_censored = isinstance(train.outcome, TimeToEvent)
+        worth = max(train.effective_size ** (1 / 3) / 2, 2) * (2 if is_censored else 1)
         leaf = self.min_samples_leaf or train.rows_worth(worth)
-        shape = Shape(self.n_estimators, self._tries(train), leaf, self.max_depth)
-        return GrownForest(train, shape, seed)
+        settings = ForestSettings(self.n_estimators, self._tries(train), leaf, self.max_depth)
+        return FittedForest(train, settings, seed)
 
     def _tries(self, train: Sample) -> int:
-        wanted = self.max_features or ("sqrt" if train.kinds is not None else 1 / 3)
+        wanted = self.max_features or (1 / 3 if isinstance(train.outcome, Numeric) else "sqrt")
         if wanted == "sqrt":
             return math.ceil(math.sqrt(train.n_columns))
         if isinstance(wanted, int):

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from lossgap.arrays import Floats
-from lossgap.encoding import mean_and_scale
-from lossgap.model import Model, Replacer, probabilities_from
-from lossgap.sample import Columns, Sample
-from lossgap.seeds import Seed
-from lossgap.splits import tuning_splits
+from lossgap.data.encoding import mean_and_scale
+from lossgap.data.outcomes import Classes
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
+from lossgap.data.splits import tuning_splits
+from lossgap.learners.model import Model, Replacer, probabilities_from
+from lossgap.learners.tree_model import TreeModel
+from lossgap.numerics.arrays import Columns, Floats
 from lossgap.trees.boosted import read_booster
-from lossgap.trees.model import TreeModel
 
 try:
     import lightgbm
@@ -35,20 +36,19 @@ FIXED = {
 MOST_ROUNDS = 1000
 
 Settings = dict[str, Any]
+Link = Callable[[Floats], Floats]
 
 
 class Booster(Model):
-    """Keeps its binned rows, so that refits need not bin them again."""
+    """A fitted LightGBM model. It keeps its binned rows, so that refits need not bin them."""
 
     def __init__(
         self, train: Sample, params: Mapping[str, float], rounds: int | None, seed: Seed
     ) -> None:
-        # LightGBM keeps labels in single precision, which a large offset would swallow.
-        mean, scale = (0.0, 1.0) if train.n_classes else mean_and_scale(train.y, train.weight)
-        self._link = probabilities_from if train.n_classes else lambda s: mean + scale * s
+        objective, label, self._link = _objective(train)
         self._train = train
-        self._settings = {**FIXED, **params, **_objective(train), "seed": seed.integer()}
-        self._data = _dataset(train, (train.y - mean) / scale, self._settings)
+        self._settings = {**FIXED, **params, **objective, "seed": seed.integer()}
+        self._data = _dataset(train, label, self._settings)
         self._tuning = [
             (self._data.subset(split.train.tolist()), self._data.subset(split.test.tolist()))
             for split in ([] if rounds else tuning_splits(train, seed, enough=500))
@@ -58,7 +58,7 @@ class Booster(Model):
 
     @cached_property
     def trees(self) -> TreeModel | None:
-        """None if a column has more distinct splits than our bins hold."""
+        """The booster as our trees, or None if a column has more splits than our bins hold."""
         converted = read_booster(self.native.model_to_string(), self._train.levels)
         outputs = self.native.num_model_per_iteration()
         return converted and TreeModel(*converted, outputs, self._link)
@@ -70,8 +70,8 @@ class Booster(Model):
         return self.trees.replacer(x) if self.trees else super().replacer(x)
 
     def refit_without(self, columns: Columns) -> Model | None:
-        """The trees before the first split on these columns would come out the same, so they
-        are kept. Later ones are grown on the same bins, with no gain from these columns.
+        """Refit on the same bins, with no gain from these columns. The trees before their first
+        split would come out the same, so those are kept.
         """
         if self.trees is None:
             return None
@@ -104,7 +104,7 @@ class Booster(Model):
 class _Continued(Model):
     early: Model
     late: lightgbm.Booster
-    link: Callable[[Floats], Floats]
+    link: Link
 
     def predict(self, x: Floats) -> Floats:
         return self.link(self.early.predict(x) + _scores(self.late, x))
@@ -120,10 +120,16 @@ def _dataset(train: Sample, label: Floats, settings: Settings) -> lightgbm.Datas
     ).construct()
 
 
-def _objective(train: Sample) -> Settings:
-    if train.n_classes > 2:
-        return {"objective": "multiclass", "num_class": train.n_classes}
-    return {"objective": "binary" if train.n_classes else "regression"}
+def _objective(train: Sample) -> tuple[Settings, Floats, Link]:
+    """LightGBM's objective, its labels, and the link from its scores to predictions."""
+    match train.outcome:
+        case Classes(y=y, n_classes=2):
+            return {"objective": "binary"}, y, probabilities_from
+        case Classes(y=y, n_classes=count):
+            return {"objective": "multiclass", "num_class": count}, y, probabilities_from
+    # LightGBM keeps labels in single precision, which a large offset would swallow.
+    mean, scale = mean_and_scale(train.outcome.y, train.weight)
+    return {"objective": "regression"}, (train.outcome.y - mean) / scale, lambda s: mean + scale * s
 
 
 def _best_rounds(boosters: list[lightgbm.Booster], patience: float) -> int:

@@ -8,14 +8,15 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from lossgap.arrays import Floats
-from lossgap.encoding import Encoder
+from lossgap.data.encoding import Encoder
+from lossgap.data.outcomes import Numeric, TimeToEvent
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
 from lossgap.learners.base import Learner
 from lossgap.learners.cox import fit_cox
-from lossgap.model import Model, Replacer, probabilities_from
-from lossgap.ridge import PENALTIES, Spectrum, best_penalty, minimise
-from lossgap.sample import Columns, Sample
-from lossgap.seeds import Seed
+from lossgap.learners.model import Model, Replacer, probabilities_from
+from lossgap.numerics.arrays import Columns, Floats
+from lossgap.numerics.ridge import PENALTIES, Spectrum, best_penalty, minimise
 
 
 class Linear(Learner):
@@ -30,14 +31,15 @@ class Linear(Learner):
     def _fit(self, train: Sample, seed: Seed) -> Model:
         encoder = Encoder(train)
         ridge = _Ridge(encoder.matrix, train)
-        if train.kinds is None:
+        if isinstance(train.outcome, Numeric):
             alpha = ridge.tuned()[0] if self.alpha is None else self.alpha
             return LinearModel(encoder, ridge.means, ridge.coefficients(alpha), lambda y: y)
         # Log odds and log hazards are about the least-squares fit over its residual variance,
         # which carries the best ridge penalty over to them without a search.
         alpha = max(math.prod(ridge.tuned()), 0.05) if self.alpha is None else self.alpha
-        if train.n_causes:
-            return LinearModel(encoder, 0.0, *fit_cox(encoder.matrix, train, ridge.spectrum, alpha))
+        if isinstance(train.outcome, TimeToEvent):
+            cox = fit_cox(encoder.matrix, train.outcome, train.weight, ridge.spectrum, alpha)
+            return LinearModel(encoder, 0.0, *cox)
         intercept, coefficients = _fit_logistic(encoder.matrix, train, ridge.spectrum, alpha)
         return LinearModel(encoder, intercept, coefficients, probabilities_from)
 
@@ -47,6 +49,8 @@ class Linear(Learner):
 
 @dataclass(frozen=True)
 class LinearModel(Model):
+    """A link of a linear function of the encoded columns."""
+
     encoder: Encoder
     intercept: Floats | float
     coefficients: Floats
@@ -77,6 +81,8 @@ class LinearModel(Model):
 
 
 class _Ridge:
+    """The ridge regressions of a sample's targets, for every penalty."""
+
     def __init__(self, matrix: Floats, train: Sample) -> None:
         self.train = train
         self.spectrum = Spectrum.of(matrix, train.weight)
@@ -97,7 +103,7 @@ class _Ridge:
         kept = values / (values + alphas[:, None])
         explained = (kept * (2 - kept)) @ ((self.rotated**2).sum(axis=1) / values)
         residual = np.maximum(self.total_squares - explained, 0)
-        best = best_penalty(residual, kept.sum(axis=1), self.train)
+        best = best_penalty(residual, kept.sum(axis=1), self.train.effective_size)
         return alphas[best], residual[best] / self.train.targets.size
 
 
@@ -107,7 +113,7 @@ def _fit_logistic(
     """Minimise the summed log loss plus alpha / 2 times the squared coefficients."""
     targets, weight = train.targets, train.weight[:, None]
     shares = train.weight @ targets / train.weight.sum()
-    outputs = slice(1, 2) if train.n_classes == 2 else slice(None)
+    outputs = train.outcome.modelled
     # On whitened axes the problem is nearly round, and takes a dozen steps.
     curvature = float(np.mean(shares * (1 - shares)))
     axes = spectrum.vectors / np.sqrt(curvature * spectrum.values + alpha)

@@ -5,11 +5,12 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from lossgap.data.outcomes import Classes
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
+from lossgap.data.splits import tuning_splits
 from lossgap.learners.estimator import EstimatorLearner
-from lossgap.model import Model
-from lossgap.sample import Sample
-from lossgap.seeds import Seed
-from lossgap.splits import tuning_splits
+from lossgap.learners.model import Model
 
 PENALTIES = (100.0, 20.0, 4.0, 0.5, 0.05)
 LARGEST_FULL_BATCH = 20_000
@@ -49,7 +50,7 @@ class NeuralNetwork(EstimatorLearner):
         in_batches = len(train) > LARGEST_FULL_BATCH
         # scikit-learn divides the penalty by the rows of a batch, of which it takes 200.
         alpha = (self.alpha or 0) * (200 / len(train) if in_batches else 1)
-        return (MLPClassifier if train.n_classes else MLPRegressor)(
+        return (MLPClassifier if isinstance(train.outcome, Classes) else MLPRegressor)(
             **self.model_dump() | {"alpha": alpha},
             solver="adam" if in_batches else "lbfgs",
             n_iter_no_change=3,

@@ -12,9 +12,10 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, create_model
 
+from lossgap.data.outcomes import Classes
+from lossgap.data.sample import Sample
 from lossgap.learners.base import Learner
 from lossgap.learners.estimator import EstimatorLearner
-from lossgap.sample import Sample
 
 
 @cache
@@ -30,7 +31,8 @@ def load(name: str) -> type[Learner]:
         model_config = ConfigDict(serialize_by_alias=True)
 
         def estimator_for(self, train: Sample) -> Any:
-            return make("classification" if train.n_classes else "regression", **self.model_dump())
+            task = "classification" if isinstance(train.outcome, Classes) else "regression"
+            return make(task, **self.model_dump())
 
     _, *parameters = inspect.signature(make, eval_str=True).parameters.values()
     # Under aliases, so that no parameter's name can shadow a method of the learner.

@@ -10,16 +10,16 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from lossgap.arrays import Floats
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
+from lossgap.data.splits import tuning_splits
 from lossgap.learners.base import Learner
 from lossgap.learners.boosting import GradientBoosting
 from lossgap.learners.forest import RandomForest
 from lossgap.learners.linear import Linear
+from lossgap.learners.model import Constant, Model, Replacer
 from lossgap.learners.network import NeuralNetwork
-from lossgap.model import Constant, Model, Replacer, best_constant
-from lossgap.sample import Sample
-from lossgap.seeds import Seed
-from lossgap.splits import tuning_splits
+from lossgap.numerics.arrays import Floats
 
 Member = Literal["gradient_boosting", "random_forest", "linear", "neural_network"]
 MEMBERS: dict[Member, Learner] = {
@@ -45,7 +45,7 @@ class Stack(Learner):
             for weight, member in zip(weights[1:], members, strict=True)
             if weight > 0
         ]
-        return _Mix([(weights[0], Constant(best_constant(train))), *used])
+        return _Mix([(weights[0], Constant(train.constant)), *used])
 
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
         return 4 * sum(MEMBERS[name].seconds(rows, columns, outputs) for name in self.learners)
@@ -55,15 +55,15 @@ def _weights(members: list[Learner], train: Sample, seed: Seed) -> Floats:
     """The constant's weight, and then the members'."""
     from sklearn.linear_model import LinearRegression
 
-    centre, guesses, truths, weights = best_constant(train), [], [], []
+    centre, predicted, truths, weights = train.constant, [], [], []
     for split in tuning_splits(train, seed.at("stack"), enough=2000):
         inner, test = train.take(split.train), train.take(split.test)
         predictions = [member.fit(inner, seed).predict(test.x) - centre for member in members]
-        guesses.append(np.column_stack([each.ravel() for each in predictions]))
+        predicted.append(np.column_stack([each.ravel() for each in predictions]))
         truths.append((test.targets - centre).ravel())
         weights.append(np.repeat(test.weight, len(centre)))
     regression = LinearRegression(positive=True, fit_intercept=False)
-    shares = regression.fit(np.vstack(guesses), np.hstack(truths), np.hstack(weights)).coef_
+    shares = regression.fit(np.vstack(predicted), np.hstack(truths), np.hstack(weights)).coef_
     shares /= max(shares.sum(), 1)
     return np.append(max(1 - shares.sum(), 0), shares)
 

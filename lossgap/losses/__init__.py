@@ -1,34 +1,42 @@
-"""The table of losses."""
+"""The losses for each type of outcome, by name."""
 
+from typing import Any
+
+from lossgap.data.outcomes import Classes, Numeric, Outcome, TimeToEvent
 from lossgap.losses import classification, regression, survival
 from lossgap.losses.base import Loss
-from lossgap.spec import Task
 
-_CENSORED = {
-    "concordance": Loss(
-        survival.discordance,
-        is_mean=False,
-        is_defined=survival.has_comparable_pair,
-        by_block=survival.discordance_by_block,
-    ),
-    "brier": Loss(survival.integrated_brier, is_mean=False, horizons=survival.horizons_for),
-}
-LOSSES: dict[Task, dict[str, Loss]] = {
-    # The first loss of a task is its default.
-    "regression": {
-        "squared_error": Loss(regression.squared_error),
-        "absolute_error": Loss(regression.absolute_error, constant=regression.median),
-    },
-    "classification": {
-        "log_loss": Loss(classification.log_loss),
-        "brier": Loss(classification.brier),
-        "error_rate": Loss(classification.error_rate),
-        "auc": Loss(
-            classification.one_minus_auc, is_mean=False, is_defined=classification.has_two_classes
+LOSSES: dict[type[Outcome], dict[str, Loss[Any]]] = {
+    Numeric: {
+        "squared_error": Loss("squared error", regression.squared_error, is_quadratic=True),
+        "absolute_error": Loss(
+            "absolute error", regression.absolute_error, constant=regression.median
         ),
     },
-    "survival": _CENSORED,
-    "competing_risks": _CENSORED,
+    Classes: {
+        "log_loss": Loss("log loss", classification.log_loss),
+        "brier": Loss("Brier score", classification.brier, is_quadratic=True),
+        "error_rate": Loss("error rate", classification.error_rate),
+        "auc": Loss(
+            "1 - AUC",
+            classification.one_minus_auc,
+            is_mean=False,
+            is_defined=lambda classes: classes.varies,
+        ),
+    },
+    TimeToEvent: {
+        "concordance": Loss(
+            "1 - concordance",
+            survival.discordance,
+            is_mean=False,
+            is_defined=survival.has_comparable_pair,
+            by_block=survival.discordance_by_block,
+        ),
+        "brier": Loss(
+            "Brier score", survival.integrated_brier, is_mean=False, prepare=survival.with_horizons
+        ),
+    },
 }
+LABELS = {name: loss.label for losses in LOSSES.values() for name, loss in losses.items()}
 
-__all__ = ["LOSSES", "Loss"]
+__all__ = ["LABELS", "LOSSES", "Loss"]

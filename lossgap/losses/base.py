@@ -1,38 +1,44 @@
-"""What a loss is."""
+"""The interface of a loss."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from lossgap.arrays import Floats
-from lossgap.model import best_constant
-from lossgap.sample import Sample
+from lossgap.data.outcomes import Outcome
+from lossgap.numerics.arrays import Floats
 
+OutcomeT = TypeVar("OutcomeT", bound=Outcome)
 Scorer = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
-class Loss:
-    score: Callable[[Sample, Floats], Floats]
-    """From predictions (draws, rows, outputs) to losses: (draws, rows) for a mean over rows,
-    else (draws, 1), and NaN where these rows leave the loss undefined."""
+class Loss(Generic[OutcomeT]):
+    """A measure of how badly predictions fit some rows."""
+
+    label: str
+    score: Callable[[OutcomeT, Floats, Floats], Floats]
+    """Takes the outcome, the weights, and predictions of shape (n_draws, n_rows, n_outputs).
+    Returns shape (n_draws, n_rows) for a mean over rows, else (n_draws, 1); NaN if undefined."""
     is_mean: bool = True
-    constant: Callable[[Sample], Floats] = best_constant
+    is_quadratic: bool = False
+    constant: Callable[[OutcomeT, Floats], Floats] = lambda rows, weight: rows.constant(weight)
     """The prediction that does best on these rows without any column."""
-    is_defined: Callable[[Sample], bool] = lambda rows: True
-    horizons: Callable[[Sample], tuple[float, ...]] = lambda rows: ()
-    """The times at which it needs a predicted incidence."""
-    by_block: Callable[[Sample, Sequence[slice]], Scorer] | None = None
+    is_defined: Callable[[OutcomeT], bool] = lambda outcome: True
+    prepare: Callable[[OutcomeT], OutcomeT] = lambda outcome: outcome
+    """Adds to the whole table's outcome what models must know to predict for this loss."""
+    by_block: Callable[[OutcomeT, Floats, Sequence[slice]], Scorer] | None = None
     """A faster way to score many blocks of rows than one at a time."""
 
-    def scorer(self, rows: Sample, blocks: Sequence[slice]) -> Scorer:
-        """From predictions to the loss of each row, or else of each block."""
+    def scorer(self, outcome: OutcomeT, weight: Floats, blocks: Sequence[slice]) -> Scorer:
+        """A function from predictions to the loss of each row, or else of each block."""
         if self.is_mean:
-            return lambda predictions: self.score(rows, predictions)
+            return partial(self.score, outcome, weight)
         if self.by_block:
-            return self.by_block(rows, blocks)
-        parts = [(rows.take(np.arange(len(rows))[block]), block) for block in blocks]
+            return self.by_block(outcome, weight, blocks)
+        parts = [(outcome.take(np.arange(block.start, block.stop)), block) for block in blocks]
         return lambda predictions: np.hstack(
-            [self.score(part, predictions[:, block]) for part, block in parts]
+            [self.score(part, weight[block], predictions[:, block]) for part, block in parts]
         )

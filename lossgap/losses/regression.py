@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from lossgap.arrays import Floats
-from lossgap.sample import Sample
+from lossgap.data.outcomes import Numeric
+from lossgap.numerics.arrays import Floats
 
 
-def squared_error(rows: Sample, predictions: Floats) -> Floats:
-    return (predictions[..., 0] - rows.y) ** 2
+def squared_error(outcome: Numeric, weight: Floats, predictions: Floats) -> Floats:
+    return (predictions[..., 0] - outcome.y) ** 2
 
 
-def absolute_error(rows: Sample, predictions: Floats) -> Floats:
-    return np.abs(predictions[..., 0] - rows.y)
+def absolute_error(outcome: Numeric, weight: Floats, predictions: Floats) -> Floats:
+    return np.abs(predictions[..., 0] - outcome.y)
 
 
-def median(rows: Sample) -> Floats:
-    return np.quantile(rows.y, [0.5], weights=rows.weight, method="inverted_cdf")
+def median(outcome: Numeric, weight: Floats) -> Floats:
+    return np.quantile(outcome.y, [0.5], weights=weight, method="inverted_cdf")

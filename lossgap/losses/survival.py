@@ -1,61 +1,63 @@
-"""Losses for censored times. A prediction is a risk, and then the incidence at each horizon."""
+"""Losses for censored times."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from lossgap.arrays import Floats
-from lossgap.hazards import Timeline
-from lossgap.sample import Sample
+from lossgap.data.outcomes import TimeToEvent
+from lossgap.numerics.arrays import Floats
 
 HORIZONS = 20
 
 
-def discordance(rows: Sample, predictions: Floats) -> Floats:
+def discordance(rows: TimeToEvent, weight: Floats, predictions: Floats) -> Floats:
     """One minus Harrell's C."""
-    return discordance_by_block(rows, [slice(0, len(rows))])(predictions)
+    return discordance_by_block(rows, weight, [slice(0, len(weight))])(predictions)
 
 
-def discordance_by_block(rows: Sample, blocks: Sequence[slice]) -> Callable[[Floats], Floats]:
-    from lossgap.losses.pairs import discordant_shares
+def discordance_by_block(
+    rows: TimeToEvent, weight: Floats, blocks: Sequence[slice]
+) -> Callable[[Floats], Floats]:
+    from lossgap.numerics.concordance import discordant_shares
 
     ends = np.array([block.stop for block in blocks])
     times, is_event = _times_to_event(rows), rows.is_event
     order = np.lexsort((is_event, -times, np.repeat(ends, np.diff(ends, prepend=0))))
-    arranged = (times[order], is_event[order], rows.weight[order], ends)
+    arranged = (times[order], is_event[order], weight[order], ends)
     # Rounding keeps tied risks tied, however their sums were ordered.
     return lambda predictions: np.array(
         [discordant_shares(draw[order, 0].round(9), *arranged) for draw in predictions]
     )
 
 
-def has_comparable_pair(rows: Sample) -> bool:
+def has_comparable_pair(rows: TimeToEvent) -> bool:
     times, is_event = _times_to_event(rows), rows.is_event
     first = times[is_event].min(initial=np.inf)
     return bool(is_event.any() and ((times > first) | ((times == first) & ~is_event)).any())
 
 
-def _times_to_event(rows: Sample) -> Floats:
+def _times_to_event(rows: TimeToEvent) -> Floats:
     """A row that had another event never has this one (Wolbers et al. 2014)."""
     return np.where(rows.has_ended & ~rows.is_event, np.inf, rows.y)
 
 
-def integrated_brier(rows: Sample, predictions: Floats) -> Floats:
-    """Rows count by the inverse of their chance to be still uncensored, as these rows show it."""
-    timeline, horizons = Timeline.of(rows.y), np.array(rows.horizons)
-    uncensored = timeline.uncensored(rows.weight, rows.has_ended)
+def integrated_brier(rows: TimeToEvent, weight: Floats, predictions: Floats) -> Floats:
+    """The Brier score over the horizons, weighted by the inverse probability of censoring."""
+    timeline, horizons = rows.timeline, np.array(rows.horizons)
+    uncensored = timeline.uncensored(weight, rows.has_ended)
     is_past = rows.y[:, None] <= horizons
     just_before = np.append(1, uncensored)[timeline.step, None]
     chance = np.where(is_past, just_before, timeline.at(uncensored, horizons, start=1))
     is_known = (~is_past | rows.has_ended[:, None]) & (chance > 0)
-    weight = is_known * rows.weight[:, None] / np.where(is_known, chance, 1) / rows.weight.sum()
+    shares = is_known * weight[:, None] / np.where(is_known, chance, 1) / weight.sum()
     errors = (predictions[..., 1:] - (is_past & rows.is_event[:, None])) ** 2
-    scores = np.einsum("drh,rh->dh", errors, weight)
+    scores = np.einsum("drh,rh->dh", errors, shares)
     # The horizons are evenly spaced, so this is the trapezoid rule.
     means: Floats = (scores[:, 1:] + scores[:, :-1]).mean(axis=1, keepdims=True) / 2
     return means
 
 
-def horizons_for(rows: Sample) -> tuple[float, ...]:
+def with_horizons(rows: TimeToEvent) -> TimeToEvent:
     first, last = np.quantile(rows.y[rows.has_ended], [0.05, 0.9])
-    return tuple(np.linspace(first, last, HORIZONS).tolist())
+    return replace(rows, horizons=tuple(np.linspace(first, last, HORIZONS).tolist()))

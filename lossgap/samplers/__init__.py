@@ -1,30 +1,31 @@
-"""Draw some columns given the others.
+"""Samplers, which draw some columns given the others.
 
-A sampler only guesses where each row's values lie. The draws are real values of training rows
-with a like guess (see matching.py), so they keep the columns' levels, bounds, gaps and skew.
+A regression estimates where each row's values lie, and predictive mean matching (matching.py) turns
+that into real values of training rows. So draws keep the columns' levels, bounds, gaps and skew.
 """
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from lossgap.sample import Columns
+from lossgap.data.seeds import Seed
+from lossgap.numerics.arrays import Columns
 from lossgap.samplers import flexible, linear
-from lossgap.samplers.pool import Guess, Pool
-from lossgap.seeds import Seed
+from lossgap.samplers.pool import ConditionalFit, DonorPool
 
 if TYPE_CHECKING:
-    from lossgap.samplers.matching import Matches
+    from lossgap.samplers.matching import ConditionalSampler
 
-SAMPLERS: dict[str, Callable[[Pool, Columns, Seed], Guess]] = {
-    "linear": linear.guess,
-    "flexible": flexible.guess,
+SAMPLERS: dict[str, Callable[[DonorPool, Columns, Seed], ConditionalFit]] = {
+    "linear": linear.regress,
+    "flexible": flexible.regress,
 }
 
 
-def match(pool: Pool, columns: Columns, sampler: str, seed: Seed) -> "Matches":
-    from lossgap.samplers.matching import Matches
+def fit_sampler(pool: DonorPool, columns: Columns, name: str, seed: Seed) -> "ConditionalSampler":
+    from lossgap.samplers.matching import ConditionalSampler
 
-    return Matches(pool, columns, SAMPLERS[sampler](pool, columns, seed), seed.at("matching"))
+    fit = SAMPLERS[name](pool, columns, seed)
+    return ConditionalSampler(pool, columns, fit, seed.at("matching"))
 
 
-__all__ = ["SAMPLERS", "Pool", "match"]
+__all__ = ["SAMPLERS", "DonorPool", "fit_sampler"]

@@ -1,4 +1,4 @@
-"""Guess columns by ridge regression on the others.
+"""The linear sampler's regression: ridge, of some columns on the others.
 
 With P the inverse of the penalised cross-product of all columns, the residuals of columns s are
 Z P[:, s] / P[s, s]. So one decomposition serves every set of columns and every penalty.
@@ -6,13 +6,13 @@ Z P[:, s] / P[s, s]. So one decomposition serves every set of columns and every 
 
 import numpy as np
 
-from lossgap.ridge import PENALTIES, best_penalty
-from lossgap.sample import Columns
-from lossgap.samplers.pool import Guess, Pool
-from lossgap.seeds import Seed
+from lossgap.data.seeds import Seed
+from lossgap.numerics.arrays import Columns
+from lossgap.numerics.ridge import PENALTIES, best_penalty
+from lossgap.samplers.pool import ConditionalFit, DonorPool
 
 
-def guess(pool: Pool, columns: Columns, seed: Seed) -> Guess:
+def regress(pool: DonorPool, columns: Columns, seed: Seed) -> ConditionalFit:
     span = pool.encoder.span(columns)
     values, vectors = pool.spectrum.values, pool.spectrum.vectors
     own = vectors[span]
@@ -25,8 +25,10 @@ def guess(pool: Pool, columns: Columns, seed: Seed) -> Guess:
     residual_squares = ((solved * (1 - kept)) ** 2 * values).sum(axis=(1, 2))
     freedom = kept.sum(axis=(1, 2)) - (solved * own * kept * (1 - kept)).sum(axis=(1, 2))
 
-    best = best_penalty(residual_squares, freedom, pool.donors)
+    best = best_penalty(residual_squares, freedom, pool.donors.effective_size)
     coefficients = vectors @ (solved[best] * kept[best]).T
     coefficients[span] = 0
-    vagueness = np.sqrt(max(freedom[best], 0) / pool.donors.effective_size)
-    return Guess(pool.encoded @ coefficients, np.empty((len(pool.encoded), 0)), vagueness)
+    relative_error = np.sqrt(max(freedom[best], 0) / pool.donors.effective_size)
+    return ConditionalFit(
+        pool.encoded @ coefficients, np.empty((len(pool.encoded), 0)), relative_error
+    )

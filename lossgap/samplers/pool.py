@@ -1,32 +1,33 @@
-"""What all samplers of one fold share."""
+"""The donor pool, which all samplers of one fold share."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from lossgap.arrays import Bytes, Floats
-from lossgap.encoding import Encoder
-from lossgap.ridge import Spectrum
-from lossgap.sample import Sample
-from lossgap.seeds import Seed
-from lossgap.splits import at_most
+from lossgap.data.encoding import Encoder
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
+from lossgap.data.splits import at_most
+from lossgap.numerics.arrays import Bytes, Floats
+from lossgap.numerics.ridge import Spectrum
 
 MOST_DONORS = 20_000
 
 
 @dataclass(frozen=True)
-class Guess:
-    """For the donors and then the receivers, in the encoder's units."""
+class ConditionalFit:
+    """A regression of some columns on the others, for the donors and then the receivers."""
 
     means: Floats
+    """Shape (n_donors + n_receivers, n_encoded), in the encoder's units."""
     spreads: Floats
-    """How far the numeric columns stray from their means; no columns if that is not modelled."""
-    vagueness: float
-    """The guess's own error, relative to what it leaves unexplained."""
+    """The numeric columns' mean absolute deviations; no columns if those are not modelled."""
+    relative_error: float
+    """The regression's own error, relative to what it leaves unexplained."""
 
 
-class Pool:
+class DonorPool:
     """Training rows that lend their values, and the rows that receive them. Never reads y."""
 
     def __init__(self, train: Sample, receivers: Floats, seed: Seed) -> None:
@@ -36,7 +37,7 @@ class Pool:
 
     @cached_property
     def encoded(self) -> Floats:
-        """The donors and then the receivers."""
+        """The donors and then the receivers: shape (n_donors + n_receivers, n_encoded)."""
         return np.vstack([self.encoder.matrix, self.encoder.transform(self.receivers)])
 
     @cached_property

@@ -1,57 +1,60 @@
-"""Check a spec against a table, and fill in its defaults. Bad input is refused here."""
+"""A spec, checked against a table and with its defaults filled in. Bad input is refused here."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
+from lossgap.io import Table
 from lossgap.learners import Learner
 from lossgap.losses import LOSSES, Loss
-from lossgap.sample import Columns, Sample
-from lossgap.seeds import Seed
-from lossgap.spec import Spec, Task
-from lossgap.study.features import FeatureSet, feature_sets, shapley_players
-from lossgap.study.outcome import read_outcome
+from lossgap.methods import METHODS
+from lossgap.numerics.arrays import Columns
+from lossgap.spec import Spec
+from lossgap.study import settings
+from lossgap.study.features import Feature, choose_features
+from lossgap.study.outcome import Target, read_target
 from lossgap.study.roles import Roles, assign_roles
 from lossgap.study.rows import build_sample
-from lossgap.study.settings import (
-    NamedLearner,
-    check_folds,
-    choose_interval,
-    choose_learners,
-    choose_loss,
-    echo_learner,
-)
-from lossgap.table import Table
 
 
 @dataclass(frozen=True)
 class Study:
+    """Everything that decides a result."""
+
     spec: Spec
     """With every default filled in and every column under its exact name."""
-    task: Task
+    target: Target
     roles: Roles
     sample: Sample
-    labels: tuple[str, ...]
-    """Of the classes, or of the values that are events."""
-    sets: list[FeatureSet]
-    players: list[Columns]
-    """Empty unless the method shapley is asked for."""
-    learners: dict[str, NamedLearner]
+    features: list[Feature]
+    learners: dict[str, settings.NamedLearner]
     """By method."""
     loss_name: str
     sha256: str
 
     @property
-    def loss(self) -> Loss:
-        return LOSSES[self.task][self.loss_name]
+    def loss(self) -> Loss[Any]:
+        return LOSSES[type(self.sample.outcome)][self.loss_name]
 
     @property
     def names(self) -> list[str]:
-        """Of the sample's columns."""
+        """The names of the sample's columns."""
         return [column.name for column in self.roles.model]
 
     @property
-    def causes(self) -> dict[int, str | None]:
-        """Each has a table of its own. Other tasks than competing risks have one, unnamed."""
-        return dict(enumerate(self.labels if self.task == "competing_risks" else [None], 1))
+    def columns(self) -> dict[str, Columns]:
+        """The columns of each feature, by its name."""
+        return {feature.name: feature.columns for feature in self.features}
+
+    @property
+    def causes(self) -> tuple[str | None, ...]:
+        """The labels that go with `outcome.by_cause()`. Only competing risks have any."""
+        return self.target.labels if self.target.task == "competing_risks" else (None,)
+
+    def sample_for(self, cause: int) -> Sample:
+        """The sample whose outcome is the cause at this position."""
+        return self.sample.with_outcome(self.sample.outcome.by_cause()[cause])
 
     def seed(self, replicate: int = 0) -> Seed:
         """Replicate 0 is the whole table; the others are its subsamples."""
@@ -59,35 +62,33 @@ class Study:
 
 
 def make_study(table: Table, spec: Spec, own_learner: Learner | None = None) -> Study:
-    """`own_learner` is a library caller's estimator, which no spec can name."""
-    learners = choose_learners(spec, own_learner)
+    """Check the spec against the table. `own_learner` is an estimator, which no spec can name."""
+    learners = settings.choose_learners(spec, own_learner)
     roles = assign_roles(table, spec)
-    outcome = read_outcome(roles, spec)
-    task, loss = outcome.task, choose_loss(spec, outcome.task)
-    sample = build_sample(roles, outcome, spec)
-    sample = replace(sample, horizons=LOSSES[task][loss].horizons(sample))
-    sets = feature_sets(table, roles, spec)
-    players = shapley_players(sets, sample.n_columns) if "shapley" in learners else []
-    for _, learner in learners.values():
-        learner.check(sample)
+    target = read_target(roles, spec)
+    loss_name = settings.choose_loss(spec, target)
+    loss = LOSSES[type(target.outcome)][loss_name]
+    sample = build_sample(roles, loss.prepare(target.outcome), spec)
+    features = choose_features(table, roles, spec)
+    for method, (_, learner) in learners.items():
+        METHODS[method].contrast({f.name: f.columns for f in features}, sample.n_columns).check()
+        learner.check(sample.outcome)
     resolved = spec.model_copy(
         update={
             **roles.as_spec_fields(),
-            "task": task,
-            "event_values": outcome.event_values,
+            "task": target.task,
+            "event_values": target.event_values,
             "methods": list(learners),
-            "learner": echo_learner(spec, learners),
-            "loss": loss,
-            "features": [each.name for each in sets if not each.is_group],
-            "groups": {each.name: each.members for each in sets if each.is_group},
-            "interval": choose_interval(spec, sample, LOSSES[task][loss]),
+            "learner": settings.echo_learner(spec, learners),
+            "loss": loss_name,
+            "features": [each.name for each in features if not each.is_group],
+            "groups": {each.name: each.members for each in features if each.is_group},
+            "interval": settings.choose_interval(spec, sample, loss),
         }
     )
-    study = Study(
-        resolved, task, roles, sample, outcome.labels, sets, players, learners, loss, table.sha256
-    )
-    check_folds(resolved, sample, study.loss, study.seed())
+    study = Study(resolved, target, roles, sample, features, learners, loss_name, table.sha256)
+    settings.check_folds(resolved, sample, loss, study.seed())
     return study
 
 
-__all__ = ["FeatureSet", "Study", "make_study"]
+__all__ = ["Feature", "Study", "make_study"]

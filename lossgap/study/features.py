@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 
 from lossgap.errors import InputError, quote
-from lossgap.sample import Columns
+from lossgap.io import Table
+from lossgap.numerics.arrays import Columns
 from lossgap.spec import Spec
 from lossgap.study.roles import Roles, exact_names
-from lossgap.table import Table
 
 
 @dataclass(frozen=True)
-class FeatureSet:
+class Feature:
+    """A column, or a group of columns, that gets an importance."""
+
     name: str
     members: list[str]
     columns: Columns
@@ -18,31 +20,31 @@ class FeatureSet:
     is_group: bool
 
 
-def feature_sets(table: Table, roles: Roles, spec: Spec) -> list[FeatureSet]:
+def choose_features(table: Table, roles: Roles, spec: Spec) -> list[Feature]:
     position = {column.name: at for at, column in enumerate(roles.model)}
 
-    def make(name: str, members: list[str], field: str) -> FeatureSet:
+    def make(name: str, members: list[str], field: str) -> Feature:
         if not members:
             raise InputError("invalid_value", f"{field}: a group needs at least one column.")
         for member in members:
             if member not in position:
                 raise _not_in_model(member, field, roles)
         columns = tuple(sorted(position[member] for member in members))
-        return FeatureSet(name, members, columns, field != "features")
+        return Feature(name, members, columns, field != "features")
 
     if spec.features is not None:
         singles = exact_names(table, spec.features, "features")
     else:
         singles = [] if spec.groups else list(position)
-    sets = [make(name, [name], "features") for name in singles]
+    features = [make(name, [name], "features") for name in singles]
     for name, members in spec.groups.items():
         field = f"groups.{name}"
         if name in singles:
             raise InputError("conflicting_fields", f"{field}: a feature has this name. Rename it.")
-        sets.append(make(name, exact_names(table, members, field), field))
-    if not sets:
+        features.append(make(name, exact_names(table, members, field), field))
+    if not features:
         raise InputError("no_features", "features: nothing to score. Name a column or a group.")
-    return sets
+    return features
 
 
 def _not_in_model(name: str, field: str, roles: Roles) -> InputError:
@@ -53,17 +55,3 @@ def _not_in_model(name: str, field: str, roles: Roles) -> InputError:
     return InputError(
         "conflicting_fields", f"{field}: {quote(name)} is not in the model: {reason}."
     )
-
-
-def shapley_players(sets: list[FeatureSet], n_columns: int) -> list[Columns]:
-    """The groups, and every other column by itself."""
-    owner: dict[int, FeatureSet] = {}
-    for each in sets:
-        for column in each.columns:
-            if owner.setdefault(column, each).columns != each.columns:
-                raise InputError(
-                    "conflicting_fields",
-                    f"groups: shapley needs disjoint features and groups, but {quote(each.name)} "
-                    f"and {quote(owner[column].name)} share a column.",
-                )
-    return sorted({owner[at].columns if at in owner else (at,) for at in range(n_columns)})

@@ -1,30 +1,38 @@
-"""The task, and the outcome as numbers."""
+"""From the target's column to an outcome."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from lossgap.arrays import Floats, Ints
+from lossgap.data.outcomes import Classes, Numeric, Outcome, TimeToEvent
 from lossgap.errors import InputError, listing, quote
-from lossgap.spec import EventValue, Spec, Task
+from lossgap.io import Column
+from lossgap.numerics.arrays import Floats, Ints
+from lossgap.spec import EventValue, PredictionTask, Spec
 from lossgap.study.roles import Roles, refuse_categories, refuse_negative
-from lossgap.table import Column
 
 FEWEST_ROWS = 10
 MOST_CLASSES = 100
+OUTCOMES: dict[PredictionTask, type[Outcome]] = {
+    "regression": Numeric,
+    "classification": Classes,
+    "survival": TimeToEvent,
+    "competing_risks": TimeToEvent,
+}
 
 
 @dataclass(frozen=True)
-class Outcome:
-    task: Task
-    y: Floats
+class Target:
+    """The outcome, with the names that the user knows it by."""
+
+    task: PredictionTask
+    outcome: Outcome
     labels: tuple[str, ...] = ()
     """Of the classes, or of the values that are events."""
-    event: Ints | None = None
     event_values: list[EventValue] | None = None
 
 
-def read_outcome(roles: Roles, spec: Spec) -> Outcome:
+def read_target(roles: Roles, spec: Spec) -> Target:
     target, name, y = roles.target, quote(roles.target.name), roles.target.values[roles.rows]
     if len(y) < FEWEST_ROWS:
         raise InputError(
@@ -42,14 +50,15 @@ def read_outcome(roles: Roles, spec: Spec) -> Outcome:
     if spec.task == "regression" and not target.is_flag:
         refuse_categories(target, "target")
     if spec.task == "regression" or (spec.task == "auto" and not is_text and len(values) > 2):
-        return Outcome("regression", y)
+        return Target("regression", Numeric(y))
     if len(values) > min(MOST_CLASSES, len(y) // 2):
         raise InputError(
             "invalid_target",
             f"target: {name} has {len(values)} different values in {len(y)} rows, too many for "
             "classes. Merge some, or make it numeric for regression.",
         )
-    return Outcome("classification", codes.astype(float), tuple(map(target.label, values)))
+    classes = Classes(codes.astype(float), len(values))
+    return Target("classification", classes, tuple(map(target.label, values)))
 
 
 def by_appearance(values: Floats) -> tuple[Ints, Floats]:
@@ -59,7 +68,7 @@ def by_appearance(values: Floats) -> tuple[Ints, Floats]:
     return np.argsort(order)[codes], distinct[order]
 
 
-def _censored(roles: Roles, spec: Spec) -> Outcome:
+def _censored(roles: Roles, spec: Spec) -> Target:
     times, status = roles.target.values[roles.rows], roles.special["event"]
     if spec.task in ("regression", "classification"):
         raise InputError("conflicting_fields", f"event: {spec.task} takes no status column.")
@@ -81,14 +90,15 @@ def _censored(roles: Roles, spec: Spec) -> Outcome:
         event[values == value] = cause if is_competing else 1
     labels = tuple(map(status.label, events))
     echoed: list[EventValue] = [int(value) if value.is_integer() else value for value in events]
-    task: Task = "competing_risks" if is_competing else "survival"
-    return Outcome(task, times, labels, event, list(labels) if status.levels else echoed)
+    task: PredictionTask = "competing_risks" if is_competing else "survival"
+    outcome = TimeToEvent(times, event, n_causes=int(event.max()))
+    return Target(task, outcome, labels, list(labels) if status.levels else echoed)
 
 
 def _event_codes(status: Column, seen: Floats, wanted: list[EventValue] | None) -> list[float]:
     described = f"{quote(status.name)} has the values {listing(map(status.label, seen))}"
-    is_yes_or_no = status.is_flag or (not status.levels and set(seen) <= {0, 1})
-    if wanted is None and not is_yes_or_no:
+    is_binary = status.is_flag or (not status.levels and set(seen) <= {0, 1})
+    if wanted is None and not is_binary:
         raise InputError(
             "ambiguous_event",
             f"event_values: {described}. List those that are events; the others are censored.",

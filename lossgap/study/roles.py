@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lossgap.arrays import Ints
 from lossgap.errors import InputError, quote
+from lossgap.io import Column, Table
+from lossgap.io.table import refuse_unusable
+from lossgap.numerics.arrays import Ints
 from lossgap.spec import Spec
-from lossgap.table import Column, Table
-from lossgap.table.model import refuse_doubts
 
 DISTINCT_SHARE_OF_AN_IDENTIFIER = 0.95
 SPECIAL_FIELDS = ("event", "cluster", "time_order", "weight")
@@ -16,6 +16,8 @@ SPECIAL_FIELDS = ("event", "cluster", "time_order", "weight")
 
 @dataclass(frozen=True)
 class Roles:
+    """The table's columns, sorted by the part that they play."""
+
     target: Column
     special: dict[str, Column]
     """The event, cluster, time and weight columns, by their field in the spec."""
@@ -57,7 +59,7 @@ def assign_roles(table: Table, spec: Spec) -> Roles:
     identifiers = [c for c in candidates if c.name not in include and is_identifier(c)]
     left_out = {column.name for column in identifiers}
     model = [column for column in candidates if column.name not in left_out]
-    refuse_doubts([target, *special.values(), *model])
+    refuse_unusable([target, *special.values(), *model])
     if not model:
         raise InputError(
             "no_features",
@@ -133,7 +135,7 @@ def is_identifier(column: Column) -> bool:
     if column.is_row_names:
         return True
     present = len(column.values) - column.missing
-    is_text = column.type == "categorical" and column.doubt is None
+    is_text = column.type == "categorical" and column.error is None
     # A few distinct remarks in an otherwise empty column identify nothing.
     mostly_filled = 2 * present > len(column.values)
     return (

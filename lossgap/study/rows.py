@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from lossgap.arrays import Floats, Ints
-from lossgap.sample import Sample
+from lossgap.data.outcomes import Outcome
+from lossgap.data.sample import Sample
+from lossgap.io import Column
+from lossgap.numerics.arrays import Floats, Ints
 from lossgap.spec import Spec
-from lossgap.study.outcome import Outcome, by_appearance
+from lossgap.study.outcome import by_appearance
 from lossgap.study.roles import Roles
-from lossgap.table import Column
 
 
 def build_sample(roles: Roles, outcome: Outcome, spec: Spec) -> Sample:
@@ -23,17 +24,8 @@ def build_sample(roles: Roles, outcome: Outcome, spec: Spec) -> Sample:
         cluster = by_appearance(given["cluster"])[0]
     else:
         cluster = np.arange(len(rows)) if period is None else period
-    return Sample(
-        x=x,
-        levels=tuple(levels),
-        y=outcome.y,
-        n_classes=len(outcome.labels) if outcome.task == "classification" else 0,
-        weight=_weights(given.get("weight", np.ones(len(rows)))),
-        cluster=cluster,
-        period=period,
-        event=outcome.event,
-        n_causes=0 if outcome.event is None else int(outcome.event.max()),
-    )
+    weight = _weights(given.get("weight", np.ones(len(rows))))
+    return Sample(x, tuple(levels), outcome, weight, cluster, period)
 
 
 def _as_numbers(column: Column, rows: Ints) -> tuple[Floats | Ints, int]:
@@ -46,7 +38,7 @@ def _as_numbers(column: Column, rows: Ints) -> tuple[Floats | Ints, int]:
 
 
 def _weights(given: Floats) -> Floats:
-    """With a mean of one. Single precision drops the last trace of the user's scale."""
+    """The weights with a mean of one. Single precision drops the last trace of the user's scale."""
     weights = np.maximum((given / given.mean()).astype(np.float32).astype(float), 1e-9)
     normalised: Floats = weights / weights.mean()
     return normalised

@@ -1,18 +1,18 @@
 """Look up the spec's methods, learner, loss and interval, and check that they go together."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
 from lossgap.errors import InputError, listing, quote
-from lossgap.intervals import INTERVALS
+from lossgap.folds.schemes import HELD_OUT, held_out_split
+from lossgap.inference.intervals import INTERVALS
 from lossgap.learners import Learner, make_learner
-from lossgap.losses import LOSSES, Loss
+from lossgap.losses import LABELS, LOSSES, Loss
 from lossgap.methods import METHODS
-from lossgap.sample import Sample
-from lossgap.schemes import HELD_OUT, held_out_split
-from lossgap.seeds import Seed
-from lossgap.spec import IntervalSpec, LearnerSpec, Spec, Task
-from lossgap.strict import one_of
+from lossgap.spec import IntervalSpec, LearnerSpec, Spec
+from lossgap.study.outcome import Target
+from lossgap.validation import one_of
 
 FEWEST_IN_SUBSAMPLE = 4
 
@@ -51,27 +51,26 @@ def choose_learners(spec: Spec, own_learner: Learner | None) -> dict[str, NamedL
 
 
 def echo_learner(spec: Spec, learners: dict[str, NamedLearner]) -> LearnerSpec:
-    """It stays `auto` where the methods need different learners."""
+    """The learner to echo. It stays `auto` where the methods need different ones."""
     first, *others = learners.values()
     return first.spec if all(other.name == first.name for other in others) else spec.learner
 
 
-def choose_loss(spec: Spec, task: Task) -> str:
+def choose_loss(spec: Spec, target: Target) -> str:
+    kind = type(target.outcome)
     if spec.loss is None:
-        # One tree's probabilities are too coarse for the log loss.
-        judges_trees = task == "classification" and "breiman_cutler" in spec.methods
-        return "brier" if judges_trees else next(iter(LOSSES[task]))
-    one_of(spec.loss, [name for losses in LOSSES.values() for name in losses], "loss")
-    if spec.loss not in LOSSES[task]:
+        preferred = (METHODS[method].default_losses.get(kind) for method in spec.methods)
+        return next(filter(None, preferred), kind.default_loss)
+    if one_of(spec.loss, LABELS, "loss") not in LOSSES[kind]:
         raise InputError(
             "conflicting_fields",
-            f"loss: {spec.loss} does not suit {task}. Choose from {listing(LOSSES[task])}, or "
-            "set task.",
+            f"loss: {spec.loss} does not suit {target.task}. Choose from {listing(LOSSES[kind])}, "
+            "or set task.",
         )
     return spec.loss
 
 
-def choose_interval(spec: Spec, sample: Sample, loss: Loss) -> IntervalSpec:
+def choose_interval(spec: Spec, sample: Sample, loss: Loss[Any]) -> IntervalSpec:
     asked = spec.interval
     design = INTERVALS[one_of(asked.method, INTERVALS, "interval")].design
     if asked.method == "influence":
@@ -86,8 +85,9 @@ def choose_interval(spec: Spec, sample: Sample, loss: Loss) -> IntervalSpec:
 
     count = asked.subsamples or design.count
     size = asked.subsample_size or max(design.size(sample), FEWEST_IN_SUBSAMPLE)
-    if not asked.subsample_size and asked.method == "half_sampling" and "shapley" in spec.methods:
-        size = len(sample) // 2  # smaller parts would call for many more orderings of the whole
+    is_sampled = not all(METHODS[method].contrast.is_identity for method in spec.methods)
+    if is_sampled and design.together > 1 and not asked.subsample_size:
+        size = len(sample) // 2  # a contrast's terms grow with the table's size over a subsample's
     if count % design.together:
         raise InputError(
             "invalid_value", "interval.subsamples: halves come in pairs; make it even."
@@ -102,9 +102,9 @@ def choose_interval(spec: Spec, sample: Sample, loss: Loss) -> IntervalSpec:
     return asked.model_copy(update={"subsamples": count, "subsample_size": size})
 
 
-def _check_influence(spec: Spec, loss: Loss) -> None:
+def _check_influence(spec: Spec, loss: Loss[Any]) -> None:
     for method in spec.methods:
-        if not METHODS[method].refits or METHODS[method].blend:
+        if not (METHODS[method].refits and METHODS[method].contrast.is_identity):
             raise InputError(
                 "conflicting_fields",
                 f"interval: influence is valid only for methods that refit once, and {method} "
@@ -118,7 +118,7 @@ def _check_influence(spec: Spec, loss: Loss) -> None:
         )
 
 
-def check_folds(spec: Spec, sample: Sample, loss: Loss, seed: Seed) -> None:
+def check_folds(spec: Spec, sample: Sample, loss: Loss[Any], seed: Seed) -> None:
     if spec.time_order is not None and spec.resampling == "bootstrap":
         raise InputError(
             "conflicting_fields", "resampling: a bootstrap would train on the future. Use k_fold."
@@ -126,16 +126,17 @@ def check_folds(spec: Spec, sample: Sample, loss: Loss, seed: Seed) -> None:
     what = "clusters" if spec.cluster else "distinct times" if spec.time_order else "rows"
     holds_out = any(METHODS[method].scheme is HELD_OUT for method in spec.methods)
     needed = 2 * (spec.folds if holds_out and spec.resampling == "k_fold" else 2)
-    if sample.n_units < needed:
-        advice = f"Use at most {sample.n_units // 2} folds." if sample.n_units > 3 else "Add data."
+    if sample.n_clusters < needed:
+        advice = (
+            f"Use at most {sample.n_clusters // 2} folds." if sample.n_clusters > 3 else "Add data."
+        )
         raise InputError(
             "too_few_rows",
-            f"folds: this takes {needed} {what}, but there are {sample.n_units}. {advice}",
+            f"folds: this takes {needed} {what}, but there are {sample.n_clusters}. {advice}",
         )
-    for cause in range(1, max(sample.n_causes, 1) + 1):
-        rows = replace(sample.without(tuple(range(sample.n_columns))), cause=cause)
-        splits = (held_out_split(rows, spec, seed, index) for index in range(spec.folds))
-        if not any(loss.is_defined(rows.take(split.test)) for split in splits if split):
+    for outcome in sample.outcome.by_cause():
+        splits = (held_out_split(sample, spec, seed, index) for index in range(spec.folds))
+        if not any(loss.is_defined(outcome.take(split.test)) for split in splits if split):
             raise undefined_loss(spec)
 
 

@@ -1,59 +1,45 @@
-"""Combine the folds' scores into the result."""
+"""The assembly of a result from the engine's evidence, its inference and its warnings."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.metadata import version
 
-from lossgap.findings import after_fitting, before_fitting
-from lossgap.intervals import INTERVALS
-from lossgap.methods import METHODS
-from lossgap.result import IntervalSummary, Provenance, Result
-from lossgap.sample import Columns
-from lossgap.samplers.choice import Choice
+from lossgap.diagnostics import after_fitting, before_fitting
+from lossgap.engine.plan import one_thread
+from lossgap.engine.workflow import Evidence
+from lossgap.inference.comparisons import Replicates
+from lossgap.inference.intervals import INTERVALS
+from lossgap.result import IntervalSummary, Provenance, ResultData
 from lossgap.study import Study
-from lossgap.summary.blending import blend
 from lossgap.summary.blocks import Block
-from lossgap.summary.comparing import Reruns
-from lossgap.summary.tally import Record, Tally
 
 PACKAGES = ("lossgap", "numpy", "scipy", "scikit-learn", "lightgbm", "numba", "polars")
 
 
-def summarise(
-    study: Study, choices: Mapping[Columns, Choice], records: Sequence[Record]
-) -> tuple[Result, list[Reruns]]:
-    grouped = defaultdict(list)
-    for record in records:
-        grouped[record["method"], record["cause"]].append(record)
-    blocks = [
-        Block(study, method, label, _tally(study, method, grouped[method, cause]))
-        for method in study.spec.methods
-        for cause, label in study.causes.items()
-    ]
-    methods, interval = [block.result() for block in blocks], study.spec.interval
-    result = Result(
-        task=study.task,
+def summarise(study: Study, evidence: Evidence) -> tuple[ResultData, list[Replicates]]:
+    """The result, and for each of its blocks what comparisons are made from."""
+    with one_thread():
+        blocks = [
+            Block(study, method, cause, estimates)
+            for method, by_cause in evidence.scores.estimates.items()
+            for cause, estimates in zip(study.causes, by_cause, strict=True)
+        ]
+        methods, interval = [block.result() for block in blocks], study.spec.interval
+        warnings = [*before_fitting(study), *after_fitting(study, evidence.samplers.poor, methods)]
+    result = ResultData(
+        task=study.target.task,
         loss=study.loss_name,
         n_rows=len(study.sample),
         interval=IntervalSummary(
             method=interval.method, level=interval.level, covers=INTERVALS[interval.method].covers
         ),
         methods=methods,
-        warnings=[*before_fitting(study), *after_fitting(study, choices, methods)],
+        warnings=warnings,
         provenance=Provenance(data_sha256=study.sha256, versions=versions()),
     )
-    return result, [block.reruns for block in blocks]
-
-
-def _tally(study: Study, method: str, records: list[Record]) -> Tally:
-    return Tally(study, list(blend(records, len(study.sets))) if METHODS[method].blend else records)
+    return result, [block.replicates for block in blocks]
 
 
 @cache
 def versions() -> dict[str, str]:
-    """Of the packages that decide the numbers."""
+    """The versions of the packages that decide the numbers."""
     return {package: version(package) for package in PACKAGES}
-
-
-__all__ = ["Record", "summarise", "versions"]

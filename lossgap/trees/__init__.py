@@ -1,1 +1,1 @@
-"""Compiled trees on binned columns. Importing this package loads numba."""
+"""Compiled trees on binned columns. Its modules load numba."""

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from lossgap.arrays import Bytes, Floats, Ints
-from lossgap.encoding import common_levels
-from lossgap.sample import Sample
-from lossgap.searching import search_sorted
+from lossgap.data.encoding import common_levels
+from lossgap.data.sample import Sample
+from lossgap.numerics.arrays import Bytes, Floats, Ints
+from lossgap.numerics.searching import search_sorted
 
 BINS = 128
 OTHER = 0
@@ -42,6 +42,8 @@ class LevelBins:
 
 @dataclass(frozen=True)
 class Binning:
+    """The bins of every column."""
+
     columns: Sequence[NumberBins | LevelBins]
 
     @classmethod
@@ -64,7 +66,7 @@ class Binning:
 
 
 def _edges(values: Floats) -> Floats:
-    """At quantiles, closer together in the tails, and evenly spaced, so that skew costs little."""
+    """Bin edges at quantiles, denser in the tails, and at even steps, so skew costs little."""
     ordered = np.sort(values[~np.isnan(values)])
     distinct = np.unique(ordered)
     between = (distinct[:-1] + distinct[1:]) / 2

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lossgap.arrays import Flags, Floats, Ints
+from lossgap.numerics.arrays import Flags, Floats, Ints
 from lossgap.trees.binning import OTHER, Binning, LevelBins, NumberBins
 from lossgap.trees.walking import Trees
 

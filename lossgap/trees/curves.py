@@ -3,30 +3,30 @@
 import numpy as np
 from numba import types
 
-from lossgap.arrays import Bytes, Floats, Ints, Nodes
-from lossgap.compiling import compiled
-from lossgap.sample import Sample
+from lossgap.data.outcomes import TimeToEvent
+from lossgap.numerics.arrays import Bytes, Floats, Ints, Nodes
+from lossgap.numerics.compiling import compiled
 from lossgap.trees.forest import Forest
 from lossgap.trees.walking import find_leaves
 
 
-def leaf_curves(forest: Forest, bins: Bytes, train: Sample) -> Floats:
-    """Nodes by outputs, for training rows in order of time: the risk, then the incidences.
+def leaf_curves(forest: Forest, bins: Bytes, times: TimeToEvent, weight: Floats) -> Floats:
+    """Each leaf's risk and incidences, from rows in order of time: shape (n_nodes, n_outputs).
 
     The risk is the cumulative hazard summed over the event times. Under competing risks it is
     the incidence, integrated over time.
     """
-    if train.n_causes > 1:
-        last = train.y[train.has_ended].max()
-        worth = (last - train.y) / (last or 1)
+    if times.n_causes > 1:
+        last = times.y[times.has_ended].max()
+        worth = (last - times.y) / (last or 1)
     else:
-        times = np.unique(train.y[train.is_event])
-        worth = 1 - np.searchsorted(times, train.y) / max(len(times), 1)
-    horizon = 1 + np.searchsorted(train.horizons, train.y)
-    rows = np.column_stack([train.y, train.is_event, train.has_ended, train.weight, worth])
-    values = np.zeros((len(forest.leaf_weights), 2 + len(train.horizons)))
+        events = np.unique(times.y[times.is_event])
+        worth = 1 - np.searchsorted(events, times.y) / max(len(events), 1)
+    horizon = 1 + np.searchsorted(times.horizons, times.y)
+    rows = np.column_stack([times.y, times.is_event, times.has_ended, weight, worth])
+    values = np.zeros((len(forest.leaf_weights), 2 + len(times.horizons)))
     leaves = find_leaves(forest.trees, bins)
-    _add_steps(leaves, forest.bags, rows, horizon, forest.leaf_weights, train.n_causes > 1, values)
+    _add_steps(leaves, forest.bags, rows, horizon, forest.leaf_weights, times.n_causes > 1, values)
     return np.column_stack([values[:, 0], np.cumsum(values[:, 1:-1], axis=1)])
 
 

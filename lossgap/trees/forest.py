@@ -4,17 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lossgap.arrays import Bytes, Floats
-from lossgap.sample import Sample
-from lossgap.seeds import Seed
-from lossgap.splits import bootstrap_counts
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
+from lossgap.data.splits import bootstrap_counts
+from lossgap.numerics.arrays import Bytes, Floats
 from lossgap.trees.growing import WORDS, grow_trees
 from lossgap.trees.rules import Rule, log_rank, squared_error
 from lossgap.trees.walking import Trees, find_leaves, sum_leaves
 
 
 @dataclass(frozen=True)
-class Shape:
+class ForestSettings:
+    """The size of a forest and of its trees."""
+
     trees: int
     tries: int
     """Columns tried at each node."""
@@ -27,18 +29,20 @@ class Shape:
 
 @dataclass(frozen=True)
 class Forest:
+    """Grown trees, with the bootstrap sample of each."""
+
     trees: Trees
     """Their values are the mean outcomes of each leaf's rows."""
     leaf_weights: Floats
     bags: Bytes
-    """Trees by training rows: how often the row was drawn."""
+    """Shape (n_trees, n_rows): how often each training row was drawn."""
 
     def predict(self, bins: Bytes) -> Floats:
         leaves = find_leaves(self.trees, bins)
         return sum_leaves(self.trees, leaves, self.trees.values.shape[1]) / len(leaves)
 
     def predict_out_of_bag(self, bins: Bytes) -> Floats:
-        """For the training rows. One that every tree saw gets the mean prediction."""
+        """Predict each training row by the trees that never saw it, or else by the mean."""
         leaves = np.where(self.bags, np.int32(-1), find_leaves(self.trees, bins))
         sums = sum_leaves(self.trees, leaves, self.trees.values.shape[1])
         votes = (self.bags == 0).sum(axis=0)[:, None]
@@ -51,15 +55,15 @@ def grow_forest(
     train: Sample,
     bins: Bytes,
     outcomes: Floats,
-    shape: Shape,
+    settings: ForestSettings,
     seed: Seed,
     columns: list[int] | None = None,
     rule: Rule = squared_error,
 ) -> Forest:
-    """Predict `outcomes` (rows by outputs) from the binned training rows, or some columns."""
-    bags = bootstrap_counts(train, shape.trees, seed.at("bags").rng(), shape.bag)
-    room = 2 * np.count_nonzero(bags) // shape.leaf + shape.trees
-    roots = np.empty(shape.trees, dtype=np.int32)
+    """Grow a forest for `outcomes`, of shape (n_rows, n_outputs), on all columns or some."""
+    bags = bootstrap_counts(train, settings.trees, seed.at("bags").rng(), settings.bag)
+    room = 2 * np.count_nonzero(bags) // settings.leaf + settings.trees
+    roots = np.empty(settings.trees, dtype=np.int32)
     nodes = (
         np.empty(room, dtype=np.int32),
         np.zeros((room, 2), dtype=np.int32),
@@ -74,8 +78,14 @@ def grow_forest(
         np.array(train.weight),
     )
     scores = 1 if rule is log_rank else outcomes.shape[1]
-    settings = (scores, shape.tries, shape.leaf, shape.depth or -1, seed.at("columns").integer())
-    count = grow_trees(rule, data, bags, settings, roots, nodes)
+    packed = (
+        scores,
+        settings.tries,
+        settings.leaf,
+        settings.depth or -1,
+        seed.at("columns").integer(),
+    )
+    count = grow_trees(rule, data, bags, packed, roots, nodes)
 
     feature, children, masks, summaries = nodes
     means = summaries[:count, 1:].copy()

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from lossgap.arrays import Bytes, Flags, Floats, Ints, Masks, Nodes
-from lossgap.compiling import compiled
+from lossgap.numerics.arrays import Bytes, Flags, Floats, Ints, Masks, Nodes
+from lossgap.numerics.compiling import compiled, trailing_zeros
 from lossgap.trees.binning import BINS, OTHER
 from lossgap.trees.rules import RULE, Rule
 

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import uint64 as u
 
-from lossgap.arrays import Bytes, Floats, Ints, Masks
-from lossgap.compiling import compiled
+from lossgap.numerics.arrays import Bytes, Floats, Ints, Masks
+from lossgap.numerics.compiling import compiled, trailing_zeros
 from lossgap.trees.walking import TREES, Trees
 
 MOST_LEAVES = 64
@@ -24,7 +23,7 @@ class LeafSets(NamedTuple):
     under: Masks
     """The leaves below each node."""
     values: Floats
-    """Trees by outputs by leaves."""
+    """Shape (n_trees, n_outputs, MOST_LEAVES)."""
     splits: Ints
     """The nodes that split, by tree and then by column."""
     runs: Ints
@@ -37,7 +36,7 @@ _SETS = types.NamedTuple((types.uint64[::1], types.float64[:, :, ::1], _INTS, _R
 
 
 def leaf_sets(trees: Trees, tree_of_node: Ints) -> LeafSets | None:
-    """None if some tree has too many leaves."""
+    """The trees as sets of leaves, or None if one has more than MOST_LEAVES."""
     leaves = np.flatnonzero(trees.feature < 0)
     counts = np.bincount(tree_of_node[leaves])
     if counts.max() > MOST_LEAVES:
@@ -79,8 +78,8 @@ def _rule_out(trees: Trees, sets: LeafSets, run: Ints, ruled_out: Masks) -> None
 
 
 @compiled(types.Tuple((_BYTES, _WORDS))(TREES, _SETS, _BYTES))
-def survey(trees: Trees, sets: LeafSets, by_column: Bytes) -> tuple[Bytes, Masks]:
-    """Trees by rows: the row's leaf, and the leaves that exactly one column rules out."""
+def locate(trees: Trees, sets: LeafSets, by_column: Bytes) -> tuple[Bytes, Masks]:
+    """Each row's leaf, and the leaves that exactly one column rules out: (n_trees, n_rows)."""
     rows, ruled_out = by_column.shape[1], np.empty(64 * trees.masks.shape[1], np.uint64)
     home = np.empty((len(trees.roots), rows), np.uint8)
     near = np.empty((len(trees.roots), rows), np.uint64)
@@ -108,15 +107,15 @@ def changes(
     trees: Trees,
     sets: LeafSets,
     runs: Ints,
-    surveyed: tuple[Bytes, Masks],
+    located: tuple[Bytes, Masks],
     bins: Bytes,
     drawn: Bytes,
     outputs: int,
 ) -> Floats:
-    """How the sums change, as outputs by rows by draws, when the column of these `runs` goes
-    from `bins` to those in `drawn`.
+    """How the sums change, in shape (n_outputs, n_rows, n_draws), when the column of these
+    `runs` goes from `bins` to those in `drawn`.
     """
-    (home, near), (rows, draws) = surveyed, drawn.shape
+    (home, near), (rows, draws) = located, drawn.shape
     change, ruled_out = np.zeros((outputs, rows, draws)), np.empty(64 * trees.masks.shape[1], u)
     moving = np.empty(rows, np.uint64)
     for run in runs:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from numba import types
 
-from lossgap.arrays import Floats, Ints
-from lossgap.compiling import compiled
+from lossgap.numerics.arrays import Floats, Ints
+from lossgap.numerics.compiling import compiled
 
 Rule = Callable[[Floats, Floats, Ints, Floats], bool]
 """(outcomes, weights, the node's rows, mass and scores to fill) -> whether a split could help."""

@@ -13,8 +13,8 @@ import numpy as np
 from numba import types
 from numpy import uint64 as u
 
-from lossgap.arrays import Bytes, Floats, Ints, Masks, Nodes
-from lossgap.compiling import compiled
+from lossgap.numerics.arrays import Bytes, Floats, Ints, Masks, Nodes
+from lossgap.numerics.compiling import compiled
 
 
 class Trees(NamedTuple):
@@ -84,7 +84,7 @@ def descend_from(trees: Trees, starts: Nodes, bins: Bytes) -> Nodes:
 
 @compiled(_LEAVES(TREES, _BINS))
 def find_leaves(trees: Trees, bins: Bytes) -> Nodes:
-    """Trees by rows."""
+    """The leaf of each row in each tree: shape (n_trees, n_rows)."""
     leaves = np.empty((len(trees.roots), len(bins)), np.int32)
     rows = np.arange(len(bins)).astype(np.int32)
     for tree, root in enumerate(trees.roots):
@@ -96,7 +96,7 @@ def find_leaves(trees: Trees, bins: Bytes) -> Nodes:
 
 @compiled(_SUMS(TREES, _LEAVES, types.int64))
 def sum_leaves(trees: Trees, leaves: Nodes, outputs: int) -> Floats:
-    """Rows by outputs. A negative leaf adds nothing."""
+    """The sum of the leaves' values, skipping negative leaves: shape (n_rows, n_outputs)."""
     sums, values = np.zeros((leaves.shape[1], outputs)), trees.values
     for tree in range(len(leaves)):
         for k in range(values.shape[1]):
@@ -161,7 +161,7 @@ def changes(
     trees: Trees, bins: Bytes, leaves: Nodes, place: Ints, drawn: Bytes, outputs: int
 ) -> Floats:
     """How the sums change when each column with a `place` takes the bin at that place in
-    `drawn`, which holds each row's draws one below the other. Walkers by outputs.
+    `drawn`, which holds each row's draws one below the other: (n_rows * n_draws, n_outputs).
     """
     traced, values, draws = _trace(trees, place), trees.values, len(drawn) // len(bins)
     rows = (np.arange(len(drawn)) // draws).astype(np.int32)
@@ -178,11 +178,11 @@ def changes(
     return change
 
 
-_CROWDS = types.Tuple((_NODES, _LEAVES))
+_ROWS_BY_NODE = types.Tuple((_NODES, _LEAVES))
 
 
-@compiled(_CROWDS(TREES, _NODES))
-def crowds(trees: Trees, leaves: Nodes) -> tuple[Nodes, Nodes]:
+@compiled(_ROWS_BY_NODE(TREES, _NODES))
+def rows_by_node(trees: Trees, leaves: Nodes) -> tuple[Nodes, Nodes]:
     """For rows that each have one leaf: an order in which those that pass any one node stand
     together, with the left child's first, and for each node where they start and stop.
     """
@@ -206,12 +206,12 @@ def crowds(trees: Trees, leaves: Nodes) -> tuple[Nodes, Nodes]:
     return order, spans
 
 
-@compiled(_NODES(TREES, _BINS, _NODES, _CROWDS, _PLACES, _PLACES, _BINS))
+@compiled(_NODES(TREES, _BINS, _NODES, _ROWS_BY_NODE, _PLACES, _PLACES, _BINS))
 def redescend(
     trees: Trees,
     bins: Bytes,
     leaves: Nodes,
-    crowded: tuple[Nodes, Nodes],
+    by_node: tuple[Nodes, Nodes],
     splits: Ints,
     place: Ints,
     drawn: Bytes,
@@ -219,7 +219,7 @@ def redescend(
     """Where rows that each have one leaf end up with the bins in `drawn` (rows by places), which
     only `splits` look at.
     """
-    (order, spans), nodes = crowded, leaves.copy()
+    (order, spans), nodes = by_node, leaves.copy()
     for node in splits[::-1]:  # so that the highest node that turns a row away has the last word
         at, middle = u(place[trees.feature[node]]), spans[trees.children[node, 1], 1]
         for position in range(spans[node, 0], spans[node, 1]):

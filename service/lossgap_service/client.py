@@ -10,7 +10,7 @@ import httpx
 
 from lossgap.result import Comparison
 from lossgap.spec import Spec
-from lossgap_worker.jobs.models import Job, Problem
+from lossgap_worker.store import Job, Problem
 
 __all__ = ["Client", "ServiceError"]
 

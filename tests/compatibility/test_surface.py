@@ -10,7 +10,7 @@ import typer.main
 
 import lossgap
 from lossgap_service import client
-from lossgap_service.app import create_app
+from lossgap_service.api.app import create_app
 from lossgap_service.cli import app
 from lossgap_service.settings import Settings
 from tests.helpers import SMALL, TINY_JOB, unruly
@@ -66,7 +66,7 @@ def test_no_python_name_has_gone():
 
 
 def as_the_released_client_does(name, body):
-    """It dropped unknown fields of the spec, and refused them in `read`, `interval` and `learner`."""
+    """It dropped the spec's unknown fields, but refused those in `read`, `interval`, `learner`."""
     if "spec" in body:
         body["spec"] = {field: body["spec"][field] for field in SCHEMAS["Spec"]["properties"]}
     schema = {"$ref": f"#/components/schemas/{name}", "components": DOCUMENT["components"]}

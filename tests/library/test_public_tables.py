@@ -5,8 +5,14 @@ import polars as pl
 import pytest
 
 from lossgap import InputError
-from lossgap.table import read_table
-from tests.helpers import estimates, public, quick, rows_of, warned
+from lossgap.io import read_table
+from tests.helpers import (
+    estimates,
+    public,
+    quick,
+    rows_of,
+    warned,
+)
 
 
 def run(name, target, **spec):

@@ -1,1 +1,1 @@
-"""Job records in Redis, and the Celery worker that runs their units. All of it is internal."""
+"""The store of jobs in Redis, and the Celery worker that runs their tasks. All is internal."""

@@ -6,6 +6,8 @@ import traceback
 from datetime import UTC, datetime
 from pathlib import Path
 
+from redis import RedisError
+
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -26,6 +28,7 @@ class JsonFormatter(logging.Formatter):
 def describe(error: BaseException) -> dict[str, str]:
     """The kind of error, and the line that raised it."""
     error = getattr(error, "exc", error)  # Celery's pool wraps what it reports
+    error = error.__cause__ if isinstance(error.__cause__, RedisError) else error
     frames = traceback.extract_tb(error.__traceback__)
     place = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return {"error": type(error).__name__, "at": place}

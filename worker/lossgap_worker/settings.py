@@ -1,15 +1,13 @@
 """Settings that the API and the workers share. Each is also a variable LOSSGAP_<NAME>."""
 
-import base64
 import os
+from base64 import b64decode
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MB = 1024**2
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
-"""The environment of processes that run units, of which there is one per core."""
 
 
 def _split(given: Any) -> Any:
@@ -36,8 +34,9 @@ class Limits(BaseModel, use_attribute_docstrings=True):
     max_fits: int = Field(1_000_000, ge=1)
     """Of one job."""
     max_unit_seconds: float = Field(3600, gt=0)
+    """Of one task."""
     max_job_seconds: float = Field(86_400, gt=0)
-    """Summed over the job's units."""
+    """Summed over the job's tasks."""
     max_queued_jobs: int = Field(5000, ge=1)
     """Unfinished jobs of one API key."""
     max_stored_bytes: int = Field(4096 * MB, ge=1)
@@ -61,7 +60,10 @@ class WorkerSettings(Limits, BaseSettings):
     @field_validator("webhook_secret")
     @classmethod
     def _is_base64(cls, secret: SecretStr | None) -> SecretStr | None:
-        if secret is not None and len(signing_key(secret)) < 24:
+        if (
+            secret
+            and len(b64decode(secret.get_secret_value().removeprefix("whsec_"), validate=True)) < 24
+        ):
             raise ValueError("it must be whsec_ and then at least 24 random bytes in base64")
         return secret
 
@@ -72,7 +74,3 @@ class WorkerSettings(Limits, BaseSettings):
     @property
     def redis(self) -> str:
         return self.redis_url or "redis://localhost:6379/0"
-
-
-def signing_key(secret: SecretStr) -> bytes:
-    return base64.b64decode(secret.get_secret_value().removeprefix("whsec_"), validate=True)

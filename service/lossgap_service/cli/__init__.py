@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from lossgap_service.cli.analyze import analyze
-from lossgap_service.cli.exits import refusing_bad_input
+from lossgap_service.exits import refusing_bad_input
 
 app = typer.Typer(
     help="Which variables matter, and how sure are we?",
@@ -18,7 +18,7 @@ app = typer.Typer(
 
 Host = Annotated[str | None, typer.Option(help="The address to listen on; 127.0.0.1 by default.")]
 Port = Annotated[int | None, typer.Option(help="The port to listen on; 8000 by default.")]
-Workers = Annotated[int | None, typer.Option(help="Units run at once; by default one per core.")]
+Workers = Annotated[int | None, typer.Option(help="Tasks run at once; by default one per core.")]
 RedisUrl = Annotated[str | None, typer.Option(help="redis://, rediss:// or unix://.")]
 RootPath = Annotated[str | None, typer.Option(help="The prefix that a proxy strips from paths.")]
 Unauthenticated = Annotated[
@@ -39,10 +39,11 @@ def serve(
 ) -> None:
     """Run the API, a worker and, without --redis-url, a Redis of its own."""
     flags = dict(locals())
-    from lossgap_service.cli import roles, supervisor
+    from lossgap_service.cli.demo import run_demo
+    from lossgap_service.launcher import roles, supervisor
 
     with refusing_bad_input():
-        supervisor.serve(roles.settings_from(flags))
+        supervisor.serve(roles.settings_from(flags), run_demo)
 
 
 @app.command()
@@ -55,7 +56,7 @@ def api(
 ) -> None:
     """Run the API alone."""
     flags = dict(locals())
-    from lossgap_service.cli import roles
+    from lossgap_service.launcher import roles
 
     with refusing_bad_input():
         roles.run_api(roles.settings_from(flags))
@@ -65,7 +66,7 @@ def api(
 def worker(workers: Workers = None, redis_url: RedisUrl = None) -> None:
     """Run a worker alone. Start as many as you like on one Redis."""
     flags = dict(locals())
-    from lossgap_service.cli import roles
+    from lossgap_service.launcher import roles
 
     with refusing_bad_input():
         roles.settings_from(flags)

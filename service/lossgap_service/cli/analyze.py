@@ -1,13 +1,12 @@
 """`lossgap analyze`: a job from the terminal."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from lossgap.errors import InputError, quote
-from lossgap_service.cli.exits import INTERRUPTED, refusing_bad_input, stop
+from lossgap_service.exits import INTERRUPTED, refusing_bad_input, stop
 
 
 def _spec_flag(text: str) -> Any:
@@ -35,7 +34,7 @@ def analyze(
     include: Annotated[list[str] | None, _spec_flag("An id-like column to keep in.")] = None,
     features: Annotated[list[str] | None, _spec_flag("A column to score. Repeat it.")] = None,
     groups: Annotated[str | None, _spec_flag("JSON from names to lists of columns.")] = None,
-    cluster: Annotated[str | None, _spec_flag("The column of repeated units.")] = None,
+    cluster: Annotated[str | None, _spec_flag("The column of clusters, such as patients.")] = None,
     time_order: Annotated[str | None, _spec_flag("The column that orders rows in time.")] = None,
     weight: Annotated[str | None, _spec_flag("The column of row weights.")] = None,
     resampling: Annotated[str | None, _spec_flag("k_fold or bootstrap.")] = None,
@@ -52,11 +51,10 @@ def analyze(
 ) -> None:
     """Find which columns of a table matter, on all cores or through a running service."""
     flags = {name: value for name, value in locals().items() if value is not None}
-    from lossgap.spec import Spec
     from lossgap_service.cli import running
 
     with refusing_bad_input():
-        fields = {name: _field(name, flags[name]) for name in flags if name in Spec.model_fields}
+        fields = running.spec_fields(flags)
         if report and not report.parent.is_dir():
             raise InputError("invalid_value", f"--report: there is no folder {report.parent}.")
         data = _content(file)
@@ -76,15 +74,3 @@ def _content(file: Path) -> bytes:
         raise InputError(
             "unreadable_data", f"cannot read {quote(file)}: {error.strerror}."
         ) from None
-
-
-def _field(name: str, value: Any) -> Any:
-    if name == "methods":
-        return [method.strip() for given in value for method in given.split(",")]
-    may_be_name = name in ("learner", "interval")
-    if name in ("groups", "read", "metadata") or (may_be_name and value.lstrip().startswith("{")):
-        try:
-            return json.loads(value)
-        except ValueError as error:
-            raise InputError("invalid_json", f"--{name}: not valid JSON ({error}).") from None
-    return value

@@ -1,6 +1,7 @@
 """Run a job for `lossgap analyze`, and hand over its result."""
 
 import time
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,28 +9,42 @@ from typing import Any
 import httpx
 import typer
 
-from lossgap.result import Result
+from lossgap.api import Result, run_study
+from lossgap.io import read_table
+from lossgap.reporting.report import report_html
+from lossgap.reporting.tidy import tidy_csv
 from lossgap.spec import Spec
-from lossgap.strict import parse
-from lossgap.views.report import report_html
-from lossgap.views.tidy import tidy_csv
-from lossgap_service.cli.exits import BAD_INPUT, FAILED, UNREACHABLE, stop
+from lossgap.study import make_study
+from lossgap.validation import parse
 from lossgap_service.cli.terminal import print_result, print_warnings, progress_bar
 from lossgap_service.client import Client, ServiceError
-from lossgap_worker.jobs.models import Job
+from lossgap_service.exits import BAD_INPUT, FAILED, UNREACHABLE, stop
+from lossgap_service.intake.spec_fields import decode_field
+from lossgap_worker.settings import Limits, WorkerSettings
+from lossgap_worker.store import Job
 
 LONGEST_OUTAGE = 60  # seconds that a job in progress is waited for while the service is away
 
 
-def here(data: bytes, fields: dict[str, Any]) -> tuple[Spec, Result]:
-    from lossgap.plan import plan_for
-    from lossgap_service.cli.cores import run_on_all_cores
+def spec_fields(flags: dict[str, Any]) -> dict[str, Any]:
+    fields = {
+        name: decode_field(name, [value], Limits()) if isinstance(value, str) else value
+        for name, value in flags.items()
+        if name in Spec.model_fields
+    }
+    if "methods" in fields:
+        fields["methods"] = [each.strip() for each in ",".join(fields["methods"]).split(",")]
+    return fields
 
+
+def here(data: bytes, fields: dict[str, Any]) -> tuple[Spec, Result]:
     spec = parse(Spec, fields)
-    plan = plan_for(data, spec)
-    with progress_bar() as show:
-        output = run_on_all_cores(plan, data, spec, show)
-    return plan.study.spec, Result.model_validate(output["result"])
+    study = make_study(read_table(data, spec.read), spec)
+    try:
+        with progress_bar() as show:
+            return study.spec, run_study(study, WorkerSettings().workers, show)
+    except BrokenProcessPool:
+        stop("a process died, most likely for lack of memory. Try LOSSGAP_WORKERS=1.")
 
 
 def remotely(data: bytes, fields: dict[str, Any], url: str, key: str | None) -> tuple[Spec, Result]:

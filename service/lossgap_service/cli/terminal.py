@@ -8,8 +8,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 from rich.table import Table
 from rich.text import Text
 
-from lossgap.result import Importance, MethodResult, Result
-from lossgap.views import words
+from lossgap.api import Result
+from lossgap.reporting import words
+from lossgap.result import Importance, MethodResult
 
 PIPED_WIDTH = 110
 
@@ -20,7 +21,7 @@ def print_result(result: Result) -> None:
         model = block.model
         heading = f"{words.title(block)}: {model.learner.name} on {result.n_rows:,} rows"
         console.print(f"{heading}, skill {words.percent(model.skill)}", style="bold")
-        console.print(words.printable(words.finding(block, result)) + "\n", soft_wrap=True)
+        console.print(words.printable(words.headline(block, result)) + "\n", soft_wrap=True)
         for line in console.render_lines(_table(block, result, console), pad=False):
             text = Text.assemble(*((part.text, part.style or "") for part in line))
             text.rstrip()  # cells are padded to their column's width
@@ -38,7 +39,7 @@ def print_warnings(result: Result, console: Console | None = None) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None]]:
-    """Yields a function to call with the units done and their total."""
+    """Yields a function to call with the tasks done and their total."""
     console = _console(stderr=True)
     columns = ("Fitting", BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "left")
     with Progress(

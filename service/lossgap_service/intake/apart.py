@@ -1,48 +1,45 @@
-"""The process that runs one step of the intake, within bounds of memory and time.
+"""What runs in the child process that takes in one large or packed file."""
 
-It reads a line of JSON and then the data, and writes a line of JSON and then the step's bytes.
-"""
-
-import errno
-import json
-import math
+import io
+import os
 import resource
-import signal
-import sys
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import TypeVar
 
 from lossgap.errors import InputError
-from lossgap_service.intake.steps import STEPS
 from lossgap_worker.logs import describe
 from lossgap_worker.settings import MB, Limits
 
+T = TypeVar("T")
+Step = Callable[[bytes, Limits], T]
 
-def _cap_memory(limits: Limits) -> None:
-    """Not every format tells its unpacked size beforehand."""
+_received = io.BytesIO()
+
+
+class StepError(Exception):
+    """An unexpected error, as its kind and place alone, since its text may quote the data."""
+
+
+def cap_memory(limits: Limits) -> int:
+    """Limit this process's memory, as not every format tells its unpacked size. Return its id."""
     given, hard = resource.getrlimit(resource.RLIMIT_DATA)
     cap = 1024 * MB + 12 * limits.max_body_bytes
     if given == resource.RLIM_INFINITY or cap < given:
         with suppress(ValueError, OverflowError):  # macOS may refuse
             resource.setrlimit(resource.RLIMIT_DATA, (cap, hard))
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # a reader's last words may quote the data too
+    return os.getpid()
 
 
-def _answer() -> tuple[dict[str, Any], bytes]:
-    name, argument, given = json.loads(sys.stdin.buffer.readline())
-    limits = Limits(**given)
-    _cap_memory(limits)
-    signal.alarm(math.ceil(min(limits.max_unit_seconds, 1e9)))
+def receive(chunk: bytes) -> None:
+    _received.write(chunk)
+
+
+def run(step: Step[T], limits: Limits) -> T:
     try:
-        value, rest = STEPS[name](argument, sys.stdin.buffer.read(), limits)
-    except InputError as error:
-        return {"error": [error.code, error.detail]}, b""
-    except MemoryError:
-        sys.exit(errno.ENOMEM)
-    except Exception as error:
-        return {"fault": describe(error)}, b""
-    return {"value": value}, rest
-
-
-if __name__ == "__main__":
-    answer, rest = _answer()
-    sys.stdout.buffer.writelines([json.dumps(answer).encode(), b"\n", rest])
+        return step(_received.getvalue(), limits)
+    except (InputError, MemoryError):
+        raise
+    except BaseException as error:  # a panic in polars is no Exception
+        raise StepError(describe(error)) from None

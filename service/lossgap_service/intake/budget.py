@@ -7,12 +7,12 @@ from fastapi import Request
 from starlette.types import Message
 
 from lossgap.errors import InputError
-from lossgap_worker.jobs.models import RefusedError
 from lossgap_worker.settings import Limits
+from lossgap_worker.store import RefusedError
 
 
 class Budget:
-    """Only the event loop uses it, so it needs no lock."""
+    """The bytes that all requests hold. Only the event loop uses it, so it needs no lock."""
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits

@@ -1,6 +1,5 @@
 """Turn forms into the fields of a spec."""
 
-import re
 from collections import defaultdict
 from typing import Any
 
@@ -8,12 +7,9 @@ from fastapi import Request
 from starlette.datastructures import UploadFile
 
 from lossgap.errors import InputError, quote
-from lossgap_service.intake.json_text import parse_json
+from lossgap_service.intake.spec_fields import decode_field, json_types
 from lossgap_worker.settings import MB, Limits
 
-LISTS = ("methods", "exclude", "include", "features", "event_values")
-OBJECTS = ("groups", "read", "metadata", "spec")
-NAMES_OR_OBJECTS = ("learner", "interval")
 MOST_FIELDS = 20_000
 
 
@@ -29,7 +25,7 @@ async def read_form(request: Request, limits: Limits) -> tuple[dict[str, Any], b
             parts[name].append(part)
         data = await _data(parts.pop("data", []))
         texts = {name: await _texts(name, given) for name, given in parts.items()}
-    fields = {name: _value(name, given, limits) for name, given in texts.items() if given}
+    fields = {name: decode_field(name, given, limits) for name, given in texts.items() if given}
     spec = fields.pop("spec", {})
     if not isinstance(spec, dict):
         raise InputError("invalid_value", "spec: it must be a JSON object.")
@@ -51,25 +47,13 @@ async def _data(parts: list[UploadFile | str]) -> bytes | None:
 
 
 async def _texts(name: str, parts: list[UploadFile | str]) -> list[str]:
-    """Without empty ones, which is how browsers send the fields that were left alone."""
+    """The parts' texts but for empty ones, which is how browsers send untouched fields."""
     texts = []
     for part in parts:
-        if isinstance(part, UploadFile) and name not in OBJECTS:
+        if isinstance(part, UploadFile) and json_types(name) != {"object"}:
             raise InputError("unknown_field", f"Send the table in 'data', not in {quote(name)}.")
         if isinstance(part, UploadFile) and (part.size or 0) > MB:
             raise InputError("too_large", f"{name}: it is larger than 1 MiB.")
         text = part if isinstance(part, str) else (await part.read()).decode("utf-8-sig", "replace")
         texts += [text] if text else []
     return texts
-
-
-def _value(name: str, texts: list[str], limits: Limits) -> Any:
-    first = texts[0].lstrip()
-    if name in LISTS:
-        is_json = len(texts) == 1 and re.fullmatch(r'\[\s*(["\d].*)?\]\s*', first, re.DOTALL)
-        return parse_json(first, name, limits) if is_json else texts
-    if len(texts) > 1:
-        raise InputError("invalid_value", f"The field {quote(name)} takes one value, not several.")
-    if name in OBJECTS or (name in NAMES_OR_OBJECTS and first.startswith("{")):
-        return parse_json(first, name, limits)
-    return texts[0]

@@ -5,34 +5,36 @@ interpreter's lock nor a file that unpacks to gigabytes can reach the API.
 """
 
 import asyncio
-import errno
-import json
 import logging
-import os
+import multiprocessing
 import signal
-import sys
-from contextlib import suppress
-from typing import Any
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 
 from fastapi.concurrency import run_in_threadpool
+from loky import ProcessPoolExecutor
 
+from lossgap.engine.runner import ONE_THREAD
 from lossgap.errors import InputError
-from lossgap.table.formats import is_packed
+from lossgap.io.formats import is_packed
 from lossgap_service.intake import apart
-from lossgap_service.intake.steps import Step
+from lossgap_service.intake.apart import Step, T
 from lossgap_worker.logs import fields
-from lossgap_worker.settings import MB, ONE_THREAD, Limits
+from lossgap_worker.settings import MB, Limits
 
 LARGEST_IN_THREAD, LARGEST_UNPACKED_IN_THREAD = 2 * MB, 16 * MB
+CHUNK = 8 * MB  # sent at a time, so that the file is never copied whole
 PARSERS_AT_ONCE = 2
 FEW_THREADS = ONE_THREAD | {"POLARS_MAX_THREADS": "4"}  # each counts toward the memory cap
 # Compiled readers abort when an allocation fails, and the kernel kills.
-OUT_OF_MEMORY = (errno.ENOMEM, -signal.SIGABRT, -signal.SIGKILL)
+OUT_OF_MEMORY = (-signal.SIGABRT, -signal.SIGKILL)
 
 log = logging.getLogger(__name__)
 
 
 class Reader:
+    """Runs steps in a thread or a child process, a few at a time."""
+
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         most = min(limits.max_body_bytes, LARGEST_UNPACKED_IN_THREAD)
@@ -41,54 +43,44 @@ class Reader:
         self._threads = asyncio.Semaphore(PARSERS_AT_ONCE)
         self._processes = asyncio.Semaphore(PARSERS_AT_ONCE)
 
-    async def run(self, step: Step, argument: Any, data: bytes) -> tuple[Any, bytes]:
+    async def run(self, step: Step[T], data: bytes) -> T:
         if len(data) <= LARGEST_IN_THREAD and not is_packed(data):
             try:
                 async with self._threads:
-                    return await run_in_threadpool(step, argument, data, self._thread_limits)
+                    return await run_in_threadpool(step, data, self._thread_limits)
             except InputError as error:
                 if error.code != "too_large":
                     raise
         async with self._processes:
-            return await self._run_apart(step, argument, data)
+            pool = ProcessPoolExecutor(1, env=FEW_THREADS)
+            try:
+                return await self._run_apart(pool, step, data)
+            finally:
+                pool.shutdown(wait=False, kill_workers=True)
 
-    async def _run_apart(self, step: Step, argument: Any, data: bytes) -> tuple[Any, bytes]:
-        order = json.dumps([step.__name__, argument, dict(self._limits)]).encode() + b"\n"
-        pipe, quiet = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
-        command = [sys.executable, "-P", "-m", apart.__name__]
-        child = await asyncio.create_subprocess_exec(
-            *command, stdin=pipe, stdout=pipe, stderr=quiet, env=os.environ | FEW_THREADS
-        )
-        assert child.stdin is not None
-        with suppress(ConnectionError):
-            child.stdin.write(order)
-            for start in range(0, len(data), MB):
-                child.stdin.write(data[start : start + MB])
-                await child.stdin.drain()
-        output, _ = await child.communicate(b"")
-        if child.returncode:
-            raise self._refusal(child.returncode)
-        reply, _, rest = output.partition(b"\n")
-        answer = json.loads(reply)
-        if "fault" in answer:
-            log.error("The reading process raised", extra=fields(**answer["fault"]))
-            raise ChildProcessError
-        if "error" in answer:
-            raise InputError(*answer["error"])
-        return answer["value"], rest
-
-    def _refusal(self, exit_code: int) -> InputError:
-        log.warning("The reading process died", extra=fields(exit_code=exit_code))
-        if exit_code in OUT_OF_MEMORY:
-            return InputError(
-                "too_large",
-                f"Reading the table takes more memory than max_body_bytes "
-                f"({self._limits.max_body_bytes}) allows for, or than the server has. Send fewer "
-                "rows or columns, and no stray cells far from a sheet's table.",
-            )
-        if exit_code == -signal.SIGALRM:
-            return InputError(
-                "limit_exceeded",
-                f"Reading it took over max_unit_seconds ({self._limits.max_unit_seconds:g}).",
-            )
-        return InputError("unreadable_data", "Reading the table crashed. It may be damaged.")
+    async def _run_apart(self, pool: ProcessPoolExecutor, step: Step[T], data: bytes) -> T:
+        call, limits = partial(asyncio.get_running_loop().run_in_executor, pool), self._limits
+        pid = await call(apart.cap_memory, limits)
+        (child,) = (each for each in multiprocessing.active_children() if each.pid == pid)
+        try:
+            async with asyncio.timeout(limits.max_unit_seconds):
+                for start in range(0, len(data), CHUNK):
+                    await call(apart.receive, data[start : start + CHUNK])
+                return await call(apart.run, step, limits)
+        except apart.StepError as error:
+            log.error("The reading process raised", extra=fields(**error.args[0]))
+            raise
+        except TimeoutError:
+            detail = f"Reading it took over max_unit_seconds ({limits.max_unit_seconds:g})."
+            raise InputError("limit_exceeded", detail) from None
+        except (BrokenProcessPool, MemoryError) as error:
+            log.warning("The reading process failed", extra=fields(exit_code=child.exitcode))
+            if isinstance(error, MemoryError) or child.exitcode in OUT_OF_MEMORY:
+                raise InputError(
+                    "too_large",
+                    f"Reading the table takes more memory than max_body_bytes "
+                    f"({limits.max_body_bytes}) allows for, or than the server has. Send fewer "
+                    "rows or columns, and no stray cells far from a sheet's table.",
+                ) from None
+            detail = "Reading the table crashed. It may be damaged."
+            raise InputError("unreadable_data", detail) from None

@@ -1,26 +1,20 @@
-"""The steps of taking in a request whose cost grows with the table.
-
-Each takes JSON and bytes, and returns JSON and bytes, so that it can run in another process.
-"""
+"""The steps of taking in a request whose cost grows with the table. reader.py runs them."""
 
 import json
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
+from lossgap.diagnostics import about_table, before_fitting
+from lossgap.engine.plan import Forecast, Plan
 from lossgap.errors import InputError
-from lossgap.findings import about_table, before_fitting
-from lossgap.plan import Cut, Plan
+from lossgap.io import Table, read_table
+from lossgap.io.limits import SizeLimits
+from lossgap.io.table import refuse_unusable
 from lossgap.result import Answer, DataWarning
 from lossgap.spec import ReadOptions, Spec
 from lossgap.study import make_study
-from lossgap.table import Table, read_table
-from lossgap.table.limits import SizeLimits
-from lossgap.table.model import refuse_doubts
 from lossgap_service.intake.json_text import check_fields, parse_json
-from lossgap_worker.jobs.models import ColumnSummary, Description
 from lossgap_worker.settings import Limits
-
-Step = Callable[[Any, bytes, Limits], tuple[Any, bytes]]
+from lossgap_worker.store import ColumnSummary, Description
 
 
 class DryRun(Answer):
@@ -34,12 +28,18 @@ class DryRun(Answer):
     """Rough, for the workers that are alive now."""
 
 
-class Planned(DryRun):
+class Planned(NamedTuple):
+    """A job that has passed every check."""
+
+    spec: Spec
+    warnings: list[DataWarning]
     description: Description
-    cut: Cut
+    forecast: Forecast
 
 
-def split_body(may_be_bare: bool, body: bytes, limits: Limits) -> tuple[Any, bytes]:
+def split_body(
+    may_be_bare: bool, body: bytes, limits: Limits
+) -> tuple[dict[str, Any], bytes | None]:
     """A JSON body as its fields, and the table in its `data`."""
     fields = parse_json(body, "The body", limits)
     if not isinstance(fields, dict):
@@ -50,33 +50,22 @@ def split_body(may_be_bare: bool, body: bytes, limits: Limits) -> tuple[Any, byt
     if not isinstance(data, list | dict | None):
         raise InputError("invalid_value", "data: send a list of rows, or an object of columns.")
     check_fields(fields)
-    return fields, b"" if data is None else json.dumps(data).encode()
+    return fields, None if data is None else json.dumps(data).encode()
 
 
-def describe(read: Any, data: bytes, limits: Limits) -> tuple[Any, bytes]:
-    table = _read(data, ReadOptions.model_validate(read), limits)
+def describe(read: ReadOptions, data: bytes, limits: Limits) -> Description:
+    table = _read(data, read, limits)
     # No option can mend a column of nested values, but jobs can exclude it.
-    refuse_doubts(c for c in table.columns if c.doubt and c.doubt.code != "unreadable_data")
-    return _description(table).model_dump(mode="json"), b""
+    refuse_unusable(c for c in table.columns if c.error and c.error.code != "unreadable_data")
+    return _description(table)
 
 
-def plan(asked: Any, data: bytes, limits: Limits) -> tuple[Any, bytes]:
-    spec = Spec.model_validate(asked["spec"])
+def plan(spec: Spec, warn: bool, data: bytes, limits: Limits) -> Planned:
     table = _read(data, spec.read, limits)
     made = Plan(make_study(table, spec))
     _check_cost(made, limits)
-    planned = Planned(
-        spec=made.study.spec,
-        warnings=before_fitting(made.study) if asked["warn"] else [],
-        fits=made.fits,
-        estimated_seconds=made.seconds,
-        description=_description(table),
-        cut=made.cut,
-    )
-    return planned.model_dump(mode="json"), b""
-
-
-STEPS: dict[str, Step] = {step.__name__: step for step in (split_body, describe, plan)}
+    warnings = before_fitting(made.study) if warn else []
+    return Planned(made.study.spec, warnings, _description(table), made.forecast)
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits) -> Table:
@@ -92,11 +81,11 @@ def _description(table: Table) -> Description:
 
 
 def _check_cost(plan: Plan, limits: Limits) -> None:
-    if plan.fits > limits.max_fits:
+    if plan.forecast.fits > limits.max_fits:
         raise InputError(
             "limit_exceeded",
-            f"The job needs {plan.fits} fits, more than max_fits ({limits.max_fits}). Use fewer "
-            "features, folds, repeats or subsamples.",
+            f"The job needs {plan.forecast.fits} fits, more than max_fits ({limits.max_fits}). "
+            "Use fewer features, folds, repeats or subsamples.",
         )
     for learner in plan.study.learners.values():
         trees = learner.spec.params.get("n_estimators")

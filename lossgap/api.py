@@ -1,0 +1,134 @@
+"""The library's public function and its result.
+
+They import what they need when called, since the service's client needs `Result` and nothing else.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Unpack
+
+from lossgap.errors import InputError, quote
+from lossgap.result import Comparison, ResultData
+from lossgap.spec import EventValue, PredictionTask, Spec
+from lossgap.validation import parse
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from lossgap.inference.comparisons import Replicates
+    from lossgap.reporting.plot import Plot
+    from lossgap.study import Study
+
+
+class Result(ResultData):
+    """The importances of a table's columns, with the warnings that go with them."""
+
+    _replicates: "list[Replicates]" = []
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A polars frame with one row for each method, cause and feature."""
+        from lossgap.reporting.tidy import tidy_frame
+
+        return tidy_frame(self)
+
+    def plot(self) -> "Plot":
+        """A forest plot, with the text in `.svg` and a method `.save(path)`."""
+        from lossgap.reporting.plot import forest_plot
+
+        return forest_plot(self)
+
+    def compare(
+        self, a: str, b: str, method: str | None = None, cause: str | None = None
+    ) -> Comparison:
+        """The importance of `a` minus that of `b`, by default in the first block."""
+        from lossgap.inference.comparisons import pick_block
+
+        if not self._replicates:
+            raise InputError(
+                "not_comparable",
+                "This result came from JSON, which holds no subsamples. Use Client.compare.",
+            )
+        return pick_block(self._replicates, method, cause).compare(a, b)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and dict(self) == dict(other)
+
+    def _repr_html_(self) -> str:
+        from lossgap.reporting.report import notebook_html
+
+        return notebook_html(self)
+
+
+class Estimator(Protocol):
+    """A scikit-learn estimator or pipeline."""
+
+    def fit(self, x: Any, y: Any, /) -> Any: ...
+
+
+class Options(TypedDict, total=False):
+    """The fields of a job's spec, which `lossgap.spec.Spec` and docs/api.md describe."""
+
+    event: str | None
+    event_values: EventValue | Sequence[EventValue] | None
+    task: Literal["auto"] | PredictionTask
+    methods: str | Sequence[str]
+    learner: str | Mapping[str, Any] | Estimator
+    loss: str | None
+    exclude: str | Sequence[str]
+    include: str | Sequence[str]
+    features: str | Sequence[str] | None
+    groups: Mapping[str, Sequence[str]]
+    cluster: str | None
+    time_order: str | None
+    weight: str | None
+    resampling: Literal["k_fold", "bootstrap"]
+    folds: int
+    repeats: int
+    draws: int
+    sampler: Literal["auto", "linear", "flexible"]
+    interval: str | Mapping[str, Any]
+    adjust: Literal["holm", "fdr", "none"]
+    seed: int
+    read: Mapping[str, Any]
+    metadata: Mapping[str, Any]
+    webhook: str | None
+
+
+def importance(data: object, target: str, *, workers: int = 1, **spec: Unpack[Options]) -> Result:
+    """Find which columns of a table matter for predicting `target`, and how sure that is.
+
+    `data` is a path, a pandas or polars frame, or a mapping of columns. `workers` is the number of
+    processes to use, and changes no number. The other keywords are the fields of a job's spec;
+    `learner` may also be a scikit-learn estimator. Bad input raises `InputError`.
+
+    >>> import lossgap
+    >>> from lossgap.examples import diabetes
+    >>> result = lossgap.importance(diabetes(), "progression", learner="linear")
+    >>> result.methods[0].importances[0].feature
+    'bmi'
+    >>> result.compare("bmi", "age").lower > 0
+    True
+    """
+    from lossgap.io import read_table
+    from lossgap.learners.estimator import OwnEstimator
+    from lossgap.study import make_study
+
+    if not isinstance(workers, int) or workers < 1:
+        raise InputError("invalid_value", f"workers: it must be 1 or more; got {quote(workers)}.")
+    own_learner = None
+    if hasattr(estimator := spec.get("learner"), "fit"):
+        own_learner, spec["learner"] = OwnEstimator(estimator=estimator), type(estimator).__name__
+    asked = parse(Spec, {"target": target, **spec})
+    return run_study(make_study(read_table(data, asked.read), asked, own_learner), workers)
+
+
+def run_study(
+    study: "Study", workers: int, on_progress: Callable[[int, int], None] | None = None
+) -> Result:
+    """Run a study on this machine, for the library and the command line alike."""
+    from lossgap.engine.runner import run_locally
+    from lossgap.summary import summarise
+
+    data, replicates = summarise(study, run_locally(study, workers, on_progress))
+    result = Result(**dict(data))
+    result._replicates = replicates
+    return result

@@ -1,0 +1,1 @@
+"""The rows as numbers: samples, outcomes, splits, encodings and random streams."""

@@ -1,0 +1,103 @@
+"""The sample: all that learners, samplers and losses see of a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from lossgap.data.outcomes import Numeric, Outcome
+from lossgap.numerics.arrays import Columns, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows as plain numbers, with their outcome, weights and dependence."""
+
+    x: Floats
+    """Shape (n_rows, n_columns). A missing number is NaN; a missing category is a level."""
+    levels: tuple[int, ...]
+    """How many levels each column has; 0 for numbers."""
+    outcome: Outcome
+    weight: Floats
+    """Shape (n_rows,), with a mean of one."""
+    cluster: Ints
+    """Shape (n_rows,). Rows that share a value stay together in every split."""
+    period: Ints | None = None
+    """For rows in order of time: the run of rows that each belongs to."""
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.levels)
+
+    @cached_property
+    def targets(self) -> Floats:
+        """What least squares would fit: shape (n_rows, n_targets)."""
+        return self.outcome.targets(self.weight)
+
+    @cached_property
+    def constant(self) -> Floats:
+        """The best prediction without any column: shape (n_outputs,)."""
+        return self.outcome.constant(self.weight)
+
+    @cached_property
+    def has_equal_weights(self) -> bool:
+        return bool(self.weight.min() == self.weight.max())
+
+    @cached_property
+    def cluster_codes(self) -> Ints:
+        """Each row's cluster, numbered from 0 to n_clusters - 1."""
+        present = np.bincount(self.cluster) > 0
+        return (np.cumsum(present) - 1)[self.cluster]
+
+    @cached_property
+    def n_clusters(self) -> int:
+        return int(self.cluster_codes.max()) + 1
+
+    @cached_property
+    def effective_size(self) -> float:
+        """How many independent rows of equal weight these are worth, for a typical column."""
+        size = float(self.weight.sum() ** 2 / (self.weight @ self.weight))
+        if self.n_clusters == len(self):
+            return size
+        effects = [effect for values in self.x.T if (effect := self._design_effect(values))]
+        return min(size, max(size / float(np.median(effects or [1])), self.n_clusters))
+
+    def _design_effect(self, values: Floats) -> float:
+        """1 if a cluster's rows are unrelated, and the cluster's size if they are copies."""
+        present = ~np.isnan(values)
+        centred = np.where(present, values - values[present].sum() / max(present.sum(), 1), 0)
+        totals = np.bincount(self.cluster_codes, centred)
+        return float(totals @ totals / (centred @ centred)) if centred.any() else 0.0
+
+    def rows_worth(self, independent: float) -> int:
+        """The rows that make up so many independent ones. Copies must not fill a leaf alone."""
+        return round(independent * len(self) / self.effective_size)
+
+    def take(self, rows: Ints) -> "Sample":
+        x, weight = self.x.take(rows, axis=0), self.weight[rows]
+        period = None if self.period is None else self.period[rows]
+        outcome = self.outcome.take(rows)
+        return Sample(x, self.levels, outcome, weight / weight.mean(), self.cluster[rows], period)
+
+    def others(self, columns: Sequence[int]) -> list[int]:
+        return [column for column in range(self.n_columns) if column not in columns]
+
+    def without(self, columns: Columns) -> "Sample":
+        kept = self.others(columns)
+        return replace(self, x=self.x[:, kept], levels=tuple(self.levels[at] for at in kept))
+
+    def with_values(self, columns: Columns, values: Floats) -> "Sample":
+        x = self.x.copy()
+        x[:, columns] = values
+        return replace(self, x=x)
+
+    def with_outcome(self, outcome: Outcome) -> "Sample":
+        return replace(self, outcome=outcome)
+
+    def unstratified(self) -> "Sample":
+        """The same rows, whose splits ignore the outcome."""
+        return self.with_outcome(Numeric(self.outcome.y))

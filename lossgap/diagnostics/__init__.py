@@ -1,0 +1,49 @@
+"""Warnings that prevent wrong conclusions. Each names the columns and what to do next."""
+
+from collections.abc import Collection, Sequence
+
+from lossgap.diagnostics import columns, correlation, fits, leakage, rows
+from lossgap.io import Table
+from lossgap.numerics.arrays import Columns
+from lossgap.result import DataWarning, MethodResult
+from lossgap.study import Study
+from lossgap.study.roles import is_identifier
+
+BEFORE_FITTING = (
+    leakage.single_columns,
+    leakage.sums,
+    rows.dropped,
+    rows.few,
+    rows.rare_classes,
+    rows.duplicates,
+    columns.left_out,
+    columns.counters,
+    columns.repeated_ids,
+    columns.similar_levels,
+    columns.constant,
+    correlation.correlated,
+)
+AFTER_FITTING = (fits.weak_model, fits.stand_ins, fits.distillation_gap, fits.missing_figures)
+
+
+def about_table(table: Table) -> list[DataWarning]:
+    """The warnings that need no target."""
+    return [
+        *columns.identifiers([column.name for column in table.columns if is_identifier(column)]),
+        *columns.unusable(table.columns),
+        *columns.misspellings(table.columns),
+        *columns.constants(
+            (column.name, column.values) for column in table.columns if not column.error
+        ),
+    ]
+
+
+def before_fitting(study: Study) -> list[DataWarning]:
+    return [warning for check in BEFORE_FITTING for warning in check(study)]
+
+
+def after_fitting(
+    study: Study, poorly_sampled: Collection[Columns], blocks: Sequence[MethodResult]
+) -> list[DataWarning]:
+    found = [warning for check in AFTER_FITTING for warning in check(study, blocks)]
+    return [*found, *fits.poor_sampler(study, poorly_sampled, blocks)]

@@ -1,0 +1,80 @@
+"""The plan: where an analysis stands, and what it has left to do."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+from threadpoolctl import ThreadpoolController
+
+from lossgap.engine.stage import Stage
+from lossgap.engine.workflow import Evidence, workflow
+from lossgap.study import Study
+
+
+class Forecast(NamedTuple):
+    """The work that is left. All but the first figure may change as stages end."""
+
+    stage_tasks: int
+    """The tasks of the current stage."""
+    tasks: int
+    """The tasks of all stages to come, with one for each stage to combine its parts."""
+    fits: int
+    seconds: float
+    longest_task: float
+
+
+class Plan:
+    """An analysis after some stages have ended. Parts and outputs are JSON, so they can travel."""
+
+    def __init__(self, study: Study, outputs: Sequence[str] = ()) -> None:
+        self.study, self.outputs = study, tuple(outputs)
+        self.stages: list[Stage[Any, Any]] = []
+        """The current stage and those forecast to follow. A stage without tasks is passed over."""
+        steps, known, output = workflow(study), iter(outputs), None
+        try:
+            while True:
+                stage = steps.send(output)
+                if stage.cost.n_tasks and (text := next(known, None)):
+                    output = stage.output_type.model_validate_json(text)
+                else:
+                    self.stages += [stage] if stage.cost.n_tasks else []
+                    output = stage.placeholder()
+        except StopIteration as end:
+            self.evidence: Evidence | None = None if self.stages else end.value
+            """The outputs of all stages, once none is left."""
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        costs = [stage.cost for stage in self.stages]
+        return Forecast(
+            stage_tasks=costs[0].n_tasks if costs else 0,
+            tasks=sum(cost.n_tasks + 1 for cost in costs),
+            fits=sum(cost.fits for cost in costs),
+            seconds=sum(cost.seconds for cost in costs),
+            longest_task=max((cost.longest_task for cost in costs), default=0),
+        )
+
+    def run(self, task: int) -> str:
+        """Do one task of the current stage, and return its part."""
+        with one_thread():
+            part: str = self.stages[0].run(task).model_dump_json()
+        return part
+
+    def advance(self, parts: Iterable[str]) -> "Plan":
+        """End the current stage with the parts of all its tasks, in order."""
+        stage = self.stages[0]
+        with one_thread():
+            output = stage.combine(map(stage.part_type.model_validate_json, parts))
+        return Plan(self.study, [*self.outputs, output.model_dump_json()])
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """With more threads, sums would be ordered differently from one machine to the next."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
+    return limit
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,65 @@
+"""The local runner, which does a plan's tasks in this process or in a pool of its own."""
+
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from lossgap.engine.plan import Plan
+from lossgap.engine.workflow import Evidence
+from lossgap.study import Study
+
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
+"""The environment of processes that run tasks, of which there is one per core."""
+WORTH_PROCESSES = 3  # seconds of work; below that, starting them costs more than they save
+
+Progress = Callable[[int, int], None]
+"""Takes the number of tasks that are done, and their expected total."""
+
+_child_plan: list[Plan] = []
+
+
+def run_locally(study: Study, workers: int = 1, on_progress: Progress | None = None) -> Evidence:
+    """Run every stage. The numbers do not depend on `workers`."""
+    plan, done = Plan(study), 0
+
+    def counted(parts: Iterable[str], total: int) -> Iterator[str]:
+        nonlocal done
+        for part in parts:
+            done += 1
+            if on_progress:
+                on_progress(done, total)
+            yield part
+
+    with _executor(plan, workers) as run_stage:
+        while plan.evidence is None:
+            plan = plan.advance(counted(run_stage(plan), done + plan.forecast.tasks))
+    return plan.evidence
+
+
+@contextmanager
+def _executor(first: Plan, workers: int) -> Iterator[Callable[[Plan], Iterable[str]]]:
+    """A function from a plan to the parts of its current stage."""
+    if workers == 1 or first.forecast.seconds < WORTH_PROCESSES:
+        yield lambda plan: map(plan.run, range(plan.forecast.stage_tasks))
+        return
+    # Unlike the standard library's pool, it needs no guard in the caller's script.
+    from loky import ProcessPoolExecutor
+
+    count = min(workers, first.forecast.tasks)
+    pool = ProcessPoolExecutor(count, initializer=_start, initargs=(first.study,), env=ONE_THREAD)
+    try:
+        yield lambda plan: pool.map(partial(_run, plan.outputs), range(plan.forecast.stage_tasks))
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _start(study: Study) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
+    _child_plan.append(Plan(study))
+
+
+def _run(outputs: tuple[str, ...], task: int) -> str:
+    if _child_plan[0].outputs != outputs:
+        _child_plan[0] = Plan(_child_plan[0].study, outputs)
+    return _child_plan[0].run(task)

@@ -1,0 +1,88 @@
+"""The division of a study's fits into tasks, which never changes a number."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+from lossgap.engine import stage
+from lossgap.folds.schemes import Scheme
+from lossgap.learners import Learner
+from lossgap.methods import METHODS
+from lossgap.methods.base import Contrast
+from lossgap.study import Study
+
+
+@dataclass(frozen=True)
+class SharedFits:
+    """Methods that are scored on the same fitted models."""
+
+    scheme: Scheme
+    learner: Learner
+    cause: int
+    contrast: type[Contrast]
+    methods: list[str]
+
+
+class Piece(NamedTuple):
+    """One fit, and a range of the contrast's terms to score on it."""
+
+    replicate: int
+    fit: int
+    terms: slice
+
+
+class Batch:
+    """The pieces of shared fits on replicates of one size, in tasks of about equal time."""
+
+    def __init__(self, study: Study, shared: SharedFits, replicates: range, rows: int) -> None:
+        sample, subsample_size = study.sample, study.spec.interval.subsample_size
+        self.shared, self._replicates = shared, replicates
+        size_ratio = rows / (subsample_size or len(sample) // 2)
+        self.contrast = shared.contrast(study.columns, sample.n_columns, size_ratio)
+        self._fits, n_terms = shared.scheme.fits(study.spec), self.contrast.most_terms()
+        refits = sum(METHODS[m].refits * n_terms + METHODS[m].distils for m in shared.methods)
+        fit = shared.learner.seconds(rows, sample.n_columns, sample.outcome.n_free_outputs)
+        per_term = refits * fit / n_terms + _draw_seconds(study, shared, rows)
+
+        # A piece may have to repeat the full fit, so its terms should be worth as much.
+        self._terms_per_piece = min(math.ceil(max(stage.LONGEST_TASK, fit) / per_term), n_terms)
+        self.pieces_per_fit = math.ceil(n_terms / self._terms_per_piece)
+        n_fits = len(replicates) * self._fits
+        self._n_pieces = n_fits * self.pieces_per_fit
+        cost = stage.Cost.of_items(self._n_pieces, fit + self._terms_per_piece * per_term)
+        seconds = n_fits * (fit + n_terms * per_term)
+        self.cost = cost._replace(seconds=seconds, fits=n_fits * (1 + refits))
+
+    def pieces(self, task: int) -> Iterator[Piece]:
+        for piece in range(self._n_pieces)[self.cost.items(task, self._n_pieces)]:
+            rest, part = divmod(piece, self.pieces_per_fit)
+            replicate, fit = divmod(rest, self._fits)
+            terms = slice(part * self._terms_per_piece, (part + 1) * self._terms_per_piece)
+            yield Piece(self._replicates[replicate], fit, terms)
+
+
+def schedule(study: Study) -> list[Batch]:
+    interval = study.spec.interval
+    runs = [(range(1), len(study.sample))]
+    if interval.subsamples and interval.subsample_size:
+        runs.append((range(1, interval.subsamples + 1), interval.subsample_size))
+    return [Batch(study, shared, *run) for run in runs for shared in _shared_fits(study)]
+
+
+def _shared_fits(study: Study) -> list[SharedFits]:
+    found: dict[tuple[object, ...], SharedFits] = {}
+    for (name, learner), cause in product(study.learners.items(), range(len(study.causes))):
+        scheme, contrast = METHODS[name].scheme, METHODS[name].contrast
+        shared = SharedFits(scheme, learner.learner, cause, contrast, [])
+        found.setdefault((scheme, learner.name, cause, contrast), shared).methods.append(name)
+    return list(found.values())
+
+
+def _draw_seconds(study: Study, shared: SharedFits, rows: int) -> float:
+    """A rough time to score one term with all the methods, apart from their refits."""
+    predicting = shared.scheme.test_rows(study.spec, rows) * shared.learner.seconds_per_draw
+    sampling = 1e-3 + 2e-6 * min(rows, 50_000)
+    methods = [METHODS[name] for name in shared.methods]
+    return sum(2e-4 + (not each.refits) * predicting + each.samples * sampling for each in methods)

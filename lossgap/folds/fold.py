@@ -1,0 +1,130 @@
+"""The fold."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
+from lossgap.data.splits import k_folds
+from lossgap.learners import Learner
+from lossgap.learners.model import Constant, Model, Replacer
+from lossgap.losses import Loss
+from lossgap.numerics.arrays import Columns, Floats, Ints
+from lossgap.samplers import DonorPool, fit_sampler
+from lossgap.samplers.shuffling import shuffles
+
+# Draws come in batches, so that memory does not grow with their number. A large fold still gets
+# several at a time, since trees do much of their work once per batch.
+ROWS_PER_BATCH, DRAWS_PER_BATCH, MOST_PREDICTIONS = 50_000, 10, 4_000_000
+
+
+@dataclass(frozen=True)
+class FitSettings:
+    """What the folds of a job share."""
+
+    learner: Learner
+    loss: Loss[Any]
+    draws: int
+    samplers: Mapping[Columns, str]
+    """The name of the sampler for each set of columns."""
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A fitted model with its training rows and test rows: all that a restriction may use."""
+
+    settings: FitSettings
+    seed: Seed
+    train: Sample
+    test: Sample
+    model: Model
+    mass: float
+    """The weight of this fold among the others."""
+    ends: Ints | None = None
+    """Where each tree's rows end, if `test` strings together the rows of many trees."""
+    model_loss: Callable[[], float] | None = None
+    """The loss to report for the model, if that is not its loss on `test`."""
+
+    @cached_property
+    def blocks(self) -> list[slice]:
+        """Parts of the test rows that are shuffled and ranked each by itself."""
+        ends = [len(self.test)] if self.ends is None else self.ends.tolist()
+        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each test row's share in the fold's mean loss. Blocks of any size count alike."""
+        totals = np.add.reduceat(self.test.weight, [block.start for block in self.blocks])
+        sizes = [block.stop - block.start for block in self.blocks]
+        shares: Floats = self.test.weight / np.repeat(totals * len(sizes), sizes)
+        return shares
+
+    @cached_property
+    def predict_with(self) -> Replacer:
+        return self.model.replacer(self.test.x)
+
+    @cached_property
+    def fitted(self) -> Floats:
+        """The model's predictions for its own training rows."""
+        return self.model.predict(self.train.x)
+
+    @cached_property
+    def constant(self) -> Model:
+        return Constant(self.settings.loss.constant(self.train.outcome, self.train.weight))
+
+    @cached_property
+    def pool(self) -> DonorPool:
+        """The donor pool for the test rows."""
+        return DonorPool(self.train, self.test.x, self.seed)
+
+    @cached_property
+    def training_pools(self) -> list[tuple[Ints, DonorPool]]:
+        """Each half of the training rows, with the other half as its donor pool. A sampler would
+        hand a row that it has seen its own value back.
+        """
+        halves = k_folds(self.train.unstratified(), 2, self.seed.at("halves"))
+        return [
+            (half.test, DonorPool(self.train.take(half.train), self.train.x[half.test], self.seed))
+            for half in halves
+        ]
+
+    def refit(self, train: Sample) -> Model:
+        """Fit changed rows with the full model's own randomness, so that only the change shows."""
+        return self.settings.learner.fit(train, self.seed) if train.n_columns else self.constant
+
+    def batches(self) -> Iterator[int]:
+        """How many draws to make at a time."""
+        outputs = self.test.outcome.prediction_size
+        affordable = min(MOST_PREDICTIONS // (len(self.test) * outputs), DRAWS_PER_BATCH)
+        size = max(ROWS_PER_BATCH // len(self.test), affordable, 1)
+        for done in range(0, self.settings.draws, size):
+            yield min(size, self.settings.draws - done)
+
+    def conditional_draws(self, columns: Columns, stream: str) -> Iterator[Floats]:
+        """Batches of the columns drawn given the others: (n_draws, n_rows, n_sampled)."""
+        if not self.train.others(columns):
+            return self.marginal_draws(columns)
+        seed = self.seed.at(stream, *columns)
+        sampler = fit_sampler(self.pool, columns, self.settings.samplers[columns], seed)
+        return map(sampler.draw, self.batches())
+
+    def marginal_draws(self, columns: Columns) -> Iterator[Floats]:
+        """Batches of the columns shuffled among the test rows: (n_draws, n_rows, n_sampled)."""
+        values = self.test.x[:, columns]
+        return (values.take(donors, axis=0) for donors in self.shuffles())
+
+    def shuffles(self) -> Iterator[Ints]:
+        """Batches of donors, of shape (n_draws, n_rows), the same for every set of columns."""
+        for batch, count in enumerate(self.batches()):
+            yield self._shuffles(batch, count) if batch else self._first_shuffles
+
+    @cached_property
+    def _first_shuffles(self) -> Ints:
+        return self._shuffles(0, next(self.batches()))
+
+    def _shuffles(self, batch: int, count: int) -> Ints:
+        return shuffles(self.test, count, self.seed.at("shuffles", batch).rng(), self.blocks)

@@ -1,0 +1,97 @@
+"""The evaluation schemes: on held-out rows, in sample, and out of bag."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import cast
+
+import numpy as np
+
+from lossgap.data.sample import Sample
+from lossgap.data.seeds import Seed
+from lossgap.data.splits import Split, bootstrap, cross_validation
+from lossgap.folds.fold import FitSettings, Fold
+from lossgap.learners.forest import RandomForest
+from lossgap.numerics.arrays import Floats
+from lossgap.spec import Spec
+
+# Out-of-bag rows of many trees are scored together, up to this many cells at a time.
+CELLS_PER_BATCH = 30_000_000
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """A way to fit models and to choose the rows that they are scored on."""
+
+    fits: Callable[[Spec], int]
+    """How many full models one run of the estimator fits."""
+    folds: Callable[[Sample, Spec, FitSettings, Seed, int], Iterator[Fold]]
+    """Fits the model with the given number, and yields its folds."""
+    test_rows: Callable[[Spec, int], float] = lambda spec, rows: rows * spec.draws / spec.folds
+    """Roughly how many predictions one fit makes for one set of columns."""
+    has_many_folds: bool = False
+    """One fit has more folds than memory holds at once."""
+
+
+def held_out_split(sample: Sample, spec: Spec, seed: Seed, index: int) -> Split | None:
+    """The split with this number, or None if a small subsample has fewer than the spec asks."""
+    if spec.resampling == "bootstrap":
+        return bootstrap(sample, seed.at("bootstrap", index))
+    repeat, fold = divmod(index, spec.folds)
+    splits = cross_validation(sample, spec.folds, seed.at("folds", repeat))
+    return splits[fold] if fold < len(splits) else None
+
+
+def _held_out(
+    sample: Sample, spec: Spec, settings: FitSettings, seed: Seed, index: int
+) -> Iterator[Fold]:
+    if split := held_out_split(sample, spec, seed, index):
+        train, test, seed = sample.take(split.train), sample.take(split.test), seed.at(index)
+        mass = float(sample.weight[split.test].sum())
+        yield Fold(settings, seed, train, test, settings.learner.fit(train, seed), mass)
+
+
+def _in_sample(
+    sample: Sample, spec: Spec, settings: FitSettings, seed: Seed, index: int
+) -> Iterator[Fold]:
+    seed = seed.at("in_sample")
+    yield Fold(settings, seed, sample, sample, settings.learner.fit(sample, seed), len(sample))
+
+
+def _out_of_bag(
+    sample: Sample, spec: Spec, settings: FitSettings, seed: Seed, index: int
+) -> Iterator[Fold]:
+    """Each tree is a model, and the rows outside its bag are its test rows."""
+    assert isinstance(settings.learner, RandomForest)
+    seed = seed.at("out_of_bag", index)
+    forest = settings.learner.grow(sample, seed)
+
+    @cache
+    def model_loss() -> float:
+        losses = settings.loss.score(
+            sample.outcome, sample.weight, forest.predict_out_of_bag()[None]
+        )[0]
+        return float(np.average(losses, weights=sample.weight if settings.loss.is_mean else None))
+
+    out_of_bag = forest.bags == 0
+    usable = np.flatnonzero(out_of_bag.sum(axis=1) > 1)
+    per_batch = max(3 * CELLS_PER_BATCH // (len(sample) * (sample.n_columns + 50)), 1)
+    binned = replace(sample, x=cast(Floats, forest.bins))  # shuffling moves bins as well as values
+    for start in range(0, len(usable), per_batch):
+        trees = usable[start : start + per_batch]
+        tree, rows = np.nonzero(out_of_bag[trees])
+        yield Fold(
+            replace(settings, draws=1),  # a row is shuffled anew for each tree
+            seed.at(start),
+            sample,
+            binned.take(rows),
+            forest.tree_by_tree(trees[tree]),
+            mass=len(trees),
+            ends=np.cumsum(np.bincount(tree)),
+            model_loss=model_loss,
+        )
+
+
+HELD_OUT = Scheme(lambda spec: spec.folds * spec.repeats, _held_out)
+IN_SAMPLE = Scheme(lambda spec: 1, _in_sample)
+OUT_OF_BAG = Scheme(lambda spec: spec.repeats, _out_of_bag, lambda spec, rows: 5 * rows, True)

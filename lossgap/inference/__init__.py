@@ -1,0 +1,1 @@
+"""From estimates and their replicates to intervals, tests, ranks and comparisons."""

@@ -1,0 +1,111 @@
+"""The estimates of one method: the one object that passes from fitting to inference."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+
+from lossgap.numerics.arrays import Floats
+
+Array = Annotated[
+    Floats,
+    PlainValidator(lambda given: np.asarray(given, dtype=float)),
+    PlainSerializer(lambda array: array.tolist(), list[Any]),
+]
+"""An array that travels as JSON."""
+
+
+class Record(BaseModel):
+    """A value that passes between processes, and comes back from JSON exactly as it was."""
+
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+
+
+class ClusterTotals(Record):
+    """Weighted sums over each cluster's test rows, each of shape (n_clusters,) but the first."""
+
+    gap: Array
+    """Shape (n_sets, n_clusters)."""
+    null_gap: Array
+    baseline_loss: Array
+    weight: Array
+
+    def moments(self) -> Floats:
+        """The fields of `Moments`, in shape (n_sets, n_fields)."""
+        gap, excess = self.gap, self.gap - self.null_gap
+        weight, baseline = (
+            np.broadcast_to(v, gap.shape) for v in (self.weight, self.baseline_loss)
+        )
+        moments = Moments(
+            gap_gap=np.vecdot(gap, gap),
+            gap_weight=np.vecdot(gap, weight),
+            gap_baseline=np.vecdot(gap, baseline),
+            excess_excess=np.vecdot(excess, excess),
+            excess_weight=np.vecdot(excess, weight),
+            weight_weight=np.vecdot(weight, weight),
+            baseline_baseline=np.vecdot(baseline, baseline),
+        )
+        return np.column_stack(moments)
+
+
+class Moments(NamedTuple):
+    """Sums over clusters of products of their totals. The excess is the gap less the null gap."""
+
+    gap_gap: Floats
+    gap_weight: Floats
+    gap_baseline: Floats
+    excess_excess: Floats
+    excess_weight: Floats
+    weight_weight: Floats
+    baseline_baseline: Floats
+
+
+class Estimates(Record):
+    """Mean losses and gaps over the folds of each replicate; NaN where the loss is undefined.
+
+    Arrays have shape (n_replicates, n_features), or (n_replicates, 1) if features share them.
+    Replicate 0 is the whole table, and the others are its subsamples.
+    """
+
+    gap: Array
+    scaled_by_fold: Array
+    """The mean of each fold's gap over its own loss of the best overall constant."""
+    null_gap: Array
+    full_loss: Array
+    baseline_loss: Array
+    moments: Array
+    """Shape (n_features, n_fields): the whole table's `Moments`, scaled to give variances."""
+
+    @property
+    def excess(self) -> Floats:
+        return self.gap - self.null_gap
+
+    @property
+    def scaled(self) -> Floats:
+        return ratio(self.gap, self.baseline_loss)
+
+    def gap_error(self) -> Floats:
+        """The standard error over rows, which leaves out how the fitted models vary."""
+        sums = Moments(*self.moments.T)
+        return _ratio_error(self.gap[0], sums.gap_gap, sums.gap_weight, sums.weight_weight)
+
+    def excess_error(self) -> Floats:
+        sums, excess = Moments(*self.moments.T), self.excess[0]
+        return _ratio_error(excess, sums.excess_excess, sums.excess_weight, sums.weight_weight)
+
+    def scaled_error(self) -> Floats:
+        sums, scaled = Moments(*self.moments.T), self.scaled[0]
+        error = _ratio_error(scaled, sums.gap_gap, sums.gap_baseline, sums.baseline_baseline)
+        return ratio(error, self.baseline_loss[0])
+
+
+def _ratio_error(value: Floats, top_top: Floats, top_bottom: Floats, bottom: Floats) -> Floats:
+    """The root of the sum of (top - value * bottom) squared, as the delta method needs it."""
+    return np.sqrt(np.maximum(top_top - 2 * value * top_bottom + value**2 * bottom, 0))
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """The quotients, with NaN where the denominator is zero."""
+    quotients = np.full(np.broadcast(numerator, denominator).shape, np.nan)
+    np.divide(numerator, denominator, out=quotients, where=denominator != 0)
+    return quotients

@@ -1,0 +1,18 @@
+"""Corrections of p-values for multiple testing."""
+
+import numpy as np
+
+from lossgap.numerics.arrays import Floats
+
+
+def adjust(p_values: Floats, method: str) -> Floats:
+    """Holm's or Benjamini and Hochberg's adjusted p-values. NaN stays NaN."""
+    if method == "none" or np.isnan(p_values).any():
+        return p_values
+    if method == "fdr":
+        from scipy.stats import false_discovery_control
+
+        return np.asarray(false_discovery_control(p_values))
+    order = np.argsort(p_values)
+    stepped = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(stepped, 1)[np.argsort(order)]

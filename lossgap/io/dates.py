@@ -1,0 +1,76 @@
+"""Dates as people write them, as days since 1970."""
+
+import numpy as np
+import polars as pl
+
+from lossgap.numerics.arrays import Flags, Floats
+
+DAY = 86_400
+CENTURY = 36_525
+CLOCK = (
+    r"(?i)^(?<date>.*?)(?:(?:T|,? )(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?"
+    r" ?(?<half>[ap]m)? ?(?:Z|UTC|(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"
+)
+# Each shape guards its format, because %Y would also take a year of two digits.
+PLAIN_FORMATS = {
+    r"^\d{4} \d\d? \d\d?$": "%Y %m %d",
+    r"^\d\d? [A-Za-z]+ \d{4}$": "%d %B %Y",
+    r"^\d\d? [A-Za-z]+ \d\d$": "%d %B %y",
+    r"^[A-Za-z]+ \d\d? \d{4}$": "%B %d %Y",
+}
+DAY_FIRST = {r"^\d\d? \d\d? \d{4}$": "%d %m %Y", r"^\d\d? \d\d? \d\d$": "%d %m %y"}
+MONTH_FIRST = {shape: form.replace("%d %m", "%m %d") for shape, form in DAY_FIRST.items()}
+
+
+def looks_like_dates(text: pl.Series) -> bool:
+    head = text.head(50)
+    if 2 * head.str.contains(r"\d[-/., ].*\d\d").sum() <= len(head):
+        return False
+    return any(2 * parse_dates(head, order).count() > len(head) for order in (True, False))
+
+
+def parse_dates(text: pl.Series, day_first: bool) -> pl.Series:
+    """Each cell's date, or null if it is none. Times with a zone count in UTC."""
+    date = (
+        pl.col("date")
+        .str.replace(r"^([12]\d{3}-[01]\d)$", "${1}-01")
+        .str.replace(r"^(\d\d? \d\d? \d+|\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d)$", "")  # no dates
+        .str.replace_all(r"[-/., ]+", " ")
+    )
+    formats = PLAIN_FORMATS | (DAY_FIRST if day_first else MONTH_FIRST)
+    days = pl.coalesce(
+        pl.when(date.str.contains(shape)).then(date).str.to_date(form, strict=False)
+        for shape, form in formats.items()
+    )
+    parts = text.str.extract_groups(CLOCK).struct.unnest()
+    seconds = parts.select(days.cast(pl.Float64) * DAY + _seconds_into_day()).to_series()
+    lacks_century = ~parts["date"].str.contains(r"\d{4}").fill_null(True).to_numpy()
+    return pl.Series(_close_together(seconds.to_numpy() / DAY, lacks_century)).fill_nan(None)
+
+
+def _close_together(days: Floats, lacks_century: Flags) -> Floats:
+    """Years of two digits get the centuries that span the least time: 55 goes with 72."""
+    known = np.sort(days[lacks_century & ~np.isnan(days)])
+    gaps = np.diff(known)
+    if not len(gaps) or gaps.max() <= CENTURY - np.ptp(known):
+        return days
+    return np.where(lacks_century & (days > known[gaps.argmax()]), days - CENTURY, days)
+
+
+def in_days(cells: pl.Series) -> Floats:
+    """The same numbers for cells that are typed as dates already; durations in days too."""
+    is_duration = cells.dtype == pl.Duration
+    microseconds = cells.dt.total_microseconds() if is_duration else cells.dt.epoch("us")
+    return np.asarray(microseconds.to_numpy() / 1e6 / DAY)
+
+
+def _seconds_into_day() -> pl.Expr:
+    def part(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
+
+    half = pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(part("hour")).otherwise(part("hour") % 12)
+    hour += pl.when(half == "pm").then(12).otherwise(0)
+    zone = 60 * part("zone_hour") + part("zone_minute")
+    zone = pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone)
+    return 60 * (60 * hour + part("minute") - zone) + part("second")

@@ -1,0 +1,89 @@
+"""The interface of a fitted model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lossgap.data.outcomes import Classes
+from lossgap.numerics.arrays import Columns, Floats
+
+Replacer = Callable[[Columns, Floats], Floats]
+"""Predicts fixed rows with some columns replaced. It takes the columns, and their values in shape
+(n_draws, n_rows, n_replaced), and returns shape (n_draws, n_rows, n_outputs)."""
+CELLS_AT_ONCE = 1_000_000
+
+
+class Model(ABC):
+    """Something that predicts."""
+
+    @abstractmethod
+    def predict(self, x: Floats) -> Floats:
+        """Predict rows of shape (n_rows, n_columns), in shape (n_rows, n_outputs)."""
+
+    def replacer(self, x: Floats) -> Replacer:
+        """A `Replacer` for these rows. Models that know a faster one override this."""
+
+        def predict_some(columns: Columns, draws: Floats) -> Floats:
+            rows = np.tile(x, (len(draws), 1))
+            rows[:, columns] = draws.reshape(-1, len(columns))
+            return self.predict(rows).reshape(len(draws), len(x), -1)
+
+        def predict_with(columns: Columns, draws: Floats) -> Floats:
+            size = max(CELLS_AT_ONCE // x.size, 1)
+            starts = range(0, len(draws), size)
+            return np.vstack([predict_some(columns, draws[at : at + size]) for at in starts])
+
+        return predict_with
+
+    def refit_without(self, columns: Columns) -> "Model | None":
+        """What the learner would fit without these columns, if this model knows a short cut.
+        It takes all the columns, and ignores these.
+        """
+        return None
+
+    def predict_without(self, x: Floats, columns: Columns) -> Floats:
+        """Predict with the coefficients of these columns at zero, for a model that has some."""
+        raise TypeError(f"{type(self).__name__} has no coefficients")
+
+
+@dataclass(frozen=True)
+class Constant(Model):
+    """The same prediction for every row."""
+
+    value: Floats
+
+    def predict(self, x: Floats) -> Floats:
+        return np.tile(self.value, (len(x), 1))
+
+    def predict_without(self, x: Floats, columns: Columns) -> Floats:
+        return self.predict(x)
+
+
+@dataclass(frozen=True)
+class WithAbsentClasses(Model):
+    """A model that was fitted on some of the job's classes, widened to all of them."""
+
+    model: Model
+    classes: Classes
+
+    def predict(self, x: Floats) -> Floats:
+        return self.classes.widen(self.model.predict(x))
+
+    def replacer(self, x: Floats) -> Replacer:
+        predict_with = self.model.replacer(x)
+        return lambda columns, draws: self.classes.widen(predict_with(columns, draws))
+
+    def predict_without(self, x: Floats, columns: Columns) -> Floats:
+        return self.classes.widen(self.model.predict_without(x, columns))
+
+
+def probabilities_from(scores: Floats) -> Floats:
+    """The softmax of a score for each class, or of the log odds of the second of two."""
+    if scores.shape[-1] == 1:
+        second = 1 / (1 + np.exp(-np.clip(scores, -700, 700)))
+        return np.concatenate([1 - second, second], axis=-1)
+    odds: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    odds /= odds.sum(axis=-1, keepdims=True)
+    return odds

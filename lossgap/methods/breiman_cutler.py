@@ -1,0 +1,14 @@
+"""Breiman-Cutler importance: permutation importance of each tree on its out-of-bag rows."""
+
+from lossgap.data.outcomes import Classes
+from lossgap.folds.schemes import OUT_OF_BAG
+from lossgap.methods import permutation
+from lossgap.methods.base import Method
+
+METHOD = Method(
+    permutation.restrict,
+    "How much does a single tree of the forest rely on this feature, on average?",
+    scheme=OUT_OF_BAG,
+    learner="random_forest",
+    default_losses={Classes: "brier"},  # one tree's probabilities are too coarse for the log loss
+)

@@ -1,0 +1,19 @@
+"""Conditional importance: the same model, with the columns drawn given the other columns."""
+
+from collections.abc import Iterator
+
+from lossgap.folds.fold import Fold
+from lossgap.methods.base import Method
+from lossgap.numerics.arrays import Columns, Floats
+
+
+def restrict(fold: Fold, columns: Columns) -> Iterator[Floats]:
+    for draws in fold.conditional_draws(columns, "conditional"):
+        yield fold.predict_with(columns, draws)
+
+
+METHOD = Method(
+    restrict,
+    "How much does the fitted model rely on what this feature adds to the other columns?",
+    samples=True,
+)

@@ -1,0 +1,18 @@
+"""Permutation importance: the same model, with the columns shuffled among the test rows."""
+
+from collections.abc import Iterator
+
+from lossgap.folds.fold import Fold
+from lossgap.methods.base import Method
+from lossgap.numerics.arrays import Columns, Floats
+
+
+def restrict(fold: Fold, columns: Columns) -> Iterator[Floats]:
+    for draws in fold.marginal_draws(columns):
+        yield fold.predict_with(columns, draws)
+
+
+METHOD = Method(
+    restrict,
+    "How much does the fitted model rely on this feature, even where others could stand in?",
+)

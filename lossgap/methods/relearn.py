@@ -1,0 +1,46 @@
+"""Hooker and Mentch's relearning: a refit with the columns replaced in the training rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lossgap.folds.fold import Fold
+from lossgap.methods.base import Method
+from lossgap.numerics.arrays import Columns, Floats
+from lossgap.samplers import fit_sampler
+from lossgap.samplers.shuffling import shuffles
+
+
+def after_shuffling(fold: Fold, columns: Columns) -> Iterator[Floats]:
+    rng = fold.seed.at("permute_relearn", *columns).rng()
+    donors = shuffles(fold.train, 1, rng)[0]
+    yield _relearn(fold, columns, fold.train.x[:, columns][donors])
+
+
+def after_drawing(fold: Fold, columns: Columns) -> Iterator[Floats]:
+    if not fold.train.others(columns):
+        yield from after_shuffling(fold, columns)
+        return
+    values = np.empty((len(fold.train), len(columns)))
+    for half, (rows, pool) in enumerate(fold.training_pools):
+        seed = fold.seed.at("conditional_relearn", half, *columns)
+        values[rows] = fit_sampler(pool, columns, fold.settings.samplers[columns], seed).draw(1)[0]
+    yield _relearn(fold, columns, values)
+
+
+def _relearn(fold: Fold, columns: Columns, values: Floats) -> Floats:
+    return fold.refit(fold.train.with_values(columns, values)).predict(fold.test.x)[None]
+
+
+AFTER_SHUFFLING = Method(
+    after_shuffling,
+    "How much worse does a model predict that was fitted with this feature shuffled?",
+    refits=True,
+)
+AFTER_DRAWING = Method(
+    after_drawing,
+    "How much worse does a model predict that was fitted with this feature drawn from what the "
+    "other columns say about it?",
+    refits=True,
+    samples=True,
+)

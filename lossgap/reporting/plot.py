@@ -1,0 +1,126 @@
+"""The forest plot. It is written as SVG directly, so that names stay real text in any script.
+
+Methods differ in the shape of their marks, so the plot reads the same without colour.
+"""
+
+import math
+import os
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from lossgap.reporting.rendering import render
+from lossgap.reporting.words import printable
+from lossgap.result import Importance, MethodResult, ResultData
+
+COLOURS = ("#1b5e9e", "#c2500a", "#1a7a55", "#8a3fa0", "#444444")
+SHAPES = (
+    "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",  # circle
+    "M-3.5-3.5h7v7h-7z",  # square
+    "M0-4.5L4.5 3.5h-9z",  # triangle
+    "M0-5L5 0L0 5L-5 0z",  # diamond
+    "M0 4.5L4.5-3.5h-9z",  # triangle, downwards
+)
+LINE, PER_METHOD, MARGIN = 18, 11, 24  # pixels
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A picture that shows itself in a notebook."""
+
+    svg: str
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        Path(path).write_text(self.svg, encoding="utf-8")
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+
+class Style(NamedTuple):
+    name: str
+    shape: str
+    colour: str
+    fill: str
+
+
+class Axis(NamedTuple):
+    low: float
+    high: float
+    left: float
+    right: float
+
+    def x(self, value: float) -> float:
+        share = (value - self.low) / (self.high - self.low)
+        return round(self.left + share * (self.right - self.left), 1)
+
+    @property
+    def ticks(self) -> list[float]:
+        """The round values within its range."""
+        rough = (self.high - self.low) / max((self.right - self.left) / 60, 2)
+        power = 10 ** math.floor(math.log10(rough))
+        step = next(step for step in (1, 2, 5, 10) if step * power >= rough) * power
+        counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        return [count * step for count in counts]
+
+
+class Panel(NamedTuple):
+    cause: str | None
+    rows: list[tuple[str, list[Importance]]]
+    """Each feature with its importance under every method, in the first method's order."""
+
+
+def forest_plot(result: ResultData, width: int = 760, most: int | None = None) -> Plot:
+    """Plot the `most` features that rank highest under any method, or all."""
+    methods = list(dict.fromkeys(block.method for block in result.methods))
+    causes = dict.fromkeys(block.cause for block in result.methods)
+    panels = [_panel([b for b in result.methods if b.cause == cause], most) for cause in causes]
+    rows = [row for panel in panels for _, importances in panel.rows for row in importances]
+    labels = {row.feature: _label(row.feature, 0.38 * width) for row in rows}
+    ends = [v for r in rows for v in (r.estimate, r.lower, r.upper, r.null_value) if v is not None]
+    low, high = min(0, *ends), max(0, *ends)
+    slack = 0.03 * (high - low or 1)
+    left = 16 + round(max(20, *map(_pixels, labels.values())))
+    svg = render(
+        "plot.svg",
+        result=result,
+        width=width,
+        panels=panels,
+        styles=[_style(name, at) for at, name in enumerate(methods)],
+        axis=Axis(low - slack, high + slack, left, width - MARGIN),
+        labels=labels,
+        has_null=any(row.null_value for row in rows),
+        row_height=10 + PER_METHOD * len(methods),
+        per_method=PER_METHOD,
+        line=LINE,
+    )
+    return Plot(svg)
+
+
+def _panel(blocks: list[MethodResult], most: int | None) -> Panel:
+    by_name = [{row.feature: row for row in block.importances} for block in blocks]
+    rows = [(name, [table[name] for table in by_name]) for name in by_name[0]]
+    top = dict(sorted(rows, key=lambda row: min(each.rank for each in row[1]))[:most])
+    return Panel(blocks[0].cause, [row for row in rows if row[0] in top])
+
+
+def _style(name: str, at: int) -> Style:
+    turn, place = divmod(at, len(SHAPES))
+    return Style(name, SHAPES[place], COLOURS[place], "#fff" if turn else COLOURS[place])
+
+
+def _label(name: str, room: float) -> str:
+    shorter = (printable(name, longest) for longest in range(min(len(name), 80), 3, -1))
+    return next((label for label in shorter if _pixels(label) <= room), printable(name, 4))
+
+
+def _pixels(text: str) -> float:
+    """The text's width, roughly and rather too large: the reader's font is not known."""
+
+    def of(letter: str) -> float:
+        if letter in "MWmw%@…" or unicodedata.east_asian_width(letter) in "WF":
+            return 13
+        return 9.5 if letter.isupper() else 7.2
+
+    return sum(map(of, text))

@@ -1,0 +1,22 @@
+"""The templates, which escape whatever is put into them."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from lossgap.reporting import words
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(words=words, **values)
+
+
+@cache
+def _environment() -> Environment:
+    return Environment(
+        loader=PackageLoader("lossgap.reporting"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )

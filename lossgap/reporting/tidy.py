@@ -1,0 +1,31 @@
+"""The result as one table."""
+
+import polars as pl
+
+from lossgap.result import ResultData
+
+TEXTS = ("method", "cause", "feature", "columns")
+WHOLE_NUMBERS = ("rank", "rank_lower", "rank_upper")
+FORMULA_START = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"  # noqa: RUF001
+
+
+def tidy_frame(result: ResultData) -> pl.DataFrame:
+    rows = []
+    for block in result.methods:
+        for importance in block.importances:
+            row = {"method": block.method, "cause": block.cause}
+            for name, value in importance.model_dump().items():
+                parts = value.items() if isinstance(value, dict) else [("", value)]
+                row |= {f"{name}_{part}".rstrip("_"): number for part, number in parts}
+            rows.append(row | {"columns": "; ".join(importance.columns)})
+    types = dict.fromkeys(TEXTS, pl.String()) | dict.fromkeys(WHOLE_NUMBERS, pl.Int64())
+    return pl.DataFrame(rows, schema={name: types.get(name, pl.Float64()) for name in rows[0]})
+
+
+def tidy_csv(result: ResultData) -> str:
+    """The frame as CSV, with an apostrophe before names that a spreadsheet would run."""
+    return (
+        tidy_frame(result)
+        .with_columns(pl.col(TEXTS).str.replace(FORMULA_START, "'${1}"))
+        .write_csv()
+    )

@@ -1,0 +1,47 @@
+"""Put the API together."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from lossgap_service.api.context import Context
+from lossgap_service.api.observing import Observer
+from lossgap_service.api.openapi import DESCRIPTION, complete_openapi
+from lossgap_service.api.problems import add_handlers
+from lossgap_service.api.routes import capabilities, datasets, jobs, probes, results
+from lossgap_service.settings import Settings
+
+
+def create_app(settings: Settings) -> FastAPI:
+    app = FastAPIOffline(
+        title="lossgap",
+        version=version("lossgap"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        lifespan=_lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
+    )
+    app.state.context = context = Context(settings)
+    for resource in (jobs, results, datasets, capabilities, probes):
+        app.include_router(resource.router)
+    add_handlers(app)
+    app.add_middleware(Observer, metrics=context.metrics)
+    complete_openapi(app.openapi())
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    listener = asyncio.create_task(app.state.context.waiter.listen())
+    yield
+    listener.cancel()
+
+
+if __name__ == "__main__":
+    print(json.dumps(create_app(Settings()).openapi(), indent=2))

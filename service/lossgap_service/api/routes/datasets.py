@@ -1,0 +1,93 @@
+"""Store a table once, for many jobs."""
+
+import re
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from lossgap.errors import InputError
+from lossgap.spec import ReadOptions
+from lossgap.validation import Strict, parse
+from lossgap_service.api.context import Context, Owner, Service
+from lossgap_service.api.openapi import DATASET_BODY
+from lossgap_service.api.problems import problems
+from lossgap_service.intake import steps
+from lossgap_service.intake.forms import is_multipart, read_form
+from lossgap_service.intake.json_text import check_fields, parse_json
+from lossgap_worker.store import Dataset
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"], responses=problems(401, 422, 503))
+
+
+class RawUpload(Strict):
+    read: str | None = None
+    """How to read a raw body, as JSON."""
+
+
+class Upload(Strict):
+    read: ReadOptions = ReadOptions()
+
+
+@router.post(
+    "",
+    status_code=201,
+    responses=problems(400, 413, 429),
+    openapi_extra={"requestBody": DATASET_BODY},
+)
+async def store_dataset(
+    request: Request,
+    response: Response,
+    service: Service,
+    owner: Owner,
+    query: Annotated[RawUpload, Query()],
+) -> Dataset:
+    """Store the file in the form field `data`, or the raw body, and tell how it was read."""
+    with service.budget.share() as share:
+        stored = await _store(share.metered(request), service, owner, query)
+    response.headers["Location"] = f"{request.scope.get('root_path', '')}/v1/datasets/{stored.id}"
+    return stored
+
+
+@router.get("/{id}", responses=problems(404))
+def get_dataset(id: str, service: Service, owner: Owner) -> Dataset:
+    """The table's description."""
+    return service.store.datasets.get(owner, id)
+
+
+@router.delete("/{id}", status_code=204, responses=problems(404, 409))
+def delete_dataset(id: str, service: Service, owner: Owner) -> None:
+    """Erase the table, unless an unfinished job uses it. Finished jobs keep their results."""
+    service.store.datasets.delete(owner, id)
+
+
+async def _store(request: Request, service: Context, owner: str, query: RawUpload) -> Dataset:
+    fields, data = await _fields_and_data(request, service)
+    if query.read:
+        fields.setdefault("read", parse_json(query.read, "read", service.settings))
+    check_fields(fields)
+    read = parse(Upload, fields).read
+    if data is None:
+        raise InputError("missing_field", "Send the table in the form field 'data'.")
+    description = await service.reader.run(partial(steps.describe, read), data)
+
+    def store() -> Dataset:
+        datasets = service.store.datasets
+        datasets.check_room(len(data))
+        dataset = datasets.add(owner, data, read, description)
+        datasets.keep(dataset)
+        return datasets.get(owner, dataset)
+
+    return await run_in_threadpool(store)
+
+
+async def _fields_and_data(
+    request: Request, service: Context
+) -> tuple[dict[str, Any], bytes | None]:
+    if is_multipart(request):
+        return await read_form(request, service.settings)
+    body = await request.body()
+    if re.match(rb'\s*\{\s*"(data|read)"', body):
+        return await service.reader.run(partial(steps.split_body, True), body)
+    return {}, body

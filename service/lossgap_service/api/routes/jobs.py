@@ -1,0 +1,101 @@
+"""Submit, watch, list, cancel and delete jobs."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from pydantic import Field
+
+from lossgap.validation import Strict
+from lossgap_service.api.context import Owner, Service
+from lossgap_service.api.openapi import JOB_BODY
+from lossgap_service.api.problems import problems
+from lossgap_service.api.submission import receive_submission
+from lossgap_service.intake.steps import DryRun
+from lossgap_worker.store import Job, JobPage, Status
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=problems(401, 422, 503))
+
+
+class Waiting(Strict):
+    wait: float = Field(0, ge=0, le=300)
+    """Hold the reply until the job ends, for at most this many seconds."""
+
+
+class Submitting(Waiting):
+    dry_run: bool = False
+    """Queue nothing, and tell what the job would do."""
+
+
+class Listing(Strict):
+    status: Status | None = None
+    limit: int = Field(50, ge=1, le=200)
+    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
+    """The `next` of the page before."""
+
+
+ANSWERS: dict[int | str, dict[str, Any]] = {
+    200: {"model": Job | DryRun, "description": "The job ended within `wait`, or was a dry run."},
+    202: {
+        "model": Job,
+        "description": "The job is stored, and will end.",
+        "headers": {"Location": {"schema": {"type": "string"}}},
+    },
+}
+
+
+@router.post(
+    "",
+    status_code=202,
+    response_model=None,
+    responses=ANSWERS | problems(400, 404, 413, 429),
+    openapi_extra={"requestBody": JOB_BODY},
+)
+async def submit_job(
+    request: Request,
+    service: Service,
+    owner: Owner,
+    query: Annotated[Submitting, Query()],
+    idempotency_key: Annotated[str, Header(max_length=255)] = "",
+) -> Response:
+    """Check a table and a spec, store them, and queue the work."""
+    with service.budget.share() as share:
+        submission = await receive_submission(request, service, owner, share)
+        if query.dry_run:
+            return _json(await submission.dry_run(), 200)
+        job = await submission.accept(idempotency_key)
+    del submission  # a long wait should not hold the table in memory
+    if query.wait:
+        job = await service.waiter.wait(owner, job.id, query.wait, job)
+    response = _json(job, 200 if query.wait and job.has_ended else 202)
+    response.headers["Location"] = f"{request.scope.get('root_path', '')}/v1/jobs/{job.id}"
+    return response
+
+
+@router.get("")
+def list_jobs(service: Service, owner: Owner, query: Annotated[Listing, Query()]) -> JobPage:
+    """Your jobs, newest first, without their results."""
+    return service.store.jobs.page(owner, query.status, query.limit, query.cursor)
+
+
+@router.get("/{id}", responses=problems(404))
+async def get_job(
+    id: str, service: Service, owner: Owner, query: Annotated[Waiting, Query()]
+) -> Job:
+    """The job in any state."""
+    return await service.waiter.wait(owner, id, query.wait)
+
+
+@router.post("/{id}/cancel", responses=problems(404))
+def cancel_job(id: str, service: Service, owner: Owner) -> Job:
+    """Stop the work. A job that has ended stays as it is."""
+    return service.store.jobs.cancel(owner, id)
+
+
+@router.delete("/{id}", status_code=204, responses=problems(404))
+def delete_job(id: str, service: Service, owner: Owner) -> None:
+    """Cancel the job, and erase it, its result, and a table that nothing else uses."""
+    service.store.jobs.delete(owner, id)
+
+
+def _json(body: Job | DryRun, status: int) -> Response:
+    return Response(body.model_dump_json(), status, media_type="application/json")

@@ -1,0 +1,77 @@
+"""A finished job's result in other forms."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import HTMLResponse
+
+from lossgap.api import Result
+from lossgap.inference.comparisons import pick_block
+from lossgap.reporting.report import report_html
+from lossgap.reporting.tidy import tidy_csv
+from lossgap.result import Comparison
+from lossgap.validation import Strict
+from lossgap_service.api.context import Owner, Service
+from lossgap_service.api.problems import problems
+from lossgap_worker.store import Job, RefusedError
+
+router = APIRouter(
+    prefix="/v1/jobs/{id}", tags=["results"], responses=problems(401, 404, 409, 422, 503)
+)
+
+NOTHING_ACTIVE = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
+
+
+class CsvResponse(Response):
+    media_type = "text/csv"
+
+
+class SvgResponse(Response):
+    media_type = "image/svg+xml"
+
+
+class Pair(Strict):
+    a: str
+    b: str
+    method: str | None = None
+    """By default the job's first."""
+    cause: str | None = None
+    """Under competing risks; by default the first."""
+
+
+def _succeeded(id: str, service: Service, owner: Owner) -> tuple[Job, Result]:
+    job = service.store.jobs.get(owner, id)
+    if job.result is None:
+        raise RefusedError(409, "no_result", f"The job is {job.status}, so it has no result.")
+    return job, job.result
+
+
+Succeeded = Annotated[tuple[Job, Result], Depends(_succeeded)]
+
+
+@router.get("/result.csv", response_class=CsvResponse)
+def get_table(succeeded: Succeeded) -> Response:
+    """One row for each method, cause and feature."""
+    return CsvResponse(tidy_csv(succeeded[1]))
+
+
+@router.get("/plot.svg", response_class=SvgResponse)
+def get_plot(succeeded: Succeeded) -> Response:
+    """The estimates with their intervals, and the methods side by side."""
+    return SvgResponse(succeeded[1].plot().svg, headers=NOTHING_ACTIVE)
+
+
+@router.get("/report", response_class=HTMLResponse)
+def get_report(succeeded: Succeeded) -> Response:
+    """One self-contained page to send to a colleague."""
+    job, result = succeeded
+    return HTMLResponse(report_html(result, job.spec), headers=NOTHING_ACTIVE)
+
+
+@router.get("/compare")
+def compare_features(
+    succeeded: Succeeded, service: Service, owner: Owner, pair: Annotated[Pair, Query()]
+) -> Comparison:
+    """The importance of a minus that of b, with an interval and a two-sided p-value."""
+    blocks = service.store.jobs.replicates(owner, succeeded[0].id)
+    return pick_block(blocks, pair.method, pair.cause).compare(pair.a, pair.b)

@@ -1,0 +1,36 @@
+"""The spec's fields from text, as forms and the command line give them."""
+
+import re
+from functools import cache
+from typing import Any
+
+from lossgap.errors import InputError, quote
+from lossgap.spec import Spec
+from lossgap_service.intake.json_text import parse_json
+from lossgap_worker.settings import Limits
+
+
+def decode_field(name: str, texts: list[str], limits: Limits) -> Any:
+    """The value of a field that was given once or repeatedly. Pydantic does the rest."""
+    types, first = json_types(name), texts[0].lstrip()
+    if "array" in types:
+        is_json = len(texts) == 1 and re.fullmatch(r'\[\s*(["\d].*)?\]\s*', first, re.DOTALL)
+        return parse_json(first, name, limits) if is_json else texts
+    if len(texts) > 1:
+        raise InputError("invalid_value", f"The field {quote(name)} takes one value, not several.")
+    if types == {"object"} or ("object" in types and first.startswith("{")):
+        return parse_json(first, name, limits)
+    return texts[0]
+
+
+def json_types(name: str) -> set[str]:
+    """The JSON types that a field takes. `spec` stands for the whole."""
+    return {"object"} if name == "spec" else _types_by_field().get(name, set())
+
+
+@cache
+def _types_by_field() -> dict[str, set[str]]:
+    return {
+        name: {each.get("type", "object") for each in schema.get("anyOf", [schema])}
+        for name, schema in Spec.model_json_schema()["properties"].items()
+    }

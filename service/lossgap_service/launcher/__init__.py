@@ -1,0 +1,1 @@
+"""The processes behind `lossgap serve`, `lossgap api` and `lossgap worker`."""

@@ -1,0 +1,105 @@
+"""The Redis that `lossgap serve` runs when it is given none."""
+
+import asyncio
+import hashlib
+import os
+import re
+import shutil
+import signal
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import typer
+from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from lossgap_service.exits import stop
+
+LONGEST_SOCKET_PATH = 100
+
+
+class EmbeddedRedis:
+    """A server's place in the data folder, locked, since a second would silently take over."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self.folder = data_dir.expanduser().resolve()
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._lock = FileLock(self.folder / "lossgap.lock")
+        try:
+            self._lock.acquire(timeout=1)
+        except Timeout:
+            stop(f"another lossgap serve uses {self.folder}. Stop it, or pass another --data-dir.")
+        self._socket = _socket_path(self.folder)
+        self.url = f"unix://{self._socket}"
+        self._stop_orphan()
+
+    def command(self) -> list[str]:
+        options = {
+            "port": "0",
+            "unixsocket": str(self._socket),
+            "unixsocketperm": "600",
+            "dir": str(self.folder),
+            "logfile": "redis.log",
+            "save": "",
+            "appendonly": "yes",
+            "appendfsync": "always",
+            "maxmemory-policy": "noeviction",
+        }
+        return [find_server(), *(part for key in options for part in (f"--{key}", options[key]))]
+
+    def _stop_orphan(self) -> None:
+        """We hold the lock, so a server that still answers was left by a killed predecessor."""
+        with suppress(RedisError), Redis.from_url(self.url, retry=Retry(NoBackoff(), 0)) as redis:
+            server: Any = redis.info("server")
+            os.kill(server["process_id"], signal.SIGTERM)
+            deadline = time.monotonic() + 30
+            while self._socket.exists() and time.monotonic() < deadline:
+                time.sleep(0.05)
+
+
+def _socket_path(folder: Path) -> Path:
+    """In the data folder, unless that path is too long or too odd for a socket's URL."""
+    beside = folder / "redis.sock"
+    if len(bytes(beside)) <= LONGEST_SOCKET_PATH and re.fullmatch(r"[\w/.-]+", str(beside), re.A):
+        return beside
+    private = Path(
+        tempfile.gettempdir(), f"lossgap-{hashlib.sha256(bytes(folder)).hexdigest()[:12]}"
+    )
+    private.mkdir(mode=0o700, exist_ok=True)
+    if private.lstat().st_uid != os.getuid():
+        stop(f"{private} belongs to another user. Pass a shorter --data-dir.")
+    return private / "redis.sock"
+
+
+def find_server() -> str:
+    """One on PATH, or else conda-forge's Valkey, installed once into the user's cache."""
+    if found := shutil.which("valkey-server") or shutil.which("redis-server"):
+        return found
+    prefix = user_cache_path("lossgap", ensure_exists=True) / "valkey"
+    with FileLock(prefix.with_suffix(".lock")):
+        if not (prefix / "complete").exists():
+            typer.echo("Installing Valkey, a Redis server, from conda-forge ...", err=True)
+            try:
+                asyncio.run(_install(prefix))
+            except Exception as error:
+                stop(
+                    f"found no Redis server, and could not install one ({error}). Run `apt-get "
+                    "install redis-server` or `brew install valkey`, or pass --redis-url."
+                )
+            (prefix / "complete").touch()
+    return str(prefix / "bin" / "valkey-server")
+
+
+async def _install(prefix: Path) -> None:
+    from rattler import VirtualPackage, install, solve
+
+    records = await solve(
+        ["conda-forge"], ["valkey-server"], virtual_packages=VirtualPackage.detect()
+    )
+    await install(records, target_prefix=prefix, show_progress=False)

@@ -1,0 +1,59 @@
+import pytest
+
+from lossgap.engine import plan as planning
+from lossgap.engine import stage
+from lossgap.engine.plan import Plan
+from lossgap.engine.runner import run_locally
+from lossgap.inference.estimates import Record
+from lossgap.summary import summarise
+from tests.helpers import linear_table, messy_table, study_of
+
+
+@pytest.mark.parametrize("method", ["shapley", "loco", "conditional", "williamson"])
+def test_the_division_into_tasks_changes_no_number(method, monkeypatch):
+    table = messy_table(400) | linear_table(400)
+    study = study_of(table, methods=method, learner="linear", interval={"subsamples": 2})
+    coarse, expected = Plan(study).forecast, summarise(study, run_locally(study))
+    monkeypatch.setattr(stage, "LONGEST_TASK", 1e-9)
+    monkeypatch.setattr(stage, "SHORTEST_TASK", 1e-9)
+    plan = Plan(study)
+    assert plan.forecast.tasks > 5 * coarse.tasks
+    while plan.evidence is None:
+        # As if another worker took every third task.
+        plan = plan.advance(
+            (plan if task % 3 else Plan(study, plan.outputs)).run(task)
+            for task in range(plan.forecast.stage_tasks)
+        )
+    assert summarise(study, plan.evidence) == expected
+
+
+class Number(Record):
+    value: int
+
+
+class Sum(stage.Stage):
+    name, part_type, output_type = "sum", Number, Number
+
+    def __init__(self, count):
+        self.cost = stage.Cost(count, count, 1)
+
+    def run(self, task):
+        return Number(value=task)
+
+    def combine(self, parts):
+        return Number(value=sum(part.value for part in parts))
+
+    def placeholder(self):
+        return Number(value=20)
+
+
+def test_the_stages_and_their_tasks_may_depend_on_earlier_outputs(monkeypatch):
+    def rounds(study):
+        totals = [4]
+        while totals[-1] < 20:
+            totals.append((yield from Sum(totals[-1]).output()).value)
+        return totals
+
+    monkeypatch.setattr(planning, "workflow", rounds)
+    assert Plan(None).forecast.tasks == 5
+    assert run_locally(None) == [4, 6, 15, 105]

@@ -1,0 +1,30 @@
+import numpy as np
+from pytest import approx
+from scipy import stats
+
+from lossgap.inference.multiplicity import adjust
+from tests.helpers import (
+    linear_table,
+    quick,
+    rows_of,
+)
+
+
+def test_adjustments():
+    p = np.array([0.04, 0.01, 0.03, 0.9])
+    assert adjust(p, "holm") == approx([0.09, 0.04, 0.09, 0.9])
+    assert adjust(p, "fdr") == approx([0.16 / 3, 0.04, 0.16 / 3, 0.9])
+    assert adjust(p, "none") == approx(p)
+
+
+def test_ranks_and_comparisons():
+    result = quick(linear_table(1000), methods="loco", interval="half_sampling")
+    rows = rows_of(result)
+    bounds = [(rows[name].rank_lower, rows[name].rank_upper) for name in "abcd"]
+    assert bounds == [(1, 1), (2, 2), (3, 4), (3, 4)]
+    forward, backward = result.compare("a", "b"), result.compare("b", "a")
+    assert forward.estimate == approx(rows["a"].estimate - rows["b"].estimate)
+    assert forward.lower < 3 < forward.upper
+    assert (backward.upper, backward.p_value) == (-forward.lower, forward.p_value)
+    assert forward.p_value == approx(2 * stats.t.sf(forward.estimate / forward.std_error, 10))
+    assert result.compare("a", "a").p_value == 1

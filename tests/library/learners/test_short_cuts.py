@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from pytest import approx
+from sklearn import metrics
+
+from lossgap.learners.boosting import GradientBoosting
+from lossgap.learners.forest import RandomForest
+from lossgap.learners.lightgbm import Booster
+from lossgap.learners.linear import Linear
+from lossgap.learners.model import Model, probabilities_from
+from tests.helpers import (
+    SEED,
+    mixed_sample,
+    sample_of,
+)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_converted_boosters_predict_as_lightgbm_does(n_classes):
+    train, x = mixed_sample(n_classes), mixed_sample(0, seed=1).x
+    x[:20, 1], x[20:30, 3] = np.nan, 44  # a gap and a level that training never saw
+    params = {"min_data_in_leaf": 5, "min_data_per_group": 5, "cat_smooth": 2}
+    booster = Booster(train, params, 30, SEED)
+    scores = booster.native.predict(x, raw_score=True).reshape(len(x), -1)
+    expected = (
+        probabilities_from(scores)
+        if n_classes
+        else train.targets.mean() + train.targets.std() * scores
+    )
+    assert booster.trees.predict(x) == approx(expected, abs=1e-12)
+
+
+def test_a_booster_with_too_many_splits_for_our_bins_predicts_by_itself():
+    x = np.random.default_rng(0).random((3000, 1))
+    params = {"max_bin": 1000, "num_leaves": 100}
+    booster = Booster(sample_of(x, np.sin(40 * x[:, 0])), params, 60, SEED)
+    assert booster.trees is None
+    assert metrics.r2_score(np.sin(40 * x), booster.predict(x)) > 0.999
+
+
+@pytest.mark.parametrize("rounds", [25, None])
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_a_boosters_short_cut_equals_a_refit(n_classes, rounds):
+    def widened(sample):
+        rng = np.random.default_rng(0)
+        x = np.column_stack([sample.x, rng.normal(size=400), np.ones(400)])
+        return sample_of(
+            x, sample.outcome.y, (*sample.levels, 0, 0), n_classes, rng.uniform(1, 2, 400)
+        )
+
+    train, test = (widened(mixed_sample(n_classes, seed=seed)) for seed in (0, 1))
+    learner = GradientBoosting(n_estimators=rounds, num_leaves=3)
+    booster, kept = learner.fit(train, SEED), set()
+    for columns in [(0,), (4,), (1,), (2,), (3,), (5,), (2, 4)]:
+        plain = learner.fit(train.without(columns), SEED).predict(test.without(columns).x)
+        assert booster.refit_without(columns).predict(test.x) == approx(plain, abs=1e-9)
+        kept.add(booster.trees.trees_before(columns) / len(booster.trees.trees.roots))
+    assert {0, 1} < kept  # none, all and some of the trees
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        GradientBoosting(),
+        GradientBoosting(n_estimators=5, num_leaves=64, min_samples_leaf=1),
+        GradientBoosting(n_estimators=5, num_leaves=65, min_samples_leaf=1),
+        GradientBoosting(n_estimators=5, min_samples_leaf=1000),
+        RandomForest(n_estimators=30, min_samples_leaf=1),
+        RandomForest(n_estimators=30, min_samples_leaf=10),
+        Linear(),
+    ],
+    ids=["boosted", "64 leaves", "65 leaves", "no split", "deep", "shallow", "linear"],
+)
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_fast_replacement_equals_plain_prediction(learner, n_classes, monkeypatch):
+    monkeypatch.setattr("lossgap.learners.tree_model.PAIRS_PER_BLOCK", 200)
+    monkeypatch.setattr("lossgap.learners.tree_model.BLOCKS_KEPT", 2)
+    monkeypatch.setattr("lossgap.learners.model.CELLS_AT_ONCE", 500)
+    model = learner.fit(mixed_sample(n_classes), SEED)
+    x = mixed_sample(0, rows=60, seed=1).x
+    draws = np.array([mixed_sample(0, rows=60, seed=seed).x for seed in (2, 3, 4)])
+    fast = model.replacer(x)
+    for columns in [(0,), (1,), (2,), (3,), (0, 3), (0, 1, 2, 3)]:
+        plain = Model.replacer(model, x)(columns, draws[..., columns])
+        assert fast(columns, draws[..., columns]) == approx(plain, abs=1e-11)
+
+
+def test_fast_replacement_equals_plain_prediction_tree_by_tree():
+    forest, rng = RandomForest(n_estimators=7).grow(mixed_sample(3), SEED), np.random.default_rng(0)
+    model, bins = forest.tree_by_tree(rng.integers(6, size=400)), forest.bins
+    draws = np.array([rng.permutation(bins) for _ in range(2)])
+    for columns in [(0,), (1,), (2,), (3,), (0, 3)]:
+        plain = [Model.replacer(model, bins)(columns, draw[None, :, columns])[0] for draw in draws]
+        assert (model.replacer(bins)(columns, draws[..., columns]) == plain).all()

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from numba import TypingError
+from pytest import approx
+from scipy.spatial import KDTree
+
+from lossgap.numerics.compiling import compiled, trailing_zeros
+from lossgap.numerics.concordance import discordant_shares
+from lossgap.numerics.searching import nearest, search_sorted
+from tests.helpers import (
+    normals,
+)
+
+
+def test_both_ways_of_counting_pairs_agree():
+    rng = np.random.default_rng(0)
+    times, risk = rng.integers(12, size=(2, 200)).astype(float)
+    is_event = rng.random(200) < 0.6
+    order = np.lexsort((is_event, -times))
+    rows, ends = (risk[order], times[order], is_event[order]), np.array([200])
+    nearly_equal = 1 + 1e-13 * rng.random(200)
+    assert discordant_shares(*rows, np.ones(200), ends) == approx(
+        discordant_shares(*rows, nearly_equal, ends), abs=1e-11
+    )
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 7, 64, 65])
+def test_the_compiled_search_equals_numpys(size):
+    ordered, values = np.sort(normals(1, size)[0]).round(1), normals(3, 50).round(1)
+    assert (search_sorted(ordered, values) == np.searchsorted(ordered, values)).all()
+
+
+@pytest.mark.parametrize("count", [1, 3, 30])
+def test_neighbours_on_a_line_equal_a_kd_trees(count):
+    known, wanted = normals(2, 30)[..., None]
+    expected = KDTree(known).query(2 * wanted, range(1, count + 1))[1]
+    assert (nearest(known, 2 * wanted, count) == expected).all()
+
+
+def test_numbas_private_parts_count_zeros_and_switch_allocation_off():
+    assert compiled(inner=True)(_zeros)(np.uint64(40)) == 3
+    assert compiled()(_allocate)(2) == 2
+    with pytest.raises(TypingError):
+        compiled(inner=True)(_allocate_too)(2)
+
+
+def _zeros(word):
+    return trailing_zeros(word)
+
+
+def _allocate(size):
+    return len(np.zeros(size))
+
+
+def _allocate_too(size):
+    return len(np.ones(size))

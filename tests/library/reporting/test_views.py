@@ -1,0 +1,41 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from lossgap.reporting import words
+from tests.helpers import linear_table, quick
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def test_a_result_in_python(tmp_path):
+    result = quick(linear_table(), interval="half_sampling")
+    assert result.to_frame()["feature"].to_list()[:2] == ["a", "b"]
+    assert "a and b clearly matter." in result._repr_html_()
+    result.plot().save(tmp_path / "plot.svg")
+    assert ElementTree.parse(tmp_path / "plot.svg").getroot().tag == SVG + "svg"
+
+
+def test_the_plot_shows_all_features_and_a_page_the_top_forty():
+    *x, y = np.random.default_rng(0).standard_normal((51, 60))
+    result = quick({f"x{at}": v for at, v in enumerate(x)} | {"y": y}, methods="permutation")
+    assert result.plot().svg.count("<title>x") == 50
+    assert result._repr_html_().count("<title>x") == 40
+    assert "The top 40 of 50 features." in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("value", "figure", "on_an_axis"),
+    [
+        (0, "0", "0"),
+        (0.05, "0.0500", "0.05"),
+        (100, "100", "100"),
+        (20_000, "20,000", "20,000"),
+        (-2.5e6, "-2.50M", "-2.5M"),
+        (1e10, "10.0B", "10B"),
+        (1.5e-10, "1.5e-10", "1.5e-10"),
+    ],
+)
+def test_figures(value, figure, on_an_axis):
+    assert (words.figure(value), words.round_figure(value)) == (figure, on_an_axis)

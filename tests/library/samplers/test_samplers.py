@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from lossgap.samplers import SAMPLERS, DonorPool, fit_sampler
+from lossgap.samplers.selection import SamplerSelector
+from tests.helpers import (
+    SEED,
+    estimates,
+    normals,
+    quick,
+    sample_of,
+    warned,
+)
+
+ROWS = 2000
+
+
+BOOSTER = {"name": "gradient_boosting", "params": {"n_estimators": 60}}
+
+
+def draws_for(columns, wanted, sampler, levels=None):
+    """The second half of the rows, and draws for them from the first half."""
+    x = np.column_stack(columns)
+    pool = DonorPool(sample_of(x[: ROWS // 2], np.zeros(ROWS // 2), levels), x[ROWS // 2 :], SEED)
+    return x[ROWS // 2 :], fit_sampler(pool, wanted, sampler, SEED).draw(10)
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+class TestEverySampler:
+    def test_normal_columns_get_their_conditional_law(self, sampler):
+        a, b, error = normals(3)
+        x, draws = draws_for([a, b, a - b + 0.5 * error], (2,), sampler)
+        residuals = draws[..., 0] - (x[:, 0] - x[:, 1])
+        assert [residuals.mean(), residuals.std()] == approx([0, 0.5], abs=0.06)
+
+    def test_draws_are_values_that_the_column_takes(self, sampler):
+        a, error = normals(2)
+        counts = np.where(a > 1, np.nan, np.maximum(np.round(2 * a + error), 0))
+        x, draws = draws_for([a, counts], (1,), sampler)
+        assert set(draws[~np.isnan(draws)]) <= set(counts)
+        assert np.isnan(draws[:, x[:, 0] > 1.3]).mean() > 0.85
+        assert np.isnan(draws[:, x[:, 0] < 0.5]).mean() < 0.03
+
+    def test_categories_follow_their_conditional_shares(self, sampler):
+        rng = np.random.default_rng(0)
+        first = rng.integers(4, size=ROWS)
+        second = np.where(rng.random(ROWS) < 0.8, first, rng.integers(4, size=ROWS))
+        x, draws = draws_for([first, second], (1,), sampler, (4, 4))
+        assert np.mean(draws[..., 0] == x[:, 0]) == approx(0.85, abs=0.04)
+
+    def test_a_group_moves_as_one_block(self, sampler):
+        a, other = normals(2)
+        _, draws = draws_for([other, a, a**2], (1, 2), sampler)
+        assert np.corrcoef(draws[..., 0].ravel() ** 2, draws[..., 1].ravel())[0, 1] > 0.97
+
+
+def test_flexible_draws_follow_a_changing_spread():
+    a, error = normals(2)
+    x, draws = draws_for([a, np.abs(a) * error], (1,), "flexible")
+    assert draws[:, np.abs(x[:, 0]) < 0.3].std() < 0.3
+    assert draws[:, np.abs(x[:, 0]) > 1.5].std() > 1.5
+
+
+def test_auto_is_flexible_only_where_that_pays():
+    a, b, first, second = normals(4)
+    selector = SamplerSelector(
+        sample_of(np.column_stack([a, b, a**2 + 0.3 * first, b + second]), a), SEED
+    )
+    assert selector.choose((2,), "auto") == ("flexible", False)
+    assert selector.choose((3,), "auto") == ("linear", False)
+
+
+def test_a_useless_curve_of_another_column_fools_only_the_linear_sampler():
+    a, b, c, first, second = normals(5)
+    table = {"a": a, "b": b, "curve": a**2 + 0.3 * first, "c": b + c, "y": a**2 + b + 0.5 * second}
+    table["curve"] += b
+    linear, auto = (
+        quick(table, learner=BOOSTER, features=["curve"], sampler=s) for s in ("linear", "auto")
+    )
+    assert estimates(auto)["curve"] < 0.1 * estimates(linear)["curve"]
+    assert (warned(linear, "poor_sampler"), warned(auto, "poor_sampler")) == ([["curve"]], [])
+
+
+def test_equal_weights_draw_as_the_weighted_way_does():
+    x, y = normals(2, 200).T, np.zeros(100)
+    plain, weighted = (
+        fit_sampler(
+            DonorPool(sample_of(x[:100], y, weight=weight), x[100:], SEED), (0,), "linear", SEED
+        )
+        for weight in (None, 1 + 1e-12 * np.arange(100))
+    )
+    assert np.array_equal(plain.draw(10), weighted.draw(10))

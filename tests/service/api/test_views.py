@@ -1,0 +1,88 @@
+import csv
+import io
+import os
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.helpers import TINY_JOB, csv_of, linear_table
+
+NAMES = [
+    "<script>document.title='run'</script>",
+    "=1+1",
+    "$_{ & \x07",
+    "名前 " + "WIDE MOW " * 30 + "end",
+]
+
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+@pytest.fixture(scope="module")
+def job(service):
+    table = dict(zip([*NAMES, "y"], linear_table().values(), strict=True))
+    return service.run(csv_of(table), **TINY_JOB | {"methods": ["loco", "permutation"]})
+
+
+def test_the_table_is_tidy_and_runs_no_formula(service, job):
+    reply = service.http.get(f"/v1/jobs/{job['id']}/result.csv")
+    rows = list(csv.DictReader(io.StringIO(reply.text)))
+    assert reply.headers["content-type"].startswith("text/csv")
+    assert list(rows[0])[:3] == ["method", "cause", "feature"]
+    assert [row["method"] for row in rows] == ["loco"] * 4 + ["permutation"] * 4
+    assert (rows[1]["feature"], rows[1]["columns"]) == ("'=1+1", "'=1+1")
+    first = job["result"]["methods"][0]["importances"][0]
+    assert float(rows[0]["scaled_estimate"]) == first["scaled"]["estimate"]
+
+
+def test_the_plot_keeps_names_as_text_and_places_marks_by_value(service, job):
+    picture = ElementTree.fromstring(service.http.get(f"/v1/jobs/{job['id']}/plot.svg").content)
+    assert {NAMES[0], "=1+1", NAMES[3]} <= {title.text for title in picture.iter(SVG + "title")}
+    assert not list(picture.iter(SVG + "script"))
+    marks = [path.get("transform") for path in picture.iter(SVG + "path") if path.get("transform")]
+    loco, permutation = (float(re.search(r"[\d.]+", mark)[0]) for mark in marks[:2])
+    zero = next(float(text.get("x")) for text in picture.iter(SVG + "text") if text.text == "0")
+    values = [block["importances"][0]["estimate"] for block in job["result"]["methods"]]
+    assert (loco - zero) / (permutation - zero) == pytest.approx(values[0] / values[1], rel=0.01)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+@pytest.mark.parametrize("width", [1200, 375])
+def test_the_report_in_a_browser(service, job, tmp_path, width):
+    page = service.http.get(f"/v1/jobs/{job['id']}/report").text
+    assert not re.search(r"\b(src|href)=|url\(", page)
+    (tmp_path / "report.html").write_text(page)
+    (tmp_path / "frame.html").write_text(f"""
+        <iframe src="report.html" width="{width}" onload="const page = this.contentDocument;
+        const plots = [...page.querySelectorAll('svg')].filter(each => each.clientWidth);
+        document.body.textContent = [page.title, page.scripts.length, plots.length,
+            page.documentElement.scrollWidth <= {width},
+            [...plots[0].querySelectorAll('text')].every(each => each.getBoundingClientRect().left
+                >= plots[0].getBoundingClientRect().left),
+            page.querySelector('td').textContent].join('|')
+        "></iframe>""")
+    command = [
+        "chromium",
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-sync",
+    ]
+    command += [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--allow-file-access-from-files",
+    ]
+    command += [f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]
+    shown = subprocess.run(
+        [*command, "--dump-dom", (tmp_path / "frame.html").as_uri()],
+        capture_output=True,
+        text=True,
+        check=True,
+        timeout=120,
+    )
+    assert "What matters for y|0|1|true|true|&lt;script&gt;document.title" in shown.stdout

@@ -1,0 +1,47 @@
+"""Whatever a step does in its own process, the caller gets an answer."""
+
+import asyncio
+import gzip
+import os
+import signal
+import time
+
+import pytest
+
+from lossgap import InputError
+from lossgap_service.intake.apart import StepError
+from lossgap_service.intake.reader import Reader
+from lossgap_worker.settings import Limits
+
+PACKED = gzip.compress(b"a")
+
+
+def run(step, data=PACKED, **limits):
+    return asyncio.run(Reader(Limits(**limits)).run(step, data))
+
+
+def test_a_large_file_arrives_whole_in_another_process():
+    data = os.urandom(20_000_000)
+    pid, received = run(lambda data, limits: (os.getpid(), data), data)
+    assert (pid != os.getpid(), received == data) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("step", "limits", "code"),
+    [
+        (lambda *_: os.kill(os.getpid(), signal.SIGSEGV), {}, "unreadable_data"),
+        (lambda *_: os.abort(), {}, "too_large"),
+        (lambda *_: bytearray(2**31), {"max_body_bytes": 100}, "too_large"),
+        (lambda *_: time.sleep(1000), {"max_unit_seconds": 0.1}, "limit_exceeded"),
+    ],
+)
+def test_a_crash_or_a_limit_is_a_refusal(step, limits, code):
+    with pytest.raises(InputError) as refusal:
+        run(step, **limits)
+    assert refusal.value.code == code
+
+
+def test_an_unexpected_error_comes_without_its_text():
+    with pytest.raises(StepError, match="KeyError") as raised:
+        run(lambda *_: {}["secret cell"])
+    assert "secret cell" not in str(raised.value)

@@ -1,0 +1,88 @@
+"""The records' own rules, on a real Redis that no worker empties."""
+
+import pytest
+
+from lossgap.engine.plan import Forecast
+from lossgap.spec import ReadOptions, Spec
+from lossgap_worker.settings import WorkerSettings
+from lossgap_worker.store import Description, Idempotency, RefusedError, Store
+from lossgap_worker.store.broker import Message, queue_name
+from lossgap_worker.store.tasks import Attempt
+from tests.harness import Stack, until
+
+
+@pytest.fixture
+def stack(tmp_path):
+    with Stack(tmp_path) as stack:
+        stack.start("redis")
+        until(lambda: stack.redis.ping())
+        yield stack
+
+
+@pytest.fixture
+def store(stack):
+    return Store(WorkerSettings(redis_url=stack.settings["redis_url"], max_stored_bytes=5000))
+
+
+def accept(store, count, tasks=9, longest_task=0):
+    description = Description(n_rows=1, columns=[], read=ReadOptions(), warnings=[])
+    dataset = store.datasets.add("owner", b"table", ReadOptions(), description)
+    forecast = Forecast(tasks, tasks + 1, 0, 0, longest_task)
+    return [
+        store.jobs.accept("owner", dataset, Spec(target="y"), forecast, Idempotency()).id
+        for _ in range(count)
+    ]
+
+
+def overdue(stack, store):
+    stack.redis.zadd("lossgap:due", dict.fromkeys(stack.redis.zrange("lossgap:due", 0, -1), 0))
+    return store.tasks.overdue()
+
+
+def test_a_stage_ends_after_its_tasks_and_sizes_the_next(store):
+    (job,) = accept(store, 1, tasks=2)
+    first, second, combining, later = (Attempt(job, task, "token") for task in range(4))
+    for attempt in (second, first):
+        assert store.tasks.claim(combining) is None
+        assert store.tasks.claim(attempt).task == attempt.task
+        store.tasks.commit(attempt, 0, f"part {attempt.task}")
+    store.tasks.commit(first, 0, "too late")
+    assert list(store.tasks.parts(job, store.tasks.claim(combining))) == ["part 0", "part 1"]
+    for output in ("output", "too late"):
+        store.tasks.advance(combining, 0, 0, output, Forecast(7, 8, 0, 0, 0))
+    claim = store.tasks.claim(later)
+    assert (claim.stage, claim.task, claim.stage_tasks) == (1, 0, 7)
+    assert store.tasks.outputs(job, claim) == ["output"]
+    progress = store.jobs.get("owner", job).progress
+    assert (progress.done, progress.total) == (3, 11)
+
+
+def test_starved_jobs_get_to_the_front_in_turn_and_one_task_at_a_time(stack, store):
+    def at_the_front():
+        return [(each.job, each.task) for each in overdue(stack, store) if each.priority == 0]
+
+    jobs = accept(store, 3, longest_task=5)
+    assert at_the_front() == []
+    for served_at, job in enumerate(jobs):
+        stack.redis.hset(f"lossgap:{job}", "created_at", served_at)
+    for job in jobs:
+        assert at_the_front() == [(job, 0)]
+        assert at_the_front() == []
+        assert store.tasks.claim(Attempt(job, 0, "token"))
+        store.tasks.commit(Attempt(job, 0, "token"), 1, "")
+
+
+def test_jobs_on_a_stored_table_count_toward_the_limit(store):
+    with pytest.raises(RefusedError) as refusal:
+        accept(store, 20)
+    assert "max_stored_bytes" in refusal.value.problem.detail
+
+
+def test_kombus_queues_are_read_and_go_with_their_dead_build(stack, store):
+    (job,) = accept(store, 1)
+    stack.redis.hset(f"lossgap:{job}", "build", "old")
+    sent = [(0, 0), (0, 9), (1, 4)]
+    store.broker.publish(Message(job=job, task=t, priority=p, build="old") for t, p in sent)
+    assert store.broker.waiting("old") == {f"{job}:0": 0, f"{job}:1": 4}
+    overdue(stack, store)
+    assert stack.redis.keys(queue_name("old") + "*") == []

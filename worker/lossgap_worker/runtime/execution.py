@@ -1,0 +1,126 @@
+"""The one Celery task, which does a task of a job in a child process of the worker."""
+
+import logging
+import signal
+import time
+from typing import Any
+
+from billiard.util import get_logger
+from celery import shared_task, signals
+
+from lossgap.engine.plan import Plan
+from lossgap.errors import InputError
+from lossgap.io import read_table
+from lossgap.study import make_study
+from lossgap.summary import summarise
+from lossgap_worker.logs import configure_logging, fields
+from lossgap_worker.runtime.celery_adapter import CrashNotingTask, attempt_of
+from lossgap_worker.runtime.interrupting import SIGNAL, Interrupted, interruptible
+from lossgap_worker.settings import MB
+from lossgap_worker.store import RefusedError, UnavailableError, own_store
+from lossgap_worker.store.broker import TASK_NAME
+from lossgap_worker.store.tasks import Attempt, Claim
+
+CACHED_BYTES = 300 * MB
+CACHED_JOBS = 32
+
+log = logging.getLogger(__name__)
+_plans: dict[str, Plan] = {}
+
+
+@signals.setup_logging.connect
+def _use_our_logging(**_: Any) -> None:
+    configure_logging(own_store().settings.log_level)
+    get_logger().propagate = True  # the pool would otherwise print its own lines
+
+
+@signals.worker_process_init.connect
+def _start_child(**_: Any) -> None:
+    signal.signal(SIGNAL, signal.SIG_IGN)
+    load_learners()
+
+
+def load_learners() -> None:
+    """Import, and the first time compile, before any job has to wait for it."""
+    import scipy.optimize  # noqa: F401
+
+    import lossgap.learners.fitted_forest
+    import lossgap.learners.lightgbm
+    import lossgap.numerics.concordance
+    import lossgap.samplers.matching  # noqa: F401
+
+
+@shared_task(name=TASK_NAME, bind=True, base=CrashNotingTask)
+def run_task(celery_task: Any, job: str, task: int) -> None:
+    attempt = attempt_of(celery_task.request)
+    try:
+        if claim := own_store().tasks.claim(attempt):
+            _run_or_fail(attempt, claim)
+    except UnavailableError as error:
+        log.warning("Redis is away", extra=fields(job_id=job, task=task), exc_info=error)
+
+
+def _run_or_fail(attempt: Attempt, claim: Claim) -> None:
+    """No error may escape: a MemoryError would end the whole worker, and then the next."""
+    try:
+        _run(attempt, claim)
+        return
+    except Interrupted:
+        del _plans[attempt.job]
+        return
+    except UnavailableError:
+        raise
+    except InputError as error:
+        code, detail = error.code, error.detail
+    except RefusedError as error:
+        code, detail = error.problem.code, error.problem.detail
+    except MemoryError:
+        _plans.clear()
+        code, detail = "out_of_memory", "A worker ran out of memory. Use fewer rows or columns."
+    except Exception as error:
+        log.error("A task raised", extra=fields(job_id=attempt.job), exc_info=error)
+        code = "internal_error"
+        detail = f"A task raised {type(error).__name__}. The log has the place, under the job's id."
+    own_store().tasks.fail(attempt, code, detail)
+
+
+def _run(attempt: Attempt, claim: Claim) -> None:
+    tasks, started = own_store().tasks, time.monotonic()
+    plan = _plan(attempt.job, claim)
+    if claim.stage < 0:
+        return tasks.advance(attempt, 0, claim.stage, "", plan.forecast)
+    if claim.task < claim.stage_tasks:
+        with interruptible(lambda: tasks.renew(attempt)):
+            part = plan.run(claim.task)
+        return tasks.commit(attempt, time.monotonic() - started, part)
+    with interruptible(lambda: tasks.renew(attempt)):
+        log.debug("Stage ended", extra=fields(job_id=attempt.job, stage=plan.stages[0].name))
+        plan = plan.advance(tasks.parts(attempt.job, claim))
+        summary = summarise(plan.study, plan.evidence) if plan.evidence else None
+    seconds = time.monotonic() - started
+    if summary is None:
+        return tasks.advance(attempt, seconds, claim.stage, plan.outputs[-1], plan.forecast)
+    tasks.succeed(attempt, seconds, *summary)
+    del _plans[attempt.job]
+    log.info("Job succeeded", extra=fields(job_id=attempt.job))
+    return None
+
+
+def _plan(job: str, claim: Claim) -> Plan:
+    """The job's plan at the claimed stage. Those used most recently are kept, with their tables."""
+    store, plan = own_store(), _plans.pop(job, None)
+    for other in _plans.values():
+        other.stages[0].release_memory()
+    if plan is None:
+        while len(_plans) >= CACHED_JOBS or sum(map(_size, _plans.values())) > CACHED_BYTES:
+            del _plans[next(iter(_plans))]
+        dataset, spec = store.tasks.inputs(job)
+        plan = Plan(make_study(read_table(store.datasets.content(dataset), spec.read), spec))
+    if len(plan.outputs) != claim.stage:
+        plan = Plan(plan.study, store.tasks.outputs(job, claim))
+    _plans[job] = plan
+    return plan
+
+
+def _size(plan: Plan) -> int:
+    return plan.study.sample.x.nbytes

@@ -1,0 +1,54 @@
+"""The start of a Celery worker."""
+
+import os
+import warnings
+
+from celery import signals
+from celery.exceptions import SecurityWarning
+
+from lossgap.engine.runner import ONE_THREAD
+from lossgap_worker.runtime import celery_adapter, execution
+from lossgap_worker.runtime.maintenance import Maintenance
+from lossgap_worker.store import own_store
+from lossgap_worker.store.broker import queue_name
+from lossgap_worker.store.connection import build
+
+
+def run_worker() -> int:
+    """Work until a signal ends it, and return the exit code. Settings come from the environment,
+    as the children's must.
+    """
+    os.environ.update(ONE_THREAD)
+    execution.load_learners()  # compiles once, rather than in every child
+    store = own_store()
+    app = store.broker.celery
+    app.conf.update(
+        include=[execution.__name__],
+        # OpenMP, polars and numba hang or abort in a forked child.
+        worker_pool_start_method="spawn",
+        worker_proc_alive_timeout=120,
+        # Together these reserve no message beyond those running, so urgent work comes next.
+        worker_prefetch_multiplier=1,
+        task_acks_late=True,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_enable_remote_control=False,
+        worker_lost_wait=1,
+        worker_consumer=f"{celery_adapter.__name__}:PromptConsumer",
+    )
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickles, which we refuse
+    maintenance = Maintenance(store)
+    signals.worker_ready.connect(lambda **_: maintenance.start(), weak=False)
+    worker = app.Worker(
+        queues=[queue_name(build())],
+        concurrency=store.settings.workers,
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    try:
+        worker.start()
+    finally:
+        maintenance.stop()
+    return int(worker.exitcode or 0)

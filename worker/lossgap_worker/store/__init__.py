@@ -1,0 +1,60 @@
+"""The store: typed access to the records in Redis, which are the truth about every job.
+
+The names exported here are the only border between the service and the workers.
+"""
+
+from functools import cache
+
+from lossgap_worker.settings import WorkerSettings
+from lossgap_worker.store.broker import Broker
+from lossgap_worker.store.connection import Connection
+from lossgap_worker.store.datasets import Datasets
+from lossgap_worker.store.jobs import Idempotency, Jobs
+from lossgap_worker.store.models import (
+    ColumnSummary,
+    Dataset,
+    Description,
+    Job,
+    JobPage,
+    Problem,
+    RefusedError,
+    Status,
+    UnavailableError,
+)
+from lossgap_worker.store.tasks import Tasks
+from lossgap_worker.store.webhooks import Webhooks
+from lossgap_worker.store.workers import Gauges, Workers
+
+__all__ = [
+    "ColumnSummary",
+    "Dataset",
+    "Description",
+    "Gauges",
+    "Idempotency",
+    "Job",
+    "JobPage",
+    "Problem",
+    "RefusedError",
+    "Status",
+    "Store",
+    "UnavailableError",
+]
+
+
+class Store:
+    """Every method raises `UnavailableError` while Redis is away."""
+
+    def __init__(self, settings: WorkerSettings) -> None:
+        connection = Connection(settings)
+        self.settings, self.broker = settings, Broker(connection)
+        self.datasets = Datasets(connection)
+        self.jobs = Jobs(connection, self.broker)
+        self.tasks = Tasks(connection, self.broker)
+        self.webhooks = Webhooks(connection)
+        self.workers = Workers(connection)
+
+
+@cache
+def own_store() -> Store:
+    """This process's store, from the environment, which is all that a spawned child inherits."""
+    return Store(WorkerSettings())

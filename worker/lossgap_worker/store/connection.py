@@ -1,0 +1,128 @@
+"""The connection to Redis, and the scripts that make each change in one atomic step."""
+
+import hashlib
+import json
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BeforeValidator, TypeAdapter
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+import lossgap
+from lossgap.summary import versions
+from lossgap_worker.settings import WorkerSettings
+from lossgap_worker.store.models import RefusedError, UnavailableError
+
+FORMAT = 2
+"""The version of the stored records; docs/operations.md describes them."""
+PREFIX = "lossgap:"
+ID_PREFIXES = {"job": "job", "dataset": "ds"}
+SHARED_LUA = ("shared/records", "shared/tasks", "shared/jobs")
+
+T = TypeVar("T")
+LuaList = Annotated[list[T], BeforeValidator(lambda given: given or [])]
+"""Lua cannot tell an empty list from an empty object."""
+
+
+@contextmanager
+def reaching_redis() -> Iterator[None]:
+    try:
+        yield
+    except RedisError as error:
+        raise UnavailableError from error
+
+
+class Connection:
+    """A client of Redis, with the settings that scripts need."""
+
+    def __init__(self, settings: WorkerSettings) -> None:
+        self.settings = settings
+        # No retries: a script whose reply was lost may have run, and callers know what to do.
+        self.redis = Redis.from_url(
+            settings.redis,
+            socket_connect_timeout=2,
+            socket_timeout=10,
+            retry=Retry(NoBackoff(), 0),
+            max_connections=1000,
+        )
+        self.context = {
+            "format": FORMAT,
+            "build": build(),
+            "lease": round(1000 * settings.lease_seconds),
+            "retention": round(1000 * settings.retention_seconds),
+            **settings.model_dump(
+                include={"max_stored_bytes", "max_job_seconds", "max_queued_jobs"}
+            ),
+        }
+
+    @reaching_redis()
+    def read(self, key: str, *names: str) -> dict[str, str]:
+        """The fields that a record has among these; none if it does not exist."""
+        return decode(("format", *names), self.redis.hmget(PREFIX + key, ["format", *names]))
+
+    def read_own(self, owner: str, kind: str, key: str, *names: str) -> dict[str, str]:
+        """The same for a caller's `job` or `dataset`. Any other text must not become a key."""
+        is_id = re.fullmatch(rf"{ID_PREFIXES[kind]}_[0-9a-f]{{32}}", key)
+        record = self.read(key, "owner", *names) if is_id else {}
+        if record.get("owner") != owner:
+            raise not_found(kind)
+        return record
+
+
+class Script(Generic[T]):
+    """One action, from its file in lua/, whose reply has the type `reply`."""
+
+    def __init__(self, connection: Connection, name: str, reply: Any = None) -> None:
+        *shared, action = (
+            (files(__package__) / f"lua/{part}.lua").read_text() for part in (*SHARED_LUA, name)
+        )
+        run = f"local function action()\n{action}\nend\nreturn cjson.encode((action()))"
+        self._script = connection.redis.register_script("\n".join([*shared, run]))
+        self._context, self._reply = connection.context, TypeAdapter[T](reply)
+
+    @reaching_redis()
+    def __call__(self, text: str = "", **arguments: object) -> T:
+        """Run it. `text` is for what is too long to wrap in JSON."""
+        return self._reply.validate_json(
+            self._script(args=[json.dumps(self._context | arguments), text])
+        )
+
+
+def decode(names: tuple[str, ...], values: Any) -> dict[str, str]:
+    found = {n: value.decode() for n, value in zip(names, values, strict=True) if value is not None}
+    if int(found.get("format", FORMAT)) > FORMAT:
+        raise RefusedError(
+            409, "newer_format", "A later release of lossgap stored this. Upgrade this server."
+        )
+    return found
+
+
+def new_id(kind: str) -> str:
+    return f"{ID_PREFIXES[kind]}_{secrets.token_hex(16)}"
+
+
+def not_found(kind: str) -> RefusedError:
+    return RefusedError(404, "not_found", f"No {kind} has this id. It may have expired.")
+
+
+def storage_full(limit: str) -> RefusedError:
+    return RefusedError(
+        429, "storage_full", f"Storing this would pass {limit}. Delete jobs or datasets first."
+    )
+
+
+@cache
+def build() -> str:
+    """A digest of the code that decides the numbers. Only one build works on a job."""
+    digest = hashlib.sha256(json.dumps(versions()).encode())
+    for path in sorted(Path(lossgap.__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]

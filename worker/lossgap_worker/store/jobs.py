@@ -1,0 +1,187 @@
+"""Jobs as the API handles them."""
+
+import time
+from collections.abc import AsyncIterator
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, TypeAdapter
+from redis.asyncio import Redis
+
+from lossgap.api import Result
+from lossgap.engine.plan import Forecast
+from lossgap.inference.comparisons import Replicates
+from lossgap.spec import Spec
+from lossgap_worker.store.broker import Broker, Message
+from lossgap_worker.store.connection import (
+    PREFIX,
+    Connection,
+    LuaList,
+    Script,
+    decode,
+    new_id,
+    not_found,
+    reaching_redis,
+    storage_full,
+)
+from lossgap_worker.store.models import (
+    Job,
+    JobPage,
+    Problem,
+    Progress,
+    RefusedError,
+    Status,
+    moment,
+)
+
+REPLICATES = TypeAdapter(list[Replicates])
+MOMENTS = ("created_at", "started_at", "finished_at", "expires_at")
+FIELDS = ("status", "dataset", "spec", "done", "total", "error_code", "error_detail", *MOMENTS)
+SERVER_FAULTS = ("internal_error", "worker_crashed", "out_of_memory")
+
+
+class Idempotency(NamedTuple):
+    """Digests of the caller's key and of the request's content; empty without a key."""
+
+    idempotency: str = ""
+    fingerprint: str = ""
+
+
+class Admission(BaseModel):
+    """A job's record as alternating names and values, or the reason why it was refused."""
+
+    job: str = ""
+    record: list[str] = []
+    messages: LuaList[Message] = []
+    refused: Literal["dataset", "storage", "reused", "quota"] | None = None
+
+
+class Jobs:
+    def __init__(self, connection: Connection, broker: Broker) -> None:
+        self._connection, self._broker, self._limits = connection, broker, connection.settings
+        self._accept: Script[Admission] = Script(connection, "jobs/accept", Admission)
+        self._find: Script[Admission | None] = Script(
+            connection, "jobs/find_earlier", Admission | None
+        )
+        self._cancel: Script[None] = Script(connection, "jobs/cancel")
+        self._delete: Script[None] = Script(connection, "jobs/delete")
+        self._expire: Script[None] = Script(connection, "jobs/expire")
+
+    def find_earlier(self, owner: str, once: Idempotency) -> Job | None:
+        reply = self._find(owner=owner, **once._asdict())
+        return self._job_in(reply) if reply else None
+
+    def accept(
+        self, owner: str, dataset: str, spec: Spec, forecast: Forecast, once: Idempotency
+    ) -> Job:
+        """Store the job and publish its first tasks, or find its twin."""
+        reply = self._accept(
+            spec.model_dump_json(),
+            id=new_id("job"),
+            owner=owner,
+            dataset=dataset,
+            has_webhook=spec.webhook is not None,
+            forecast=forecast._asdict(),
+            **once._asdict(),
+        )
+        self._broker.publish(reply.messages)
+        return self._job_in(reply)
+
+    def get(self, owner: str, job: str) -> Job:
+        return _job(job, self._connection.read_own(owner, "job", job, *FIELDS, "result"))
+
+    def replicates(self, owner: str, job: str) -> list[Replicates]:
+        """What the comparisons of a succeeded job are made from."""
+        record = self._connection.read_own(owner, "job", job, "reruns")
+        return REPLICATES.validate_json(record["reruns"])
+
+    async def endings(self) -> AsyncIterator[str]:
+        """The id of each job that ends from now on."""
+        with reaching_redis():
+            async with Redis.from_url(self._limits.redis) as redis, redis.pubsub() as channel:
+                await channel.subscribe(PREFIX + "ended")
+                while True:
+                    if message := await channel.get_message(True, timeout=2):
+                        yield message["data"].decode()
+
+    @reaching_redis()
+    def page(self, owner: str, status: Status | None, limit: int, cursor: str | None) -> JobPage:
+        redis, names = self._connection.redis, ("format", *FIELDS)
+        entries: Any = redis.zrevrangebyscore(
+            f"{PREFIX}index:{owner}:{status or 'all'}",
+            f"({cursor}" if cursor else "+inf",
+            "-inf",
+            start=0,
+            num=limit + 1,
+            withscores=True,
+        )
+        ids = [job.decode() for job, _ in entries[:limit]]
+        pipeline = redis.pipeline(transaction=False)
+        for job in ids:
+            pipeline.hmget(PREFIX + job, list(names))
+        records = [decode(names, values) for values in pipeline.execute()]
+        return JobPage(
+            items=[_job(job, record) for job, record in zip(ids, records, strict=True) if record],
+            next=f"{entries[limit - 1][1]:.0f}" if len(entries) > limit else None,
+        )
+
+    def cancel(self, owner: str, job: str) -> Job:
+        self._connection.read_own(owner, "job", job)
+        self._cancel(id=job, owner=owner)
+        return self.get(owner, job)
+
+    def delete(self, owner: str, job: str) -> None:
+        self._connection.read_own(owner, "job", job)
+        self._delete(id=job, owner=owner)
+
+    def expire(self) -> None:
+        """Erase some of the jobs and datasets whose time is up."""
+        self._expire()
+
+    def _job_in(self, reply: Admission) -> Job:
+        match reply.refused:
+            case "dataset":
+                raise not_found("dataset")
+            case "storage":
+                raise storage_full(f"max_stored_bytes ({self._limits.max_stored_bytes})")
+            case "reused":
+                raise RefusedError(
+                    422,
+                    "idempotency_key_reused",
+                    "This Idempotency-Key came with another table or spec before. Use a new key.",
+                )
+            case "quota":
+                raise RefusedError(
+                    429,
+                    "queue_full",
+                    f"You have max_queued_jobs ({self._limits.max_queued_jobs}) unfinished jobs. "
+                    "Wait for some, or cancel them.",
+                )
+        return _job(reply.job, dict(zip(reply.record[::2], reply.record[1::2], strict=True)))
+
+
+def _job(job: str, record: dict[str, str]) -> Job:
+    spec = Spec.model_validate_json(record["spec"])
+    code, result = record.get("error_code"), record.get("result")
+    error = code and Problem.of(500 if code in SERVER_FAULTS else 422, code, record["error_detail"])
+    return Job.model_validate(
+        {
+            "id": job,
+            "status": record["status"],
+            "dataset": record["dataset"],
+            **{name: moment(record.get(name)) for name in MOMENTS},
+            "progress": _progress(record),
+            "spec": spec,
+            "metadata": spec.metadata,
+            "error": error,
+            "result": result and Result.model_validate_json(result),
+        }
+    )
+
+
+def _progress(record: dict[str, str]) -> Progress:
+    done, total = int(record["done"]), int(record["total"])
+    eta = 0.0 if "finished_at" in record else None
+    if eta is None and done:
+        elapsed = max(time.time() - int(record["started_at"]) / 1000, 0)
+        eta = round(elapsed * (total - done) / done, 1)
+    return Progress(done=done, total=total, eta_seconds=eta)

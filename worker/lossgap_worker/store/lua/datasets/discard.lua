@@ -1,0 +1,1 @@
+erase_if_unused(given.id)

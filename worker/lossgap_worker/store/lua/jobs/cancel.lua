@@ -1,0 +1,1 @@
+if is_owned(given.id) then finish(given.id, 'canceled') end

@@ -1,0 +1,1 @@
+if is_owned(given.id) then erase_job(given.id) end

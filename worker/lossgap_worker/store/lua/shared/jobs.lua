@@ -1,0 +1,60 @@
+-- A job's life: queued, running, ended, erased.
+
+local function is_active(id)
+  local status = field(id, 'status')
+  return status == 'queued' or status == 'running'
+end
+
+local function set_status(id, status)
+  local owner, old = field(id, 'owner'), field(id, 'status')
+  if old then
+    redis.call('ZREM', key('index', owner, old), id)
+    redis.call('ZREM', key('active', old), id)
+  end
+  if status then
+    redis.call('HSET', key(id), 'status', status)
+    redis.call('ZADD', key('index', owner, status), field(id, 'position'), id)
+    if is_active(id) then redis.call('ZADD', key('active', status), field(id, 'created_at'), id) end
+  end
+end
+
+local function finish(id, status)
+  if not is_active(id) then return end
+  drop_tasks(id)
+  set_status(id, status)
+  redis.call('HSET', key(id), 'finished_at', now, 'expires_at', now + given.retention)
+  redis.call('ZADD', EXPIRY, now + given.retention, id)
+  if field(id, 'has_webhook') == '1' then redis.call('ZADD', WEBHOOKS, now, id) end
+  count('jobs:' .. status)
+  redis.call('PUBLISH', key('ended'), id)
+end
+
+local function fail(id, code, detail)
+  if not is_active(id) then return end
+  redis.call('HSET', key(id), 'error_code', code, 'error_detail', detail)
+  count('failures:' .. code)
+  finish(id, 'failed')
+end
+
+local function erase_job(id)
+  finish(id, 'canceled')
+  local dataset, idempotency = field(id, 'dataset'), field(id, 'idempotency')
+  set_status(id, nil)
+  redis.call('ZREM', key('index', field(id, 'owner'), 'all'), id)
+  redis.call('ZREM', EXPIRY, id)
+  redis.call('ZREM', WEBHOOKS, id)
+  if idempotency then redis.call('DEL', idempotency) end
+  refund(id)
+  redis.call('UNLINK', key(id))
+  redis.call('SREM', key(dataset, 'jobs'), id)
+  erase_if_unused(dataset)
+end
+
+local function idempotency_key() return key('idempotency', given.owner, given.idempotency) end
+
+local function find_earlier()
+  local id = given.idempotency ~= '' and redis.call('GET', idempotency_key())
+  if not id then return nil end
+  if field(id, 'fingerprint') ~= given.fingerprint then return {refused = 'reused'} end
+  return {job = id, record = redis.call('HGETALL', key(id))}
+end

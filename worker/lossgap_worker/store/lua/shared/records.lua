@@ -1,0 +1,60 @@
+-- The shared files stand before each action, and together they run as one atomic script.
+-- ARGV holds the action's arguments as JSON, and one text that is too long to wrap in it.
+
+local given, text = cjson.decode(ARGV[1]), ARGV[2]
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+local function key(...) return 'lossgap:' .. table.concat({...}, ':') end
+
+local DUE = key('due')            -- job:task, by when to look into it
+local LEASES = key('leases')      -- job:task -> the token of whoever runs it
+local SLOTS = key('slots')        -- worker:slot, by when it counts as dead; also one per build
+local PROMOTED = key('promoted')  -- the job:task that was sent to the front of the queue
+local EXPIRY = key('expiry')      -- jobs and datasets, by when they expire
+local WEBHOOKS = key('webhooks')  -- jobs, by when to call their webhook
+local TOTALS = key('totals')      -- stored bytes, and counters for the metrics
+
+local function field(id, name) return redis.call('HGET', key(id), name) end
+
+local function number(id, name) return tonumber(field(id, name)) or 0 end
+
+local function is_owned(id) return field(id, 'owner') == given.owner end
+
+local function count(name, amount) redis.call('HINCRBY', TOTALS, name, amount or 1) end
+
+local function charge(id, bytes)
+  redis.call('HINCRBY', key(id), 'bytes', bytes)
+  count('stored_bytes', bytes)
+end
+
+local function has_room(bytes)
+  return (tonumber(redis.call('HGET', TOTALS, 'stored_bytes')) or 0) + bytes
+    <= given.max_stored_bytes
+end
+
+local function refund(id)
+  local bytes = field(id, 'bytes')
+  if bytes and bytes ~= '0' then count('stored_bytes', '-' .. bytes) end
+end
+
+local function live_slots(build)
+  return redis.call('ZCOUNT', build and key('slots', build) or SLOTS, now, '+inf')
+end
+
+local function due_by_now(set, most)
+  return redis.call('ZRANGEBYSCORE', set, '-inf', now, 'LIMIT', 0, most)
+end
+
+local function erase_dataset(id)
+  refund(id)
+  redis.call('UNLINK', key(id), key(id, 'chunks'), key(id, 'jobs'))
+  redis.call('ZREM', EXPIRY, id)
+end
+
+-- A dataset that was posted by itself stays until it expires, and any while a job refers to it.
+local function erase_if_unused(id)
+  if not field(id, 'expires_at') and redis.call('SCARD', key(id, 'jobs')) == 0 then
+    erase_dataset(id)
+  end
+end

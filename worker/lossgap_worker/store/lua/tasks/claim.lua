@@ -1,0 +1,8 @@
+local id = given.job
+if not is_wanted() or redis.call('HSETNX', LEASES, member(), given.token) == 0 then return end
+redis.call('ZADD', DUE, now + given.lease, member())
+redis.call('HSET', key(id), 'served_at', now)
+if redis.call('HSETNX', key(id), 'started_at', now) == 1 then set_status(id, 'running') end
+count('claims')
+return {stage = number(id, 'stage'), task = given.task - number(id, 'first'),
+  stage_tasks = number(id, 'last') - number(id, 'first')}

@@ -1,0 +1,42 @@
+local messages, dead_builds = {}, {}
+
+-- The job starts anew, with one task in which this build plans it.
+local function take_over(id)
+  table.insert(dead_builds, field(id, 'build'))
+  drop_tasks(id)
+  redis.call('HSET', key(id), 'build', given.build, 'format', given.format, 'done', 0)
+  return open_stage(id, -1, {stage_tasks = 0, tasks = 1, longest_task = 0})[1]
+end
+
+local function look_into(id, task)
+  local build, due = field(id, 'build'), id .. ':' .. task
+  if build ~= given.build and live_slots(build) == 0 then return take_over(id) end
+  if redis.call('HDEL', LEASES, due) == 1 and mishaps(id, 'lost_leases', task) >= 100 then
+    return fail(id, 'worker_crashed', 'Workers died 100 times while they ran a task of this job.')
+  end
+  await_claim(due)
+  return message(id, task)
+end
+
+-- Of the jobs that newer ones keep passing, the longest unserved gets a task to the front. Only
+-- one such task is under way at a time, or a backlog would hold up every small job.
+local function promote()
+  local chosen, since = nil, now - given.lease
+  for _, each in ipairs(messages) do
+    local served_at = math.max(number(each.job, 'served_at'), number(each.job, 'created_at'))
+    if each.priority > 0 and served_at < since then chosen, since = each, served_at end
+  end
+  if not chosen then return end
+  local task = chosen.job .. ':' .. chosen.task
+  if redis.call('SET', PROMOTED, task, 'NX', 'PX', 6 * given.lease) then chosen.priority = 0 end
+end
+
+for _, due in ipairs(due_by_now(DUE, 10000)) do
+  local id, task = due:match('(.+):(%d+)')
+  local deadline = tonumber(redis.call('ZSCORE', DUE, due))
+  if deadline and deadline <= now and number(id, 'format') <= given.format then
+    messages[#messages + 1] = look_into(id, task)
+  end
+end
+promote()
+return {messages = messages, dead_builds = dead_builds}

@@ -1,0 +1,8 @@
+local until_then = given.alive and now + given.lease / 2 or 0
+for _, slots in ipairs({SLOTS, key('slots', given.build)}) do
+  for slot = 1, given.slots do
+    redis.call('ZADD', slots, until_then, given.worker .. ':' .. slot)
+  end
+  redis.call('ZREMRANGEBYSCORE', slots, '-inf', now)
+  redis.call('PEXPIRE', slots, 3600000)
+end

@@ -1,0 +1,102 @@
+"""Jobs, datasets and errors as callers see them."""
+
+from datetime import UTC, datetime
+from http import HTTPStatus
+from typing import Literal
+
+from pydantic import JsonValue
+
+from lossgap.api import Result
+from lossgap.result import Answer, DataWarning
+from lossgap.spec import ColumnType, ReadOptions, Spec
+
+Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
+
+
+class Problem(Answer):
+    """An error, after RFC 9457."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    """Stable, for programs to act on."""
+    detail: str
+    """The cause, and what to do."""
+
+    @classmethod
+    def of(cls, status: int, code: str, detail: str) -> "Problem":
+        # A detail may quote input that is no valid Unicode.
+        detail = detail.encode(errors="backslashreplace").decode()
+        return cls(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+
+
+class RefusedError(Exception):
+    """A request that cannot be met, with the reply to give."""
+
+    def __init__(self, status: int, code: str, detail: str) -> None:
+        super().__init__(detail)
+        self.problem = Problem.of(status, code, detail)
+
+
+class UnavailableError(Exception):
+    """Redis does not answer."""
+
+
+class Progress(Answer):
+    done: int
+    total: int
+    """Tasks. Until the last stage begins, the total is a forecast."""
+    eta_seconds: float | None
+
+
+class Job(Answer):
+    id: str
+    status: Status
+    dataset: str
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    expires_at: datetime | None
+    """Null until the job ends."""
+    progress: Progress
+    spec: Spec
+    """With every default filled in. Posting it with the dataset gives the same result."""
+    metadata: dict[str, JsonValue]
+    error: Problem | None
+    result: Result | None
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status not in ("queued", "running")
+
+
+class JobPage(Answer):
+    items: list[Job]
+    """Newest first, with null for their results."""
+    next: str | None
+    """The `cursor` of the next page."""
+
+
+class ColumnSummary(Answer):
+    name: str
+    type: ColumnType
+    missing: int
+
+
+class Description(Answer):
+    n_rows: int
+    columns: list[ColumnSummary]
+    read: ReadOptions
+    """How the file was read: the options given, and the guesses."""
+    warnings: list[DataWarning]
+
+
+class Dataset(Description):
+    id: str
+    expires_at: datetime | None
+    """It stays longer while a job uses it. Null if it came with a job, and goes with its jobs."""
+
+
+def moment(milliseconds: str | None) -> datetime | None:
+    return datetime.fromtimestamp(int(milliseconds) / 1000, UTC) if milliseconds else None
