@@ -179,7 +179,7 @@ def million() -> str:
         ["Until it is accepted, and until the result", f"{accepted:.0f} s, {seconds:.0f} s"],
         ["Peak memory of a slot", f"{slot / 1024:.2f} GB"],
         ["Of the API, and of Redis", f"{api / 1024:.2f} GB, {redis / 1024:.2f} GB"],
-        ["Rows in each rerun", f"{ended['spec']['interval']['subsample_size']:,}"],
+        ["Rows in each subsample", f"{ended['spec']['interval']['subsample_size']:,}"],
         ["Intervals above zero", ", ".join(row["feature"] for row in clear)],
     ]
     return table(["Measure", "Value"], rows)
