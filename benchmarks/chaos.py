@@ -95,7 +95,8 @@ def main(kills: int) -> None:
         times = ", ".join(f"{victim} {recovery(stack, victim, rng):.0f}" for victim in VICTIMS)
         rows.append(["Seconds from one kill to the end of a short job that it hit", times])
         after = recovery(stack, "redis", rng, OUTAGE)
-        rows.append([f"The same from the end of a Redis outage of {OUTAGE} s", f"{after:.0f}"])
+        outage = f"Seconds from the end of a Redis outage of {OUTAGE} s"
+        rows.append([f"{outage} to the end of a job that it hit", f"{after:.0f}"])
     publish("operations.md", "chaos", table(["Measure", "Value"], rows))
 
 

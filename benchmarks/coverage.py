@@ -6,25 +6,22 @@ Each cell's figures are saved as it ends, so cells can be run one at a time.
 """
 
 import argparse
-import json
-import time
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks.coverage_cells import CELLS, MATTER, NOISE, Cell
-from benchmarks.shared import each, pool, publish, table
+from benchmarks.shared import each, pool, publish, save_rows, table
 from lossgap.engine.runner import run_locally
-from lossgap.inference.comparisons import Replicates
+from lossgap.inference.comparisons import Comparer
 from lossgap.methods import METHODS
 from lossgap.summary import summarise
 from tests.helpers import study_of
 
-SAVED = Path(__file__).parent / "results" / "coverage.json"
 FEATURES = MATTER + NOISE
 FIELDS = ("estimate", "lower", "upper", "p_value", "rank_lower", "rank_upper")
+VERDICTS = ("matters", "negligible", "shared", "unclear")
 SAME_SUBSAMPLES = {"subsampling": ("subsampling_quantile", "jackknife")}
 Figures = dict[str, Any]
 
@@ -32,12 +29,16 @@ Figures = dict[str, Any]
 def run_once(cell: Cell, seed: int) -> dict[tuple[str, str | None, str], Figures]:
     """By method, cause and interval: each field for each feature, and one comparison."""
     study = study_of(cell.table(seed), **cell.spec(), seed=seed)
-    result, replicates = summarise(study, run_locally(study))
+    result, replicates = summarise(run_locally(study))
     found, interval = {}, study.spec.interval.method
     flagged = [each.columns[0] for each in result.warnings if each.code == "stand_in"]
     for block, stored in zip(result.methods, replicates, strict=True):
         rows = {row.feature: dict(row) for row in block.importances}
         figures: Figures = {name: [rows[feature][name] for feature in FEATURES] for name in FIELDS}
+        if cell.is_default:
+            figures["verdict"] = [VERDICTS.index(rows[name]["verdict"]) for name in FEATURES]
+            figures["scaled"] = [rows[name]["scaled"].estimate for name in FEATURES]
+            figures["population_lower"] = [rows[name]["population_lower"] for name in FEATURES]
         figures["warned"] = [feature in flagged for feature in FEATURES]
         if len(stored.values) > 1:
             difference = stored.compare(*MATTER)
@@ -48,7 +49,7 @@ def run_once(cell: Cell, seed: int) -> dict[tuple[str, str | None, str], Figures
     return found
 
 
-def _under(interval: str, stored: Replicates) -> Figures:
+def _under(interval: str, stored: Comparer) -> Figures:
     asked = stored.sampling.interval.model_copy(update={"method": interval})
     inference = stored.sampling.model_copy(update={"interval": asked}).infer(
         np.array(stored.values, dtype=float), np.array(stored.errors_over_rows)
@@ -78,7 +79,22 @@ def tally(cell: Cell, method: str, runs: list[Figures]) -> Figures:
         figures["ranks"] = _share(values["rank_lower"], ranks, values["rank_upper"])
         low, high = values["difference"].T
         figures["difference"] = [_share(low, truth[0] - truth[1], high)]
+    if cell.is_default:
+        figures |= _answers(cell, method, values)
     return {name: np.round(value, 3).tolist() for name, value in figures.items()}
+
+
+def _answers(cell: Cell, method: str, values: Figures) -> Figures:
+    """How often the verdicts and the population bound of a default job are right."""
+    matters, negligible = (values["verdict"] == code for code in (0, 1))
+    figures = {"scaled": values["scaled"].mean(axis=0), "matters": matters.mean(axis=0)}
+    figures["negligible"] = negligible.mean(axis=0)
+    if METHODS[method].is_conditional:
+        figures["noise_matters"] = [matters[:, len(MATTER) :].any(axis=1).mean()]
+    if METHODS[method].uses_sampler and cell.outcome == "regression":
+        truth = [cell.population_share(feature) for feature in FEATURES]
+        figures["bound_holds"] = (values["population_lower"] <= truth).mean(axis=0)
+    return figures
 
 
 def _share(lower: Any, truth: Any, upper: Any) -> Any:
@@ -92,8 +108,8 @@ def render(saved: list[Figures]) -> str:
         if row["interval"] != "half_sampling":
             return f"`{row['interval']}`"
         if row["cell"].startswith("5% positives, n = 200"):
-            return "Default, with 10 positive rows"
-        return f"Default, `{CELLS[row['number']].learner}`"
+            return "`half_sampling`, 10 positive rows"
+        return f"`half_sampling`, `{CELLS[row['number']].learner}`"
 
     def span(rows: list[Figures], name: str, part: slice, form: str = ".0%") -> str:
         values = [value for row in rows for value in row.get(name, [])[part]]
@@ -110,15 +126,30 @@ def render(saved: list[Figures]) -> str:
     return table(["Interval and learner", "Cases", *header], lines)
 
 
+def render_answers(saved: list[Figures]) -> str:
+    """One line for each default job's method that asks what a column adds."""
+
+    def line(row: Figures) -> list[str]:
+        shares = [min(row["coverage"]), row["matters"][1], row["negligible"][1]]
+        shares += [max(row["false_positives"]), *row["noise_matters"]]
+        cells = [f"{100 * share:.0f}" for share in shares]
+        bound = f"{100 * min(row['bound_holds']):.0f}" if "bound_holds" in row else ""
+        name = row["cell"] + ("" if row["method"] == "conditional" else f", `{row['method']}`")
+        return [name, row["data_sets"], cells[0], f"{max(row['width']):.2f}", *cells[1:], bound]
+
+    header = ["Job", "Tables", "Covers", "Width", "x3 `matters`", "x3 `negligible`"]
+    header += ["Flags noise", "Noise `matters`", "Bound holds"]
+    return table(header, [line(row) for row in saved if "noise_matters" in row])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cells", nargs="*", type=int, default=range(len(CELLS)))
     parser.add_argument("--data-sets", type=int, default=200)
     arguments = parser.parse_args()
-    saved = json.loads(SAVED.read_text()) if SAVED.exists() else []
     with pool() as executor:
         for number in arguments.cells:
-            cell, started = CELLS[number], time.monotonic()
+            cell = CELLS[number]
             runs = each(executor, partial(run_once, cell), arguments.data_sets)
             rows = [
                 {"number": number, "cell": cell.name, "method": method, "cause": cause}
@@ -126,11 +157,9 @@ def main() -> None:
                 | tally(cell, method, [run[method, cause, interval] for run in runs])
                 for method, cause, interval in runs[0]
             ]
-            print(f"{number}: {cell.name}, {time.monotonic() - started:.0f} s", flush=True)
-            saved = [row for row in saved if row["number"] != number] + rows
-            saved.sort(key=lambda row: row["number"])
-            SAVED.write_text("[\n" + ",\n".join(map(json.dumps, saved)) + "\n]\n")
+            saved = save_rows("coverage", rows)
     publish("intervals.md", "coverage", render(saved))
+    publish("answers.md", "answers", render_answers(saved))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The cells of the coverage study, and the tables that they are made of.
 
 x1, x2 and x3 drive the outcome. x4 is noise with a correlation of 0.9 to x1, and x5 is noise
-that follows the square of x2. All but x2 are scored.
+that follows the square of x2, or its product with x1. All but x2 are scored.
 """
 
 from dataclasses import dataclass, field
@@ -26,12 +26,20 @@ class Cell:
     structure: str = ""
     trees: int | None = None
     interval: dict[str, Any] = field(default_factory=lambda: {"method": "half_sampling"})
+    effect: float = 0.7
+    """The coefficient of x3."""
+
+    @property
+    def is_default(self) -> bool:
+        """Whether the job is as users get it. The others test by their interval, to measure it."""
+        return self.learner in ("auto", "additive")
 
     @property
     def name(self) -> str:
         learner = self.learner + (f" ({self.trees} trees)" if self.trees else "")
         size = self.interval.get("subsample_size")
         parts = [self.outcome, self.structure, f"n = {self.rows}", size and f"m = {size}"]
+        parts += ["weak x3"] * (self.effect < 0.7)
         return ", ".join([*filter(None, parts), learner])
 
     def spec(self) -> dict[str, Any]:
@@ -50,6 +58,7 @@ class Cell:
                 "params": {"n_estimators": self.trees} if self.trees else {},
             },
             "interval": self.interval,
+            **({} if self.is_default else {"test": "interval", "families": False}),
             **roles.get(self.structure, {}),
             **({"event": "status", "event_values": events} if events else {}),
         }
@@ -57,9 +66,10 @@ class Cell:
     def table(self, seed: int) -> dict[str, Floats]:
         rng = np.random.default_rng([seed, self.rows])
         x1, x2, x3, e4, e5, noise = self._normals(rng).T
-        x = np.column_stack([x1, x2, x3, 0.9 * x1 + 0.19**0.5 * e4, x2**2 + 0.5 * e5])
+        bend = x2 * x1 if self.structure == "interacting" else x2**2 - 1
+        x = np.column_stack([x1, x2, x3, 0.9 * x1 + 0.19**0.5 * e4, bend + 1 + 0.5 * e5])
         # Trees get a curved signal, for which x5 is a tempting stand-in.
-        signal = x1 + 0.7 * (x2 if self.learner == "linear" else x2**2 - 1) + 0.7 * x3
+        signal = x1 + 0.7 * (x2 if self.learner == "linear" else bend) + self.effect * x3
         extra = {
             "clustered": {"unit": np.arange(self.rows) // CLUSTER_SIZE},
             "autocorrelated": {"time": np.arange(self.rows)},
@@ -67,15 +77,22 @@ class Cell:
         }
         return named(x, **self._outcome(signal, noise, rng), **extra.get(self.structure, {}))
 
+    def population_share(self, feature: str) -> float:
+        """The R² that the best model loses without a column; with an interaction, at most that."""
+        is_product = self.structure == "interacting"
+        added = {"x1": 0.19 * (1.49 if is_product else 1), "x3": self.effect**2}.get(feature, 0)
+        return added / (2 + 0.49 * (1 if is_product else 2) + self.effect**2)
+
     def population_value(self, method: str, feature: str) -> float | None:
-        variance = {"x1": 1.0, "x3": 0.49}[feature]
+        variance = {"x1": 1.0, "x3": self.effect**2}[feature]
         added = variance * (0.19 if feature == "x1" else 1)
         known = {
             "permutation": 2 * variance,
             "conditional": 2 * added,
             "zero_coefficient": variance,
         }
-        if self.outcome != "regression" or method in ("breiman_cutler", "shapley"):
+        is_known = self.outcome == "regression" and self.structure != "interacting"
+        if not is_known or method in ("breiman_cutler", "shapley"):
             return None
         return known.get(method, added)
 
@@ -141,4 +158,12 @@ CELLS = [
     Cell("regression", 200, "gradient_boosting", ["loco"], trees=40),
     Cell("balanced", 200, "random_forest", [*TWO, "breiman_cutler"], trees=30),
     Cell("survival", 200, "linear", THREE),
+    Cell("regression", 250, "auto", [*TWO, "sobol"]),
+    # The scaled importance of x3 is 0.01, five times the default `relevance`.
+    Cell("regression", 1200, "auto", ["conditional"], effect=0.1224),
+    Cell("balanced", 400, "auto", ["conditional"]),
+    Cell("regression", 400, "additive", ["conditional"], "clustered"),
+    Cell("regression", 800, "additive", ["conditional"], "autocorrelated"),
+    Cell("survival", 300, "additive", ["conditional"]),
+    Cell("regression", 400, "auto", ["conditional"], "interacting"),
 ]

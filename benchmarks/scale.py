@@ -158,7 +158,7 @@ def capacity() -> str:
             each("A second at rest, with one worker", lambda: time.sleep(30) or 30),
         ]
     header = ["Each", "Redis (ms)", "API (ms)", "Worker (ms)", "Traffic (kB)"]
-    return table([*header, "A second, on one Redis core"], rows)
+    return table([*header, "Most per second, on one Redis core"], rows)
 
 
 def million() -> str:

@@ -1,5 +1,6 @@
 """What the benchmarks have in common: running in parallel, and writing into the docs."""
 
+import json
 import multiprocessing
 import os
 import platform
@@ -18,8 +19,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from lossgap.engine.runner import ONE_THREAD
 from lossgap.numerics.arrays import Floats
+from lossgap.numerics.threads import ONE_THREAD
 
 DOCS = Path(__file__).parent.parent / "docs"
 BOOSTER = {"n_estimators": 100, "num_leaves": 31, "max_bin": 63}
@@ -51,6 +52,17 @@ def publish(page: str, name: str, text: str) -> None:
     if not found:
         raise SystemExit(f"docs/{page} has no place for {name}.")
     path.write_text(content)
+
+
+def save_rows(name: str, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Replace the saved rows that have the same `number`, and return all that are saved."""
+    path = Path(__file__).parent / "results" / f"{name}.json"
+    saved = json.loads(path.read_text()) if path.exists() else []
+    saved = [row for row in saved if row["number"] != rows[0]["number"]] + rows
+    saved.sort(key=lambda row: row["number"])
+    path.write_text("[\n" + ",\n".join(map(json.dumps, saved)) + "\n]\n")
+    print(*rows, sep="\n", flush=True)
+    return saved
 
 
 def save_figure(name: str) -> None:

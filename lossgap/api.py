@@ -1,20 +1,20 @@
 """The library's public function and its result.
 
-They import what they need when called, since the service's client needs `Result` and nothing else.
+They import what they need when called, so that reading a result from JSON loads no learner.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Unpack
 
 from lossgap.errors import InputError, quote
-from lossgap.result import Comparison, ResultData
-from lossgap.spec import EventValue, PredictionTask, Spec
+from lossgap.result import Comparison, ResultData, Rows
+from lossgap.spec import EventValue, PredictionTask, Spec, Test
 from lossgap.validation import parse
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from lossgap.inference.comparisons import Replicates
+    from lossgap.inference.comparisons import Comparer
     from lossgap.reporting.plot import Plot
     from lossgap.study import Study
 
@@ -22,16 +22,16 @@ if TYPE_CHECKING:
 class Result(ResultData):
     """The importances of a table's columns, with the warnings that go with them."""
 
-    _replicates: "list[Replicates]" = []
+    _comparers: "list[Comparer]" = []
 
-    def to_frame(self) -> "pl.DataFrame":
-        """A polars frame with one row for each method, cause and feature."""
+    def to_frame(self, rows: Rows = "importances") -> "pl.DataFrame":
+        """A polars frame with one row for each method, cause and feature, or else driver."""
         from lossgap.reporting.tidy import tidy_frame
 
-        return tidy_frame(self)
+        return tidy_frame(self, rows)
 
     def plot(self) -> "Plot":
-        """A forest plot, with the text in `.svg` and a method `.save(path)`."""
+        """A forest plot of the drivers, with the text in `.svg` and a method `.save(path)`."""
         from lossgap.reporting.plot import forest_plot
 
         return forest_plot(self)
@@ -42,12 +42,12 @@ class Result(ResultData):
         """The importance of `a` minus that of `b`, by default in the first block."""
         from lossgap.inference.comparisons import pick_block
 
-        if not self._replicates:
+        if not self._comparers:
             raise InputError(
                 "not_comparable",
                 "This result came from JSON, which holds no subsamples. Use Client.compare.",
             )
-        return pick_block(self._replicates, method, cause).compare(a, b)
+        return pick_block(self._comparers, method, cause).compare(a, b)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Result) and dict(self) == dict(other)
@@ -77,6 +77,8 @@ class Options(TypedDict, total=False):
     include: str | Sequence[str]
     features: str | Sequence[str] | None
     groups: Mapping[str, Sequence[str]]
+    ungrouped: bool
+    families: bool | None
     cluster: str | None
     time_order: str | None
     weight: str | None
@@ -86,6 +88,8 @@ class Options(TypedDict, total=False):
     draws: int
     sampler: Literal["auto", "linear", "flexible"]
     interval: str | Mapping[str, Any]
+    test: Literal["auto"] | Test
+    relevance: float
     adjust: Literal["holm", "fdr", "none"]
     seed: int
     read: Mapping[str, Any]
@@ -102,9 +106,9 @@ def importance(data: object, target: str, *, workers: int = 1, **spec: Unpack[Op
 
     >>> import lossgap
     >>> from lossgap.examples import diabetes
-    >>> result = lossgap.importance(diabetes(), "progression", learner="linear")
-    >>> result.methods[0].importances[0].feature
-    'bmi'
+    >>> result = lossgap.importance(diabetes(), "progression")
+    >>> {row.feature: row.verdict for row in result.methods[0].drivers}["bmi"]
+    'matters'
     >>> result.compare("bmi", "age").lower > 0
     True
     """
@@ -128,7 +132,7 @@ def run_study(
     from lossgap.engine.runner import run_locally
     from lossgap.summary import summarise
 
-    data, replicates = summarise(study, run_locally(study, workers, on_progress))
+    data, comparers = summarise(run_locally(study, workers, on_progress))
     result = Result(**dict(data))
-    result._replicates = replicates
+    result._comparers = comparers
     return result

@@ -53,7 +53,7 @@ def williamson_binary(rows: int = 1000, seed: int = 0) -> Example:
     """A probit outcome of x1 and x2; x3 and x4 are noise."""
     rng = np.random.default_rng(seed)
     x = rng.standard_normal((rows, 4))
-    return _named(x, (2.5 * x[:, 0] + 3.5 * x[:, 1] + rng.standard_normal(rows) > 0) * 1.0)
+    return _named(x, (2.5 * x[:, 0] + 3.5 * x[:, 1] + rng.standard_normal(rows) > 0).astype(float))
 
 
 def _with_williamson_outcome(x: Floats, rng: np.random.Generator) -> Example:

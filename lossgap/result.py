@@ -1,8 +1,13 @@
 """What is answered: the records of a result."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Any, Literal
 
-from lossgap.spec import LearnerSpec, PredictionTask
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from lossgap.spec import LearnerSpec, PredictionTask, Test
+
+Verdict = Literal["matters", "shared", "negligible", "unclear"]
+Rows = Literal["importances", "drivers"]
 
 
 class Answer(BaseModel):
@@ -50,25 +55,34 @@ class Importance(Answer):
     """One feature's importance, with its uncertainty."""
 
     feature: str
-    """The column's or the group's name."""
+    """The name of the column, group or family."""
     columns: list[str]
     rank: int
     rank_lower: int | None
     rank_upper: int | None
     """With `rank_lower`, a confidence set for the rank, at the interval's level."""
     estimate: float
-    """How much the loss rises without these columns, in the loss's units."""
+    """How much the loss rises when the method takes these columns away, in the loss's units."""
     std_error: float | None
     lower: float | None
     upper: float | None
     null_value: float
     """The importance that the p-value tests against."""
     p_value: float | None
-    """One-sided, against an importance of at most `null_value`."""
+    """From the block's `test`: against adding nothing, or an importance up to `null_value`."""
     p_adjusted: float | None
     scaled: Estimate
     """As a share of the loss of the best constant prediction."""
     adjusted: Adjusted
+    verdict: Verdict | None = None
+    """`shared` means that its family matters. Null unless the job has an interval and a test."""
+    family: str | None = None
+    """The name of the driver that it is a member of."""
+    alone: float | None = None
+    """The held-out skill of an additive model of these columns and no others."""
+    population_lower: float | None = None
+    """A lower confidence bound on the R², or Brier skill, that the best possible model would lose
+    without these columns."""
 
 
 class ModelSummary(Answer):
@@ -90,6 +104,18 @@ class MethodResult(Answer):
     model: ModelSummary
     importances: list[Importance]
     """Sorted by rank."""
+    test: Test
+    """What the p-values come from."""
+    drivers: list[Importance]
+    """The list to read first: `importances`, with one row for each family in place of its members,
+    ranked anew."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "drivers" not in given:
+            return {"test": "interval", "drivers": given.get("importances")} | given
+        return given
 
 
 class IntervalSummary(Answer):

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, JsonValue, StrictBool, field_valida
 from lossgap.validation import Strict
 
 PredictionTask = Literal["regression", "classification", "survival", "competing_risks"]
+Test = Literal["residual", "interval", "none"]
 ColumnType = Literal["numeric", "categorical", "date"]
 
 
@@ -100,6 +101,11 @@ class Spec(Strict):
     """Columns to score one by one: by default all, or none if there are groups."""
     groups: dict[str, Names] = {}
     """Columns to score jointly, under a name of your choice."""
+    ungrouped: bool = False
+    """With `groups`, also score every column that is in no group."""
+    families: bool | None = None
+    """Whether columns that stand in for each other are also scored together. By default they are,
+    unless the interval is `none`."""
     cluster: str | None = None
     """The column of clusters, such as patients. A cluster's rows stay together."""
     time_order: str | None = None
@@ -115,6 +121,11 @@ class Spec(Strict):
     sampler: Literal["auto", "linear", "flexible"] = "auto"
     """How the conditional methods draw a column given the others."""
     interval: Annotated[IntervalSpec, _or_just("method", IntervalSpec)] = IntervalSpec()
+    test: Literal["auto", "residual", "interval", "none"] = "auto"
+    """What p-values come from. Auto is `residual` for the methods that ask what a column adds to
+    the others, `interval` for the rest, and `none` if the interval is."""
+    relevance: float = Field(0.002, ge=0, lt=1)
+    """A scaled importance below this is negligible."""
     adjust: Literal["holm", "fdr", "none"] = "holm"
     """The correction of p-values for the number of features."""
     seed: int = Field(0, ge=0, lt=2**63)

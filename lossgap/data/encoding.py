@@ -72,7 +72,7 @@ class Encoder:
         return matrix
 
     def numbers(self, columns: Columns) -> list[tuple[int, int, float]]:
-        """For each numeric one of the columns: its place among them, in their span, its scale."""
+        """For each numeric column among these: (position in `columns`, in their span, scale)."""
         coders = [self._coders[at] for at in columns]
         starts = np.cumsum([0, *(coder.width for coder in coders)])
         return [

@@ -49,6 +49,7 @@ class Outcome(ABC):
         return slice(None)
 
     def complete(self, modelled: Floats) -> Floats:
+        """Predictions of shape (..., n_outputs), from those of the modelled targets."""
         return modelled
 
     @property
@@ -58,7 +59,7 @@ class Outcome(ABC):
 
     @property
     def prediction_size(self) -> int:
-        """How many numbers one prediction takes, for estimates of memory."""
+        """How many numbers it takes to make one prediction, for estimates of memory."""
         return 1
 
     def by_cause(self) -> list[Self]:
@@ -105,7 +106,9 @@ class Classes(Outcome):
 
     def narrow(self) -> "Classes":
         """The same outcome, without the classes that no row has."""
-        return Classes(np.cumsum(self.present)[self.codes] - 1.0, int(self.present.sum()))
+        return Classes(
+            np.cumsum(self.present, dtype=float)[self.codes] - 1, int(self.present.sum())
+        )
 
     def widen(self, probabilities: Floats) -> Floats:
         """Probabilities of all classes, from those of the present ones.
@@ -142,7 +145,7 @@ class TimeToEvent(Outcome):
     """A censored time. A prediction is a risk, and then the incidence at each horizon."""
 
     status: Ints
-    """0 where the time is censored, else the cause that ended the row."""
+    """Shape (n_rows,): 0 where the time is censored, else the cause that ended the row."""
     n_causes: int
     cause: int = 1
     """The cause that models and losses are about; the others compete with it."""

@@ -24,7 +24,7 @@ class Sample:
     cluster: Ints
     """Shape (n_rows,). Rows that share a value stay together in every split."""
     period: Ints | None = None
-    """For rows in order of time: the run of rows that each belongs to."""
+    """Shape (n_rows,), for rows in order of time: the run of rows that each belongs to."""
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -60,14 +60,27 @@ class Sample:
     @cached_property
     def effective_size(self) -> float:
         """How many independent rows of equal weight these are worth, for a typical column."""
-        size = float(self.weight.sum() ** 2 / (self.weight @ self.weight))
+        size = self._weighted_size
         if self.n_clusters == len(self):
             return size
-        effects = [effect for values in self.x.T if (effect := self._design_effect(values))]
+        effects = [effect for values in self.x.T if (effect := self.design_effect(values))]
         return min(size, max(size / float(np.median(effects or [1])), self.n_clusters))
 
-    def _design_effect(self, values: Floats) -> float:
-        """1 if a cluster's rows are unrelated, and the cluster's size if they are copies."""
+    @cached_property
+    def _weighted_size(self) -> float:
+        return float(self.weight.sum() ** 2 / (self.weight @ self.weight))
+
+    def variance_inflation(self, residuals: Floats) -> float:
+        """How much weights and dependence inflate the variance of a typical column's slope.
+
+        Dependence counts only as far as both the columns and these residuals show it.
+        """
+        by_columns = self._weighted_size / self.effective_size
+        dependence = 1 if by_columns == 1 else np.clip(self.design_effect(residuals), 1, by_columns)
+        return len(self) / self._weighted_size * float(dependence)
+
+    def design_effect(self, values: Floats) -> float:
+        """The design effect: from 1 for unrelated rows up to the clusters' size for copies."""
         present = ~np.isnan(values)
         centred = np.where(present, values - values[present].sum() / max(present.sum(), 1), 0)
         totals = np.bincount(self.cluster_codes, centred)
@@ -87,8 +100,11 @@ class Sample:
         return [column for column in range(self.n_columns) if column not in columns]
 
     def without(self, columns: Columns) -> "Sample":
-        kept = self.others(columns)
-        return replace(self, x=self.x[:, kept], levels=tuple(self.levels[at] for at in kept))
+        return self.only(self.others(columns))
+
+    def only(self, columns: Sequence[int]) -> "Sample":
+        levels = tuple(self.levels[at] for at in columns)
+        return replace(self, x=self.x[:, list(columns)], levels=levels)
 
     def with_values(self, columns: Columns, values: Floats) -> "Sample":
         x = self.x.copy()

@@ -109,7 +109,7 @@ def at_most(sample: Sample, rows: int, seed: Seed) -> Sample:
 
 
 def _strata(sample: Sample) -> Ints:
-    """Each cluster's rarest class or kind of event, as its place from the commonest."""
+    """Each cluster's stratum: the rank, by rarity, of the rarest class or status in it."""
     strata = np.zeros(sample.n_clusters, dtype=np.int64)
     if (by_row := sample.outcome.strata) is not None:
         rarity = np.argsort(np.argsort(-np.bincount(by_row), kind="stable"))

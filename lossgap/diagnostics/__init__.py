@@ -1,8 +1,9 @@
 """Warnings that prevent wrong conclusions. Each names the columns and what to do next."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from lossgap.diagnostics import columns, correlation, fits, leakage, rows
+from lossgap.diagnostics import columns, correlation, fits, leakage, redundancy, rows
+from lossgap.inference.residual import ResidualTest
 from lossgap.io import Table
 from lossgap.numerics.arrays import Columns
 from lossgap.result import DataWarning, MethodResult
@@ -21,6 +22,7 @@ BEFORE_FITTING = (
     columns.repeated_ids,
     columns.similar_levels,
     columns.constant,
+    redundancy.redundant,
     correlation.correlated,
 )
 AFTER_FITTING = (fits.weak_model, fits.stand_ins, fits.distillation_gap, fits.missing_figures)
@@ -43,7 +45,13 @@ def before_fitting(study: Study) -> list[DataWarning]:
 
 
 def after_fitting(
-    study: Study, poorly_sampled: Collection[Columns], blocks: Sequence[MethodResult]
+    study: Study,
+    blocks: Sequence[MethodResult],
+    poorly_sampled: Collection[Columns],
+    tests: Mapping[tuple[int, Columns], ResidualTest],
 ) -> list[DataWarning]:
-    found = [warning for check in AFTER_FITTING for warning in check(study, blocks)]
-    return [*found, *fits.poor_sampler(study, poorly_sampled, blocks)]
+    return [
+        *(warning for check in AFTER_FITTING for warning in check(study, blocks)),
+        *fits.poor_sampler(study, poorly_sampled, blocks),
+        *fits.missed_by_learner(study, tests, blocks),
+    ]

@@ -1,6 +1,5 @@
 """The warning about strongly correlated columns."""
 
-import json
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from lossgap.data.encoding import common_levels
 from lossgap.data.sample import Sample
 from lossgap.data.splits import at_most
+from lossgap.diagnostics.redundancy import is_split, way_out
 from lossgap.errors import listing
 from lossgap.methods import METHODS
 from lossgap.numerics.arrays import Floats
@@ -25,16 +25,12 @@ AT_ONCE = 500  # columns, so that memory does not grow with the square of their 
 def correlated(study: Study) -> Iterator[DataWarning]:
     components = _components(at_most(study.sample, MOST_ROWS, study.seed().at("correlation")))
     for component in components[:MOST_WARNINGS]:
-        # A set that holds the whole component, or none of it, is not misled by it.
-        if any(0 < len(component & set(each.columns)) < len(component) for each in study.features):
+        if is_split(study, component):
             names = [study.names[at] for at in sorted(component)]
-            title = " + ".join(names[:3])
-            title = title if len(title) <= 50 else f"{names[0][:40]} and others"
-            group = json.dumps({title: names}, ensure_ascii=False)
             yield DataWarning(
                 code="correlated",
-                message=f"{listing(names)} are strongly correlated. {_consequences(study)}Score "
-                f"them together with groups={group}.",
+                message=f"{listing(names)} are strongly correlated. {_consequences(study)}"
+                f"{way_out(study, tuple(sorted(component)))}",
                 columns=names,
             )
             yield from _rough_interval(study, names)

@@ -1,21 +1,23 @@
 """Warnings that need the fitted models."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from lossgap.data.splits import at_most
-from lossgap.diagnostics.correlation import STRONG
 from lossgap.errors import listing, quote
+from lossgap.inference.residual import ResidualTest
 from lossgap.methods import METHODS
 from lossgap.numerics.arrays import Columns
 from lossgap.numerics.ranks import bin_indicators, ranks
-from lossgap.result import DataWarning, MethodResult
+from lossgap.result import DataWarning, Importance, MethodResult
 from lossgap.study import Study
 
 WEAK_SKILL = 0.02
 NOTABLE_GAP = 0.01
 SMALL = 0.15  # of the model's whole gain
+BENT = 0.4  # of a column's variance, explained by a curve of another but not by a line
+MISSED = 0.05  # of the size that the test sees
 
 
 def weak_model(study: Study, blocks: Sequence[MethodResult]) -> Iterator[DataWarning]:
@@ -23,11 +25,11 @@ def weak_model(study: Study, blocks: Sequence[MethodResult]) -> Iterator[DataWar
     for (learner, cause), skill in skills.items():
         if skill is not None and skill < WEAK_SKILL:
             what = quote(study.spec.target) if cause is None else f"the cause {quote(cause)}"
+            how = "worse" if skill < 0 else f"hardly better (skill {skill:.3f})"
             yield DataWarning(
                 code="weak_model",
-                message=f"The {learner} model predicts {what} hardly better "
-                f"than a constant (skill {skill:.3f}), so its importances say little. Try another "
-                "learner, more rows or other columns.",
+                message=f"The {learner} model predicts {what} {how} than guessing, so its "
+                "importances say little. Try another learner, more rows or other columns.",
                 columns=[study.spec.target],
             )
 
@@ -62,37 +64,63 @@ def missing_figures(study: Study, blocks: Sequence[MethodResult]) -> Iterator[Da
 
 
 def stand_ins(study: Study, blocks: Sequence[MethodResult]) -> Iterator[DataWarning]:
-    """Columns whose small gain may only be help for the learner in fitting another column."""
-    small = dict.fromkeys(
+    """Columns that are largely a bend of another, and whose small gain the test does not back."""
+    doubtful = dict.fromkeys(
         row.columns[0]
         for block in blocks
         for row in block.importances
         if METHODS[block.method].is_conditional
         and len(row.columns) == 1
-        and row.p_value is not None
-        and row.p_value < 0.05
-        and 0
-        < row.estimate - row.null_value
-        < SMALL * (block.model.baseline_loss - block.model.loss)
+        and _is_doubtful(row, block)
     )
     sample = at_most(study.sample, 2000, study.seed().at("stand_ins"))
-    bins = bin_indicators(sample.x, sample.levels, count=12) if small else np.empty(0)
-    for name in small:
-        at = study.names.index(name)
-        shares = ((bins @ ranks(sample.x[:, at])) ** 2).sum(axis=1) / len(sample)
+    bins = bin_indicators(sample.x, sample.levels, count=12) if doubtful else np.empty(0)
+    for at in (at for at in map(study.names.index, doubtful) if not sample.levels[at]):
+        own = ranks(sample.x[:, at])
+        shares = ((bins @ own) ** 2).sum(axis=1) / len(sample) * (np.array(sample.levels) == 0)
         shares[at] = 0
-        agreement = np.mean(ranks(sample.x[:, at]) * ranks(sample.x[:, shares.argmax()]))
-        # A column that plainly rises or falls with the other draws `correlated` instead.
-        if not sample.levels[at] and shares.max() > 0.5 and abs(agreement) <= STRONG:
-            other = study.names[int(shares.argmax())]
+        # A column that merely rises or falls with another gives a learner no shape that it lacks.
+        straight = np.mean(own * ranks(sample.x[:, shares.argmax()])) ** 2
+        if shares.max() - straight > BENT:
+            name, other = study.names[at], study.names[int(shares.argmax())]
             yield DataWarning(
                 code="stand_in",
-                message=f"{quote(name)} largely follows {quote(other)}, and adds a small but "
-                "significant amount. That may only be help for the learner in fitting "
-                f"{quote(other)}, and no information of its own. Try another learner, or score "
-                "the two as a group.",
+                message=f"{quote(name)} largely follows a bend of {quote(other)}, and adds a small "
+                f"amount. That may only be help for the learner in fitting {quote(other)}, and no "
+                "information of its own. Try another learner, or score the two as a group.",
                 columns=[name, other],
             )
+
+
+def _is_doubtful(row: Importance, block: MethodResult) -> bool:
+    excess, gain = row.estimate - row.null_value, block.model.baseline_loss - block.model.loss
+    if block.test == "residual":
+        is_seen = row.std_error is not None and excess > 1.8 * row.std_error
+        return is_seen and row.verdict != "matters" and excess < SMALL * gain
+    return row.p_value is not None and row.p_value < 0.05 and 0 < excess < SMALL * gain
+
+
+def missed_by_learner(
+    study: Study, tests: Mapping[tuple[int, Columns], ResidualTest], blocks: Sequence[MethodResult]
+) -> Iterator[DataWarning]:
+    """Features that the residual test is clear about, and from which the learner gains nothing."""
+    missed: dict[str, list[str]] = {}
+    for block in (block for block in blocks if block.test == "residual"):
+        columns = {each.name: each.columns for each in study.scored(block.method)}
+        for row in block.drivers:
+            size = tests[study.causes.index(block.cause), columns[row.feature]].size
+            is_clear = row.p_adjusted is not None and row.p_adjusted < 1 - study.spec.interval.level
+            is_unused = row.estimate - row.null_value <= MISSED * size * block.model.baseline_loss
+            if is_clear and is_unused and size > study.spec.relevance:
+                missed[row.feature] = row.columns
+    if missed:
+        yield DataWarning(
+            code="missed_by_learner",
+            message=f"The test finds information in {listing(missed)} from which the model gains "
+            "next to nothing, so the importance understates it. Try another learner, such as "
+            "additive for a faint effect or gradient_boosting for an interaction.",
+            columns=list(dict.fromkeys(name for names in missed.values() for name in names)),
+        )
 
 
 def poor_sampler(
@@ -102,13 +130,15 @@ def poor_sampler(
     notable = {
         importance.feature
         for block in blocks
-        for importance in block.importances
-        if METHODS[block.method].samples
+        for importance in (*block.importances, *block.drivers)
+        if METHODS[block.method].uses_sampler
         and not METHODS[block.method].refits
         and importance.estimate > NOTABLE_GAP * block.model.baseline_loss
     }
     poor = [
-        each for each in study.features if each.name in notable and each.columns in poorly_sampled
+        each
+        for each in (*study.features, *study.family_features)
+        if each.name in notable and each.columns in poorly_sampled
     ]
     if poor:
         other = "Set sampler to auto, or use" if study.spec.sampler == "linear" else "Use"

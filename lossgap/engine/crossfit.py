@@ -1,4 +1,4 @@
-"""The one subtraction. For a set s of columns, on rows that the model did not train on:
+"""The one subtraction. For a set s of columns, on a fold's test rows:
 
     loss gap(s) = loss(restricted predictor) - loss(full predictor)
 
@@ -11,19 +11,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from lossgap.folds.fold import Fold
-from lossgap.inference.estimates import Array, ClusterTotals, Record
+from lossgap.inference.estimates import ClusterTotals
 from lossgap.learners.model import Constant, Model
 from lossgap.methods.base import Method, Term
 from lossgap.numerics.arrays import Columns, Floats, Ints
+from lossgap.numerics.records import Array, Record
 
 ROUNDING = 1e-11  # of the baseline's loss
-MOST_TOTALS = 50
+MOST_TOTALS = 50  # groups of clusters, which bounds the size of `FoldScore.totals`
 
 
 class FoldScore(Record):
     """Mean losses on one fold's test rows, and the loss gaps of some sets of columns."""
 
     mass: float
+    """The fold's weight among the others."""
     n_clusters: int
     """The clusters that the means run over, or the blocks of a loss that is no mean."""
     full_loss: float
@@ -39,7 +41,7 @@ class FoldScore(Record):
     moments: list[Array] = []
     """For each gap on the whole table, its `Moments`."""
     totals: list[ClusterTotals] = []
-    """In their place where gaps are still to be mixed, totals over a few groups of clusters."""
+    """Instead, if the contrast mixes gaps: totals whose moments can be taken after the mixing."""
 
 
 class FoldScorer:
@@ -64,13 +66,13 @@ class FoldScorer:
     def loss_gaps(self, method: Method, removed: Columns) -> Floats:
         """The restricted loss minus the full loss, for each test row or else each block.
 
-        Losses are averaged over the draws. Averaged predictions would hide the harm done.
+        Where a restriction makes several draws, their losses are averaged.
         """
         restricted, draws = np.zeros_like(self._full), 0
         for predictions in method.restrict(self.fold, removed):
             restricted += self._loss(predictions).sum(axis=0)[self._defined]
             draws += len(predictions)
-        return restricted / draws - self._full
+        return method.correction(self.fold) * (restricted / draws - self._full)
 
     def score(self, method: Method, terms: Sequence[Term], is_subsample: bool) -> FoldScore:
         """The mean gaps of the terms. On the whole table, also what their errors need."""

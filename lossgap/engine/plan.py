@@ -1,14 +1,12 @@
 """The plan: where an analysis stands, and what it has left to do."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from threadpoolctl import ThreadpoolController
-
 from lossgap.engine.stage import Stage
-from lossgap.engine.workflow import Evidence, workflow
+from lossgap.engine.workflow import StageOutputs, workflow
+from lossgap.numerics.threads import one_thread
 from lossgap.study import Study
 
 
@@ -31,6 +29,8 @@ class Plan:
         self.study, self.outputs = study, tuple(outputs)
         self.stages: list[Stage[Any, Any]] = []
         """The current stage and those forecast to follow. A stage without tasks is passed over."""
+        # The workflow is replayed: a stage that has ended is sent its stored output, and the
+        # others a placeholder, so that the stages after them can be forecast.
         steps, known, output = workflow(study), iter(outputs), None
         try:
             while True:
@@ -41,7 +41,7 @@ class Plan:
                     self.stages += [stage] if stage.cost.n_tasks else []
                     output = stage.placeholder()
         except StopIteration as end:
-            self.evidence: Evidence | None = None if self.stages else end.value
+            self.ended: StageOutputs | None = None if self.stages else end.value
             """The outputs of all stages, once none is left."""
 
     @cached_property
@@ -67,14 +67,3 @@ class Plan:
         with one_thread():
             output = stage.combine(map(stage.part_type.model_validate_json, parts))
         return Plan(self.study, [*self.outputs, output.model_dump_json()])
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """With more threads, sums would be ordered differently from one machine to the next."""
-    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
-    return limit
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -6,11 +6,10 @@ from contextlib import contextmanager
 from functools import partial
 
 from lossgap.engine.plan import Plan
-from lossgap.engine.workflow import Evidence
+from lossgap.engine.workflow import StageOutputs
+from lossgap.numerics.threads import ONE_THREAD
 from lossgap.study import Study
 
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
-"""The environment of processes that run tasks, of which there is one per core."""
 WORTH_PROCESSES = 3  # seconds of work; below that, starting them costs more than they save
 
 Progress = Callable[[int, int], None]
@@ -19,7 +18,9 @@ Progress = Callable[[int, int], None]
 _child_plan: list[Plan] = []
 
 
-def run_locally(study: Study, workers: int = 1, on_progress: Progress | None = None) -> Evidence:
+def run_locally(
+    study: Study, workers: int = 1, on_progress: Progress | None = None
+) -> StageOutputs:
     """Run every stage. The numbers do not depend on `workers`."""
     plan, done = Plan(study), 0
 
@@ -32,9 +33,11 @@ def run_locally(study: Study, workers: int = 1, on_progress: Progress | None = N
             yield part
 
     with _executor(plan, workers) as run_stage:
-        while plan.evidence is None:
-            plan = plan.advance(counted(run_stage(plan), done + plan.forecast.tasks))
-    return plan.evidence
+        while plan.ended is None:
+            plan = plan.advance(
+                counted(run_stage(plan), done + plan.forecast.tasks - len(plan.stages))
+            )
+    return plan.ended
 
 
 @contextmanager

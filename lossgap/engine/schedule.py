@@ -20,7 +20,7 @@ class SharedFits:
 
     scheme: Scheme
     learner: Learner
-    cause: int
+    cause_index: int
     contrast: type[Contrast]
     methods: list[str]
 
@@ -40,7 +40,8 @@ class Batch:
         sample, subsample_size = study.sample, study.spec.interval.subsample_size
         self.shared, self._replicates = shared, replicates
         size_ratio = rows / (subsample_size or len(sample) // 2)
-        self.contrast = shared.contrast(study.columns, sample.n_columns, size_ratio)
+        features = {each.name: each.columns for each in study.scored(shared.methods[0])}
+        self.contrast = shared.contrast(features, sample.n_columns, size_ratio)
         self._fits, n_terms = shared.scheme.fits(study.spec), self.contrast.most_terms()
         refits = sum(METHODS[m].refits * n_terms + METHODS[m].distils for m in shared.methods)
         fit = shared.learner.seconds(rows, sample.n_columns, sample.outcome.n_free_outputs)
@@ -57,9 +58,9 @@ class Batch:
 
     def pieces(self, task: int) -> Iterator[Piece]:
         for piece in range(self._n_pieces)[self.cost.items(task, self._n_pieces)]:
-            rest, part = divmod(piece, self.pieces_per_fit)
+            rest, at = divmod(piece, self.pieces_per_fit)
             replicate, fit = divmod(rest, self._fits)
-            terms = slice(part * self._terms_per_piece, (part + 1) * self._terms_per_piece)
+            terms = slice(at * self._terms_per_piece, (at + 1) * self._terms_per_piece)
             yield Piece(self._replicates[replicate], fit, terms)
 
 
@@ -85,4 +86,6 @@ def _draw_seconds(study: Study, shared: SharedFits, rows: int) -> float:
     predicting = shared.scheme.test_rows(study.spec, rows) * shared.learner.seconds_per_draw
     sampling = 1e-3 + 2e-6 * min(rows, 50_000)
     methods = [METHODS[name] for name in shared.methods]
-    return sum(2e-4 + (not each.refits) * predicting + each.samples * sampling for each in methods)
+    return sum(
+        2e-4 + (not each.refits) * predicting + each.uses_sampler * sampling for each in methods
+    )

@@ -2,15 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from lossgap.inference.estimates import Record
+from lossgap.numerics.records import Record
 
 SHORTEST_TASK, LONGEST_TASK = 0.25, 2.0  # seconds
 
 Part = TypeVar("Part", bound=Record)
 Output = TypeVar("Output", bound=Record)
+Item = TypeVar("Item")
+Value = TypeVar("Value")
 
 
 class Cost(NamedTuple):
@@ -58,7 +60,34 @@ class Stage(ABC, Generic[Part, Output]):
     def release_memory(self) -> None:
         """Drop what is kept only in case this process runs the stage's next task too."""
 
-    def output(self) -> Generator["Stage[Any, Any]", Any, Output]:
-        """In a workflow, `yield from` this to have the stage run."""
+    def request(self) -> Generator["Stage[Any, Any]", Any, Output]:
+        """In a workflow, `yield from` this to have the stage run and get its output."""
         output: Output = yield self
         return output
+
+
+class Values(Record, Generic[Value]):
+    values: list[Value]
+
+
+class ItemStage(Stage[Values[Value], Values[Value]], Generic[Item, Value]):
+    """A stage that computes one value for each of some items, which take about equally long."""
+
+    def __init__(self, items: Sequence[Item], seconds_each: float, fits_each: int = 0) -> None:
+        self._items, self.output_type = items, self.part_type
+        self.cost = Cost.of_items(len(items), seconds_each)._replace(fits=len(items) * fits_each)
+
+    @abstractmethod
+    def compute(self, item: Item) -> Value:
+        """One item's value, as a pure function of the stage and the item."""
+
+    def run(self, task: int) -> Values[Value]:
+        items = self._items[self.cost.items(task, len(self._items))]
+        return self.part_type(values=[self.compute(item) for item in items])
+
+    def combine(self, parts: Iterable[Values[Value]]) -> Values[Value]:
+        return self.output_type(values=[value for part in parts for value in part.values])
+
+    def by_item(self) -> Generator[Stage[Any, Any], Any, dict[Item, Value]]:
+        """Like `request`, for each item's value. A stage that is only forecast has none."""
+        return dict(zip(self._items, (yield from self.request()).values, strict=False))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,11 +15,15 @@ from lossgap.learners.model import Constant, Model, Replacer
 from lossgap.losses import Loss
 from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.samplers import DonorPool, fit_sampler
-from lossgap.samplers.shuffling import shuffles
+from lossgap.samplers.shuffling import draw_donors, shuffles
+
+if TYPE_CHECKING:
+    from lossgap.samplers.matching import ConditionalSampler
 
 # Draws come in batches, so that memory does not grow with their number. A large fold still gets
 # several at a time, since trees do much of their work once per batch.
 ROWS_PER_BATCH, DRAWS_PER_BATCH, MOST_PREDICTIONS = 50_000, 10, 4_000_000
+MOST_DONORS = 50
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,13 @@ class Fold:
     test: Sample
     model: Model
     mass: float
-    """The weight of this fold among the others."""
+    """The fold's weight among the others: that of its test rows, or its number of trees."""
     ends: Ints | None = None
     """Where each tree's rows end, if `test` strings together the rows of many trees."""
     model_loss: Callable[[], float] | None = None
     """The loss to report for the model, if that is not its loss on `test`."""
+    all_times: Sample | None = None
+    """The rows that lend shuffled values, if `test` is only a short stretch of time."""
 
     @cached_property
     def blocks(self) -> list[slice]:
@@ -57,7 +63,7 @@ class Fold:
 
     @cached_property
     def shares(self) -> Floats:
-        """Each test row's share in the fold's mean loss. Blocks of any size count alike."""
+        """Each test row's share in the mean loss: (n_rows,). Blocks of any size count alike."""
         totals = np.add.reduceat(self.test.weight, [block.start for block in self.blocks])
         sizes = [block.stop - block.start for block in self.blocks]
         shares: Floats = self.test.weight / np.repeat(totals * len(sizes), sizes)
@@ -69,8 +75,12 @@ class Fold:
 
     @cached_property
     def fitted(self) -> Floats:
-        """The model's predictions for its own training rows."""
+        """The model's predictions for its own training rows: shape (n_rows, n_outputs)."""
         return self.model.predict(self.train.x)
+
+    @cached_property
+    def test_predictions(self) -> Floats:
+        return self.model.predict(self.test.x)
 
     @cached_property
     def constant(self) -> Model:
@@ -104,27 +114,47 @@ class Fold:
         for done in range(0, self.settings.draws, size):
             yield min(size, self.settings.draws - done)
 
-    def conditional_draws(self, columns: Columns, stream: str) -> Iterator[Floats]:
+    def conditional_draws(self, columns: Columns) -> Iterator[Floats]:
         """Batches of the columns drawn given the others: (n_draws, n_rows, n_sampled)."""
         if not self.train.others(columns):
             return self.marginal_draws(columns)
-        seed = self.seed.at(stream, *columns)
-        sampler = fit_sampler(self.pool, columns, self.settings.samplers[columns], seed)
-        return map(sampler.draw, self.batches())
+        return map(self._sampler(columns).draw, self.batches())
+
+    def conditional_predictions(
+        self, columns: Columns, count: int
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """Batches of predictions with the columns drawn from `count` different donors, in shape
+        (n_draws, n_rows, n_outputs), each with its donors' weights, in shape (n_draws, n_rows, 1).
+        """
+        for draws, weight in self._sampler(columns).draw_from_each(count, DRAWS_PER_BATCH):
+            yield self.predict_with(columns, draws), weight[..., None]
+
+    def n_donors(self, wanted: int) -> int:
+        """How many different donors a row may have. More would no longer be near it."""
+        return min(wanted, max(len(self.pool.donors) // 8, 4), MOST_DONORS, len(self.pool.donors))
 
     def marginal_draws(self, columns: Columns) -> Iterator[Floats]:
-        """Batches of the columns shuffled among the test rows: (n_draws, n_rows, n_sampled)."""
-        values = self.test.x[:, columns]
-        return (values.take(donors, axis=0) for donors in self.shuffles())
+        """Batches of the columns as other rows have them: (n_draws, n_rows, n_sampled).
 
-    def shuffles(self) -> Iterator[Ints]:
-        """Batches of donors, of shape (n_draws, n_rows), the same for every set of columns."""
+        The donors are the same for every set of columns.
+        """
+        values = (self.test if self.all_times is None else self.all_times).x[:, columns]
         for batch, count in enumerate(self.batches()):
-            yield self._shuffles(batch, count) if batch else self._first_shuffles
+            yield values.take(self._donors(batch, count) if batch else self._first_donors, axis=0)
+
+    def _sampler(self, columns: Columns) -> "ConditionalSampler":
+        name, seed = (
+            self.settings.samplers.get(columns, "linear"),
+            self.seed.at("conditional", *columns),
+        )
+        return fit_sampler(self.pool, columns, name, seed)
 
     @cached_property
-    def _first_shuffles(self) -> Ints:
-        return self._shuffles(0, next(self.batches()))
+    def _first_donors(self) -> Ints:
+        return self._donors(0, next(self.batches()))
 
-    def _shuffles(self, batch: int, count: int) -> Ints:
-        return shuffles(self.test, count, self.seed.at("shuffles", batch).rng(), self.blocks)
+    def _donors(self, batch: int, count: int) -> Ints:
+        rng, lenders = self.seed.at("shuffles", batch).rng(), self.all_times
+        if lenders is None:
+            return shuffles(self.test, count, rng, self.blocks)
+        return draw_donors(self.test.cluster, lenders.cluster, lenders.weight, count, rng)

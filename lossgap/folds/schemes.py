@@ -34,7 +34,7 @@ class Scheme:
 
 
 def held_out_split(sample: Sample, spec: Spec, seed: Seed, index: int) -> Split | None:
-    """The split with this number, or None if a small subsample has fewer than the spec asks."""
+    """The split with this number, or None if the sample is too small to have so many."""
     if spec.resampling == "bootstrap":
         return bootstrap(sample, seed.at("bootstrap", index))
     repeat, fold = divmod(index, spec.folds)
@@ -48,7 +48,11 @@ def _held_out(
     if split := held_out_split(sample, spec, seed, index):
         train, test, seed = sample.take(split.train), sample.take(split.test), seed.at(index)
         mass = float(sample.weight[split.test].sum())
-        yield Fold(settings, seed, train, test, settings.learner.fit(train, seed), mass)
+        model, all_times = (
+            settings.learner.fit(train, seed),
+            None if sample.period is None else sample,
+        )
+        yield Fold(settings, seed, train, test, model, mass, all_times=all_times)
 
 
 def _in_sample(
@@ -68,10 +72,8 @@ def _out_of_bag(
 
     @cache
     def model_loss() -> float:
-        losses = settings.loss.score(
-            sample.outcome, sample.weight, forest.predict_out_of_bag()[None]
-        )[0]
-        return float(np.average(losses, weights=sample.weight if settings.loss.is_mean else None))
+        predictions = forest.predict_out_of_bag()[None]
+        return float(settings.loss.mean(sample.outcome, sample.weight, predictions)[0])
 
     out_of_bag = forest.bags == 0
     usable = np.flatnonzero(out_of_bag.sum(axis=1) > 1)

@@ -1,28 +1,15 @@
-"""The estimates of one method: the one object that passes from fitting to inference."""
+"""The mean losses of one method: the one object that passes from fitting to inference."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
 from lossgap.numerics.arrays import Floats
-
-Array = Annotated[
-    Floats,
-    PlainValidator(lambda given: np.asarray(given, dtype=float)),
-    PlainSerializer(lambda array: array.tolist(), list[Any]),
-]
-"""An array that travels as JSON."""
-
-
-class Record(BaseModel):
-    """A value that passes between processes, and comes back from JSON exactly as it was."""
-
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+from lossgap.numerics.records import Array, Record
 
 
 class ClusterTotals(Record):
-    """Weighted sums over each cluster's test rows, each of shape (n_clusters,) but the first."""
+    """Weighted sums over each cluster's test rows, each of shape (n_clusters,) unless noted."""
 
     gap: Array
     """Shape (n_sets, n_clusters)."""
@@ -60,7 +47,7 @@ class Moments(NamedTuple):
     baseline_baseline: Floats
 
 
-class Estimates(Record):
+class LossMeans(Record):
     """Mean losses and gaps over the folds of each replicate; NaN where the loss is undefined.
 
     Arrays have shape (n_replicates, n_features), or (n_replicates, 1) if features share them.
@@ -69,7 +56,7 @@ class Estimates(Record):
 
     gap: Array
     scaled_by_fold: Array
-    """The mean of each fold's gap over its own loss of the best overall constant."""
+    """The mean over folds of the gap, divided by the overall constant's loss on that fold."""
     null_gap: Array
     full_loss: Array
     baseline_loss: Array
@@ -99,9 +86,11 @@ class Estimates(Record):
         return ratio(error, self.baseline_loss[0])
 
 
-def _ratio_error(value: Floats, top_top: Floats, top_bottom: Floats, bottom: Floats) -> Floats:
+def _ratio_error(
+    value: Floats, top_top: Floats, top_bottom: Floats, bottom_bottom: Floats
+) -> Floats:
     """The root of the sum of (top - value * bottom) squared, as the delta method needs it."""
-    return np.sqrt(np.maximum(top_top - 2 * value * top_bottom + value**2 * bottom, 0))
+    return np.sqrt(np.maximum(top_top - 2 * value * top_bottom + value**2 * bottom_bottom, 0))
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:

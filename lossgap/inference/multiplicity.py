@@ -6,7 +6,7 @@ from lossgap.numerics.arrays import Floats
 
 
 def adjust(p_values: Floats, method: str) -> Floats:
-    """Holm's or Benjamini and Hochberg's adjusted p-values. NaN stays NaN."""
+    """Holm's or Benjamini and Hochberg's adjusted p-values. A job has all its p-values or none."""
     if method == "none" or np.isnan(p_values).any():
         return p_values
     if method == "fdr":

@@ -1,8 +1,10 @@
-"""The table of learners. Their files import heavy libraries only when they fit, so that the API
+"""The learners, by name. Their files import heavy libraries only when they fit, so that the API
 can check parameters without loading any.
 """
 
 from lossgap.learners import plugins
+from lossgap.learners.additive import Additive
+from lossgap.learners.additive_boosting import AdditiveBoosting
 from lossgap.learners.base import Learner
 from lossgap.learners.boosting import GradientBoosting
 from lossgap.learners.forest import RandomForest
@@ -18,7 +20,11 @@ LEARNERS: dict[str, type[Learner]] = {
     "linear": Linear,
     "neural_network": NeuralNetwork,
     "stack": Stack,
+    "additive": Additive,
+    "additive_boosting": AdditiveBoosting,
 }
+CANDIDATES = ("additive", "gradient_boosting", "additive_boosting")
+"""Those that `auto` chooses among, from the cheapest on."""
 
 
 def learner_classes() -> dict[str, type[Learner]]:
@@ -34,4 +40,4 @@ def _class_of(name: str) -> type[Learner]:
     return LEARNERS.get(name) or plugins.load(name)
 
 
-__all__ = ["Learner", "learner_classes", "make_learner"]
+__all__ = ["CANDIDATES", "Learner", "learner_classes", "make_learner"]

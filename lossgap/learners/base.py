@@ -31,8 +31,8 @@ class Learner(Strict):
         if isinstance(outcome, TimeToEvent) and not self.takes_censored_times:
             raise InputError(
                 "conflicting_fields",
-                "learner: it cannot handle censored times. Use random_forest, or linear for Cox "
-                "regression.",
+                "learner: it cannot handle censored times. Use random_forest, or linear or "
+                "additive for Cox regression.",
             )
 
     def regressor(self) -> "Learner":

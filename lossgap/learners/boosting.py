@@ -22,9 +22,12 @@ class GradientBoosting(Learner):
     def _fit(self, train: Sample, seed: Seed) -> Model:
         from lossgap.learners.lightgbm import Booster
 
+        return Booster(train, self._params(train), self.n_estimators, seed)
+
+    def _params(self, train: Sample) -> dict[str, float]:
         size = train.effective_size
         leaf = self.min_samples_leaf or train.rows_worth(clip(size / 30, 3, 20))
-        params = {
+        return {
             "learning_rate": self.learning_rate,
             "num_leaves": self._leaves(size),
             "max_depth": self.max_depth or -1,
@@ -34,7 +37,6 @@ class GradientBoosting(Learner):
             "max_bin": self.max_bin or (63 if size < 5000 else 255),
             "lambda_l2": 1.0,
         }
-        return Booster(train, params, self.n_estimators, seed)
 
     def _leaves(self, rows: float) -> int:
         return self.num_leaves or clip(rows**0.5 / 4, 4, 63)

@@ -1,11 +1,12 @@
 """Cox regression, with Efron's handling of ties. Competing events get a model of their own."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from lossgap.data.outcomes import TimeToEvent
+from lossgap.learners.model import Link
 from lossgap.numerics.arrays import Flags, Floats
 from lossgap.numerics.hazards import Timeline
 from lossgap.numerics.ridge import Spectrum, minimise
@@ -15,20 +16,37 @@ INTERVALS = 40  # of time, over which competing hazards are combined
 
 def fit_cox(
     matrix: Floats, outcome: TimeToEvent, weight: Floats, spectrum: Spectrum, alpha: float
-) -> tuple[Floats, Callable[[Floats], Floats]]:
+) -> tuple[Floats, Link]:
     """The coefficients, of shape (n_encoded, 1 or 2), and the link from scores to predictions."""
-    timeline, is_other = outcome.timeline, outcome.has_ended & ~outcome.is_event
-    kinds = [outcome.is_event, is_other] if is_other.any() else [outcome.is_event]
-    fits = [_coefficients(matrix, timeline, weight, kind, spectrum, alpha) for kind in kinds]
+    fits = [
+        _coefficients(matrix, outcome.timeline, weight, kind, spectrum, alpha)
+        for kind in event_kinds(outcome)
+    ]
+    return np.column_stack(fits), cox_link(outcome, weight, [matrix @ each for each in fits])
 
+
+def event_kinds(outcome: TimeToEvent) -> list[Flags]:
+    """The rows that had the outcome's cause, and those that had another, if any did."""
+    is_other = outcome.has_ended & ~outcome.is_event
+    return [outcome.is_event, is_other] if is_other.any() else [outcome.is_event]
+
+
+def breslow(timeline: Timeline, weight: Floats, happened: Flags, scores: Floats) -> Floats:
+    """The cumulative baseline hazard at each distinct time."""
+    exposure = timeline.at_risk(weight * safe_exp(scores))
+    return np.cumsum(timeline.total(weight * happened) / exposure)
+
+
+def cox_link(outcome: TimeToEvent, weight: Floats, scores: Sequence[Floats]) -> Link:
+    """The link that goes with the training rows' scores for each kind of event."""
+    timeline, kinds = outcome.timeline, event_kinds(outcome)
     spread = np.quantile(outcome.y[outcome.has_ended], np.linspace(0, 1, INTERVALS))
     times = np.unique(np.append(outcome.horizons, spread if len(kinds) > 1 else []))
-    baselines = []
-    for kind, coefficients in zip(kinds, fits, strict=True):
-        exposure = timeline.at_risk(weight * _exp(matrix @ coefficients))
-        breslow = np.cumsum(timeline.total(weight * kind) / exposure)
-        baselines.append(np.diff(timeline.at(breslow, times, start=0), prepend=0))
-    return np.column_stack(fits), _Curves(times, np.array(baselines), outcome.horizons)
+    baselines = [
+        np.diff(timeline.at(breslow(timeline, weight, kind, score), times, start=0), prepend=0)
+        for kind, score in zip(kinds, scores, strict=True)
+    ]
+    return _Curves(times, np.array(baselines), outcome.horizons)
 
 
 @dataclass(frozen=True)
@@ -41,8 +59,8 @@ class _Curves:
     horizons: tuple[float, ...]
 
     def __call__(self, scores: Floats) -> Floats:
-        own = _exp(scores[..., :1]) * self.baselines[0]
-        total = _exp(scores) @ self.baselines
+        own = safe_exp(scores[..., :1]) * self.baselines[0]
+        total = safe_exp(scores) @ self.baselines
         surviving = np.exp(total - np.cumsum(total, axis=-1))
         steps = surviving * -np.expm1(-total) * own / np.where(total > 0, total, 1)
         risk = scores[..., :1]
@@ -74,7 +92,7 @@ def _coefficients(
 
     def objective(solution: Floats) -> tuple[float, Floats]:
         scores = design @ solution
-        risk = weight * _exp(scores)
+        risk = weight * safe_exp(scores)
         exposure = timeline.at_risk(risk)[step] - part * timeline.total(risk * died)[step]
         loss = term_weight @ np.log(exposure) - (weight * died) @ scores
         shares = term_weight / exposure
@@ -87,5 +105,5 @@ def _coefficients(
     return coefficients
 
 
-def _exp(scores: Floats) -> Floats:
+def safe_exp(scores: Floats) -> Floats:
     return np.exp(np.clip(scores, -200, 200))

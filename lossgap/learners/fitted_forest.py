@@ -1,6 +1,5 @@
 """A fitted random forest: as one model, out of bag, and tree by tree."""
 
-from collections.abc import Callable
 from typing import cast
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from lossgap.data.outcomes import Classes, TimeToEvent
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
-from lossgap.learners.model import Model, Replacer
+from lossgap.learners.model import Link, Model, Replacer
 from lossgap.learners.tree_model import TreeModel, places
 from lossgap.numerics.arrays import Bytes, Columns, Floats, Ints, Nodes
 from lossgap.trees.binning import Binning
@@ -69,7 +68,7 @@ def _grow_on_times(train: Sample, bins: Bytes, settings: ForestSettings, seed: S
 class _TreeByTree(Model):
     """Predicts each of some rows, given as bins, by one tree of its own."""
 
-    def __init__(self, trees: Trees, roots: Nodes, link: Callable[[Floats], Floats]) -> None:
+    def __init__(self, trees: Trees, roots: Nodes, link: Link) -> None:
         self._trees, self._roots, self._link = trees, roots, link
 
     def predict(self, x: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Fit a LightGBM booster, choose its number of trees, and refit it without some columns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from lossgap.data.outcomes import Classes
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.data.splits import tuning_splits
-from lossgap.learners.model import Model, Replacer, probabilities_from
+from lossgap.learners.model import Link, Model, Replacer, identity, probabilities_from
 from lossgap.learners.tree_model import TreeModel
 from lossgap.numerics.arrays import Columns, Floats
 from lossgap.trees.boosted import read_booster
@@ -36,19 +36,24 @@ FIXED = {
 MOST_ROUNDS = 1000
 
 Settings = dict[str, Any]
-Link = Callable[[Floats], Floats]
 
 
 class Booster(Model):
     """A fitted LightGBM model. It keeps its binned rows, so that refits need not bin them."""
 
     def __init__(
-        self, train: Sample, params: Mapping[str, float], rounds: int | None, seed: Seed
+        self,
+        train: Sample,
+        params: Mapping[str, float],
+        rounds: int | None,
+        seed: Seed,
+        offset: Floats | None = None,
     ) -> None:
-        objective, label, self._link = _objective(train)
-        self._train = train
+        """With an offset, which holds another model's scores, it predicts what to add to those."""
+        objective, label, link = _objective(train)
+        self._train, self._link = train, link if offset is None else identity
         self._settings = {**FIXED, **params, **objective, "seed": seed.integer()}
-        self._data = _dataset(train, label, self._settings)
+        self._data = _dataset(train, label, offset, self._settings)
         self._tuning = [
             (self._data.subset(split.train.tolist()), self._data.subset(split.test.tolist()))
             for split in ([] if rounds else tuning_splits(train, seed, enough=500))
@@ -80,7 +85,7 @@ class Booster(Model):
         }
         rounds = self._tune(barred)[0] if self._used_in_tuning & set(columns) else self._rounds
         kept = min(self.trees.trees_before(columns) // self.trees.outputs, rounds)
-        early = replace(self.trees.first(kept * self.trees.outputs), link=lambda sums: sums)
+        early = replace(self.trees.first(kept * self.trees.outputs), link=identity)
         if kept == rounds:
             return replace(early, link=self._link)
         self._data.set_field(
@@ -110,11 +115,14 @@ class _Continued(Model):
         return self.link(self.early.predict(x) + _scores(self.late, x))
 
 
-def _dataset(train: Sample, label: Floats, settings: Settings) -> lightgbm.Dataset:
+def _dataset(
+    train: Sample, label: Floats, offset: Floats | None, settings: Settings
+) -> lightgbm.Dataset:
     return lightgbm.Dataset(
         train.x,
         label,
         weight=None if train.has_equal_weights else train.weight,
+        init_score=None if offset is None else offset.ravel("F"),
         categorical_feature=[at for at, levels in enumerate(train.levels) if levels],
         params=settings,
     ).construct()

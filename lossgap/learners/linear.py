@@ -1,7 +1,6 @@
 """Linear models. One decomposition serves every penalty."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -14,7 +13,7 @@ from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.learners.base import Learner
 from lossgap.learners.cox import fit_cox
-from lossgap.learners.model import Model, Replacer, probabilities_from
+from lossgap.learners.model import Link, Model, Replacer, identity, probabilities_from
 from lossgap.numerics.arrays import Columns, Floats
 from lossgap.numerics.ridge import PENALTIES, Spectrum, best_penalty, minimise
 
@@ -33,7 +32,7 @@ class Linear(Learner):
         ridge = _Ridge(encoder.matrix, train)
         if isinstance(train.outcome, Numeric):
             alpha = ridge.tuned()[0] if self.alpha is None else self.alpha
-            return LinearModel(encoder, ridge.means, ridge.coefficients(alpha), lambda y: y)
+            return LinearModel(encoder, ridge.means, ridge.coefficients(alpha), identity)
         # Log odds and log hazards are about the least-squares fit over its residual variance,
         # which carries the best ridge penalty over to them without a search.
         alpha = max(math.prod(ridge.tuned()), 0.05) if self.alpha is None else self.alpha
@@ -54,7 +53,7 @@ class LinearModel(Model):
     encoder: Encoder
     intercept: Floats | float
     coefficients: Floats
-    link: Callable[[Floats], Floats]
+    link: Link
 
     def predict(self, x: Floats) -> Floats:
         return self.link(self._scores(x))

@@ -12,6 +12,8 @@ from lossgap.numerics.arrays import Columns, Floats
 Replacer = Callable[[Columns, Floats], Floats]
 """Predicts fixed rows with some columns replaced. It takes the columns, and their values in shape
 (n_draws, n_rows, n_replaced), and returns shape (n_draws, n_rows, n_outputs)."""
+Link = Callable[[Floats], Floats]
+"""From a model's scores to its predictions."""
 CELLS_AT_ONCE = 1_000_000
 
 
@@ -77,6 +79,10 @@ class WithAbsentClasses(Model):
 
     def predict_without(self, x: Floats, columns: Columns) -> Floats:
         return self.classes.widen(self.model.predict_without(x, columns))
+
+
+def identity(scores: Floats) -> Floats:
+    return scores
 
 
 def probabilities_from(scores: Floats) -> Floats:

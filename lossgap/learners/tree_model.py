@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lossgap.learners.model import Model, Replacer
+from lossgap.learners.model import Link, Model, Replacer
 from lossgap.numerics.arrays import Bytes, Columns, Floats, Ints
 from lossgap.trees import leaf_sets, walking
 from lossgap.trees.binning import Binning
@@ -27,7 +27,7 @@ class TreeModel(Model):
     trees: walking.Trees
     binning: Binning
     outputs: int
-    link: Callable[[Floats], Floats]
+    link: Link
     """From the sums over trees to predictions."""
 
     def predict(self, x: Floats) -> Floats:

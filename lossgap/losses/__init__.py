@@ -10,7 +10,10 @@ LOSSES: dict[type[Outcome], dict[str, Loss[Any]]] = {
     Numeric: {
         "squared_error": Loss("squared error", regression.squared_error, is_quadratic=True),
         "absolute_error": Loss(
-            "absolute error", regression.absolute_error, constant=regression.median
+            "absolute error",
+            regression.absolute_error,
+            constant=regression.median,
+            is_about_median=True,
         ),
     },
     Classes: {

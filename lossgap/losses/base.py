@@ -24,6 +24,7 @@ class Loss(Generic[OutcomeT]):
     Returns shape (n_draws, n_rows) for a mean over rows, else (n_draws, 1); NaN if undefined."""
     is_mean: bool = True
     is_quadratic: bool = False
+    is_about_median: bool = False
     constant: Callable[[OutcomeT, Floats], Floats] = lambda rows, weight: rows.constant(weight)
     """The prediction that does best on these rows without any column."""
     is_defined: Callable[[OutcomeT], bool] = lambda outcome: True
@@ -31,6 +32,11 @@ class Loss(Generic[OutcomeT]):
     """Adds to the whole table's outcome what models must know to predict for this loss."""
     by_block: Callable[[OutcomeT, Floats, Sequence[slice]], Scorer] | None = None
     """A faster way to score many blocks of rows than one at a time."""
+
+    def mean(self, outcome: OutcomeT, weight: Floats, predictions: Floats) -> Floats:
+        """The loss of all rows together: shape (n_draws,)."""
+        losses = self.score(outcome, weight, predictions)
+        return np.asarray(np.average(losses, axis=1, weights=weight if self.is_mean else None))
 
     def scorer(self, outcome: OutcomeT, weight: Floats, blocks: Sequence[slice]) -> Scorer:
         """A function from predictions to the loss of each row, or else of each block."""

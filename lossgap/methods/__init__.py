@@ -7,6 +7,7 @@ from lossgap.methods import (
     permutation,
     relearn,
     shapley,
+    sobol,
     williamson,
     zero_coefficient,
 )
@@ -23,6 +24,7 @@ METHODS: dict[str, Method] = {
     "breiman_cutler": breiman_cutler.METHOD,
     "zero_coefficient": zero_coefficient.METHOD,
     "shapley": shapley.METHOD,
+    "sobol": sobol.METHOD,
 }
 
 __all__ = ["METHODS", "Method"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from lossgap.data.outcomes import Outcome
 from lossgap.data.seeds import Seed
@@ -51,26 +51,30 @@ class Method:
     restrict: Restriction
     question: str
     """What its numbers answer."""
-    size: str = "without it, {loss} rises by {size}"
-    """One importance in words."""
+    size: str = "taking it away raises the error by {size}"
+    """One importance in words that are true of this method."""
     scheme: Scheme = HELD_OUT
     contrast: type[Contrast] = Contrast
     refits: bool = False
-    samples: bool = False
+    uses_sampler: bool = False
     """It draws columns given the others."""
     distils: bool = False
     """It loses accuracy even when nothing is removed, and that gap is its null value."""
     learner: str | None = None
     """The only learner that it works with."""
+    correction: Callable[[Fold], float] = lambda fold: 1.0
+    """The factor that removes a known bias from its loss gaps."""
+    over_refit: Literal[1, 2] = 1
+    """About how many times as large its figures are as the loss of a refit without the columns."""
     default_losses: Mapping[type[Outcome], str] = field(default_factory=dict)
     """Where the outcome's own default does not suit it."""
 
     @property
     def is_conditional(self) -> bool:
         """It credits a column only with what the other columns cannot supply."""
-        return (self.refits or self.samples) and self.contrast.is_identity
+        return (self.refits or self.uses_sampler) and self.contrast.is_identity
 
     @property
     def is_marginal(self) -> bool:
         """It changes a column without regard to the others."""
-        return not (self.refits or self.samples)
+        return not (self.refits or self.uses_sampler)

@@ -8,6 +8,8 @@ from lossgap.methods.base import Method
 METHOD = Method(
     permutation.restrict,
     "How much does a single tree of the forest rely on this feature, on average?",
+    size="shuffling it raises a single tree's error by {size}",
+    over_refit=2,
     scheme=OUT_OF_BAG,
     learner="random_forest",
     default_losses={Classes: "brier"},  # one tree's probabilities are too coarse for the log loss

@@ -8,12 +8,15 @@ from lossgap.numerics.arrays import Columns, Floats
 
 
 def restrict(fold: Fold, columns: Columns) -> Iterator[Floats]:
-    for draws in fold.conditional_draws(columns, "conditional"):
+    for draws in fold.conditional_draws(columns):
         yield fold.predict_with(columns, draws)
 
 
 METHOD = Method(
     restrict,
     "How much does the fitted model rely on what this feature adds to the other columns?",
-    samples=True,
+    size="scrambling what it adds to the other columns raises the error by {size}, about twice "
+    "what dropping it would cost, or more",
+    uses_sampler=True,
+    over_refit=2,
 )

@@ -20,5 +20,6 @@ def restrict(fold: Fold, columns: Columns) -> Iterator[Floats]:
 METHOD = Method(
     restrict,
     "How much worse does a model predict that was fitted without this feature?",
+    size="a model fitted without it has an error that is higher by {size}",
     refits=True,
 )

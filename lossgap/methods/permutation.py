@@ -15,4 +15,6 @@ def restrict(fold: Fold, columns: Columns) -> Iterator[Floats]:
 METHOD = Method(
     restrict,
     "How much does the fitted model rely on this feature, even where others could stand in?",
+    size="shuffling it raises the error by {size}",
+    over_refit=2,
 )

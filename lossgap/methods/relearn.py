@@ -35,12 +35,14 @@ def _relearn(fold: Fold, columns: Columns, values: Floats) -> Floats:
 AFTER_SHUFFLING = Method(
     after_shuffling,
     "How much worse does a model predict that was fitted with this feature shuffled?",
+    size="a model fitted with it shuffled has an error that is higher by {size}",
     refits=True,
 )
 AFTER_DRAWING = Method(
     after_drawing,
     "How much worse does a model predict that was fitted with this feature drawn from what the "
     "other columns say about it?",
+    size="a model fitted with it scrambled has an error that is higher by {size}",
     refits=True,
-    samples=True,
+    uses_sampler=True,
 )

@@ -59,8 +59,9 @@ class ShapleyContrast(Contrast):
 
     @property
     def _orders(self) -> int:
-        """How many orders to sample: one on a subsample, and in proportion on the table. Their
-        error then shrinks like that from sampling rows, and the interval includes it.
+        """How many orders to sample: in proportion to the rows, rounded up with a slack of 0.1.
+
+        Their error then falls with the rows as all other error does, so the interval includes it.
         """
         return round(self.size_ratio + 0.4)
 
@@ -83,7 +84,7 @@ class ShapleyContrast(Contrast):
 METHOD = Method(
     loco.restrict,
     "What is this feature's fair share of the model's whole gain over a constant?",
-    size="its share of the fall in {loss} is {size}",
+    size="its fair share of the fall in error is {size}",
     contrast=ShapleyContrast,
     refits=True,
 )

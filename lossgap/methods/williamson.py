@@ -31,6 +31,7 @@ def restrict(fold: Fold, columns: Columns) -> Iterator[Floats]:
 CROSS_FITTED = Method(
     restrict,
     "How much worse does the best imitation of the model without this feature predict new rows?",
+    size="an imitation of the model without it has an error that is higher by {size}",
     refits=True,
     distils=True,
 )

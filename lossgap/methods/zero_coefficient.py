@@ -14,5 +14,6 @@ def restrict(fold: Fold, columns: Columns) -> Iterator[Floats]:
 METHOD = Method(
     restrict,
     "How much worse does the linear model predict with this feature's coefficients at zero?",
+    size="setting its coefficients to zero raises the error by {size}",
     learner="linear",
 )

@@ -43,4 +43,4 @@ class Timeline:
         """The chance not to be censored yet. At equal times, events come first."""
         censored = self.total(weight * ~has_ended)
         exposed = np.append(self.at_risk(weight)[1:], 0) + censored
-        return np.cumprod(1 - censored / np.where(exposed > 0, exposed, 1))
+        return np.cumprod(1 - censored / np.where(exposed > 0, exposed, 1), dtype=float)

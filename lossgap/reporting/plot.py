@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lossgap.reporting.rendering import render
-from lossgap.reporting.words import printable
+from lossgap.reporting.words import members, printable
 from lossgap.result import Importance, MethodResult, ResultData
 
 COLOURS = ("#1b5e9e", "#c2500a", "#1a7a55", "#8a3fa0", "#444444")
@@ -22,7 +22,8 @@ SHAPES = (
     "M0-5L5 0L0 5L-5 0z",  # diamond
     "M0 4.5L4.5-3.5h-9z",  # triangle, downwards
 )
-LINE, PER_METHOD, MARGIN = 18, 11, 24  # pixels
+LINE, PER_METHOD, MARGIN, VERDICT = 18, 11, 24, 68  # pixels
+MOST_MEMBERS = 4
 
 
 @dataclass(frozen=True)
@@ -58,39 +59,57 @@ class Axis(NamedTuple):
     @property
     def ticks(self) -> list[float]:
         """The round values within its range."""
-        rough = (self.high - self.low) / max((self.right - self.left) / 60, 2)
+        rough = (self.high - self.low) / max((self.right - self.left) / 50, 2)
         power = 10 ** math.floor(math.log10(rough))
         step = next(step for step in (1, 2, 5, 10) if step * power >= rough) * power
         counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
         return [count * step for count in counts]
 
 
+class Mark(NamedTuple):
+    """One importance and its limits, as percentages of the baseline's loss."""
+
+    estimate: float
+    lower: float | None
+    upper: float | None
+    null_value: float
+
+
+class Row(NamedTuple):
+    """A driver, or a member of the driver above it."""
+
+    importance: Importance
+    marks: list[Mark | None]
+    """One for each method."""
+
+
 class Panel(NamedTuple):
     cause: str | None
-    rows: list[tuple[str, list[Importance]]]
-    """Each feature with its importance under every method, in the first method's order."""
+    rows: list[Row]
+    n_drivers: int
 
 
 def forest_plot(result: ResultData, width: int = 760, most: int | None = None) -> Plot:
-    """Plot the `most` features that rank highest under any method, or all."""
+    """Plot the `most` drivers that rank highest under any method, or all."""
     methods = list(dict.fromkeys(block.method for block in result.methods))
     causes = dict.fromkeys(block.cause for block in result.methods)
     panels = [_panel([b for b in result.methods if b.cause == cause], most) for cause in causes]
-    rows = [row for panel in panels for _, importances in panel.rows for row in importances]
-    labels = {row.feature: _label(row.feature, 0.38 * width) for row in rows}
-    ends = [v for r in rows for v in (r.estimate, r.lower, r.upper, r.null_value) if v is not None]
-    low, high = min(0, *ends), max(0, *ends)
+    rows = [row for panel in panels for row in panel.rows]
+    labels = {row.importance.feature: _label(row.importance.feature, 0.38 * width) for row in rows}
+    ends = [end for row in rows for mark in row.marks for end in mark or () if end is not None]
+    low, high = min([0, *ends]), max([0, *ends])
     slack = 0.03 * (high - low or 1)
     left = 16 + round(max(20, *map(_pixels, labels.values())))
+    right = width - (VERDICT if rows[0].importance.verdict else MARGIN)
     svg = render(
         "plot.svg",
         result=result,
         width=width,
         panels=panels,
         styles=[_style(name, at) for at, name in enumerate(methods)],
-        axis=Axis(low - slack, high + slack, left, width - MARGIN),
+        axis=Axis(low - slack, high + slack, left, right),
         labels=labels,
-        has_null=any(row.null_value for row in rows),
+        has_null=any(block.importances[0].null_value for block in result.methods),
         row_height=10 + PER_METHOD * len(methods),
         per_method=PER_METHOD,
         line=LINE,
@@ -99,10 +118,29 @@ def forest_plot(result: ResultData, width: int = 760, most: int | None = None) -
 
 
 def _panel(blocks: list[MethodResult], most: int | None) -> Panel:
-    by_name = [{row.feature: row for row in block.importances} for block in blocks]
-    rows = [(name, [table[name] for table in by_name]) for name in by_name[0]]
-    top = dict(sorted(rows, key=lambda row: min(each.rank for each in row[1]))[:most])
-    return Panel(blocks[0].cause, [row for row in rows if row[0] in top])
+    """The rows in the order of the first method that has families, or else of the first."""
+    tables = [{row.feature: row for row in (*each.importances, *each.drivers)} for each in blocks]
+    first = next((each for each in blocks if each.drivers != each.importances), blocks[0])
+
+    def best_rank(driver: Importance) -> int:
+        return min(table[driver.feature].rank for table in tables if driver.feature in table)
+
+    top = {driver.feature for driver in sorted(first.drivers, key=best_rank)[:most]}
+    rows = [
+        Row(row, [_mark(t.get(row.feature), b) for t, b in zip(tables, blocks, strict=True)])
+        for driver in first.drivers
+        if driver.feature in top
+        for row in (driver, *members(driver, first)[: most and MOST_MEMBERS])
+    ]
+    return Panel(first.cause, rows, len(first.drivers))
+
+
+def _mark(row: Importance | None, block: MethodResult) -> Mark | None:
+    if row is None or row.scaled.estimate is None:
+        return None
+    lower, upper = (end and 100 * end for end in (row.scaled.lower, row.scaled.upper))
+    null_value = 100 * row.null_value / (block.model.baseline_loss or 1)
+    return Mark(100 * row.scaled.estimate, lower, upper, null_value)
 
 
 def _style(name: str, at: int) -> Style:

@@ -4,11 +4,12 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from lossgap.reporting import words
+from lossgap.reporting import answer, warnings, words
 
 
 def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(words=words, **values)
+    helpers = {"words": words, "sentences": answer.sentences, "grouped": warnings.grouped}
+    return _environment().get_template(template).render(helpers | values)
 
 
 @cache

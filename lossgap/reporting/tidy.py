@@ -2,17 +2,17 @@
 
 import polars as pl
 
-from lossgap.result import ResultData
+from lossgap.result import ResultData, Rows
 
-TEXTS = ("method", "cause", "feature", "columns")
+TEXTS = ("method", "cause", "feature", "columns", "verdict", "family")
 WHOLE_NUMBERS = ("rank", "rank_lower", "rank_upper")
 FORMULA_START = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"  # noqa: RUF001
 
 
-def tidy_frame(result: ResultData) -> pl.DataFrame:
+def tidy_frame(result: ResultData, which: Rows = "importances") -> pl.DataFrame:
     rows = []
     for block in result.methods:
-        for importance in block.importances:
+        for importance in getattr(block, which):
             row = {"method": block.method, "cause": block.cause}
             for name, value in importance.model_dump().items():
                 parts = value.items() if isinstance(value, dict) else [("", value)]
@@ -22,10 +22,10 @@ def tidy_frame(result: ResultData) -> pl.DataFrame:
     return pl.DataFrame(rows, schema={name: types.get(name, pl.Float64()) for name in rows[0]})
 
 
-def tidy_csv(result: ResultData) -> str:
+def tidy_csv(result: ResultData, which: Rows = "importances") -> str:
     """The frame as CSV, with an apostrophe before names that a spreadsheet would run."""
     return (
-        tidy_frame(result)
+        tidy_frame(result, which)
         .with_columns(pl.col(TEXTS).str.replace(FORMULA_START, "'${1}"))
         .write_csv()
     )

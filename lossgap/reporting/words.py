@@ -1,13 +1,14 @@
-"""Numbers and results in plain words, shared by the report and the terminal."""
+"""Numbers and names in plain words, shared by the report and the terminal."""
 
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from lossgap.losses import LABELS
-from lossgap.methods import METHODS, Method
 from lossgap.result import Importance, MethodResult, ResultData
 
+INVISIBLE = 5e-5  # of the baseline's loss
 LARGE = {1e12: "T", 1e9: "B", 1e6: "M"}
 
 
@@ -28,8 +29,12 @@ def round_figure(value: float) -> str:
     return re.sub(r"(?:\.0*|(\.\d*[1-9])0+)(?=[MBT]?$)", r"\1", figure(value))
 
 
-def percent(value: float | None) -> str:
-    return "-" if value is None else f"{round(value, 3) + 0.0:.1%}"
+def percent(share: float | None) -> str:
+    """A share with two significant digits, and no digits that mean nothing."""
+    if share is None:
+        return "-"
+    decimals = 0 if abs(share) >= 0.0995 else 1 if abs(share) >= 0.00995 else 2
+    return "0%" if abs(share) < INVISIBLE else f"{share:,.{decimals}%}"
 
 
 def p_value(value: float | None) -> str:
@@ -37,13 +42,25 @@ def p_value(value: float | None) -> str:
 
 
 def interval(row: Importance) -> str:
-    return "-" if row.lower is None else f"{figure(row.lower)} to {figure(row.upper)}"
+    """The scaled interval. One from zero to zero shows only that the model gained nothing."""
+    lower, upper = row.scaled.lower, row.scaled.upper
+    if lower is None or upper is None:
+        return "-"
+    if max(-lower, upper) < INVISIBLE:
+        return "no gain"
+    return f"{percent(lower)} to {percent(upper)}"
 
 
-def rank_range(row: Importance) -> str:
+def rank(row: Importance) -> str:
     if row.rank_lower == row.rank_upper:
-        return str(row.rank_lower or "-")
+        return str(row.rank_lower or row.rank)
     return f"{row.rank_lower}-{row.rank_upper}"
+
+
+def series(names: Sequence[str], most: int = 8) -> str:
+    """The names as "a, b and c"."""
+    shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 def printable(name: str, longest: int | None = None) -> str:
@@ -64,32 +81,12 @@ def loss(result: ResultData) -> str:
     return LABELS.get(result.loss, result.loss)
 
 
-def is_clear(row: Importance, result: ResultData) -> bool:
+def matters(row: Importance, result: ResultData) -> bool:
+    """By its verdict, or for a result without verdicts by its p-value."""
+    if row.verdict:
+        return row.verdict == "matters"
     return row.p_adjusted is not None and row.p_adjusted < 1 - result.interval.level
 
 
-def headline(block: MethodResult, result: ResultData) -> str:
-    """The table in a sentence or two."""
-    top = block.importances[0]
-    # A later server may know methods that this client does not.
-    size = METHODS.get(block.method, Method).size.format(
-        loss=loss(result), size=figure(top.estimate)
-    )
-    if top.estimate <= top.null_value:
-        return "The model gains nothing from any one of the features scored."
-    if top.lower is None:
-        return (
-            f"{top.feature} scores highest: {size}. There is no interval to say how sure that is."
-        )
-    size += f" ({100 * result.interval.level:g}% interval {interval(top)})"
-    clear = [row.feature for row in block.importances if is_clear(row, result)]
-    if not clear:
-        return (
-            f"{top.feature} scores highest: {size}. Allowing for the number of features tested, "
-            "none clearly matters by itself."
-        )
-    names = clear if len(clear) <= 5 else [*clear[:4], f"{len(clear) - 4} more"]
-    listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-    leads = "matters most" if top.rank_upper == 1 else "scores highest"
-    verb = "matter" if len(clear) > 1 else "matters"
-    return f"{listed} clearly {verb}. {top.feature} {leads}: {size}."
+def members(driver: Importance, block: MethodResult) -> list[Importance]:
+    return [row for row in block.importances if row.family == driver.feature]

@@ -1,5 +1,8 @@
 """Predictive mean matching."""
 
+from collections.abc import Iterator
+from functools import cached_property
+
 import numpy as np
 
 from lossgap.data.seeds import Seed
@@ -22,10 +25,7 @@ class ConditionalSampler:
         self._rng = seed.rng()
         self._values = pool.donors.x[:, columns]
         residuals = pool.encoder.matrix[:, pool.encoder.span(columns)] - fit.means[:donors]
-        points = _points(fit, residuals, self._rng)
-        count = min(max(donors // 15, 3), 10, donors)
-        self._nearest = nearest(points[:donors], points[donors:], count)
-        self._weights = None if pool.donors.has_equal_weights else pool.donors.weight
+        self._points, self._donors = _points(fit, residuals, self._rng), pool.donors
         self._numbers = [
             (place, scale * fit.means[:, start], _Grid(self._values[:, place]))
             for place, start, scale in pool.encoder.numbers(columns)
@@ -33,19 +33,40 @@ class ConditionalSampler:
 
     def draw(self, n_draws: int) -> Floats:
         """Sample the columns, in shape (n_draws, n_receivers, n_sampled)."""
-        receivers = len(self._nearest)
-        donor = self._nearest[np.arange(receivers), self._choose(n_draws)]
+        return self._moved(self._nearest[np.arange(len(self._nearest)), self._choose(n_draws)])
+
+    def draw_from_each(self, n_donors: int, at_once: int) -> Iterator[tuple[Floats, Floats]]:
+        """Batches of one draw from each of the nearest donors, with those donors' weights.
+
+        A mean over repeated donors would keep their error, however many draws it had.
+        """
+        donors = self._find_nearest(n_donors).T
+        for start in range(0, n_donors, at_once):
+            some = donors[start : start + at_once]
+            yield self._moved(some), self._donors.weight[some]
+
+    @cached_property
+    def _nearest(self) -> Ints:
+        return self._find_nearest(min(max(len(self._donors) // 15, 3), 10, len(self._donors)))
+
+    def _find_nearest(self, count: int) -> Ints:
+        return nearest(self._points[: len(self._donors)], self._points[len(self._donors) :], count)
+
+    def _moved(self, donor: Ints) -> Floats:
+        """The values of donors, given in shape (n_draws, n_receivers), moved to the receivers."""
         draws: Floats = self._values[donor]
         for place, means, grid in self._numbers:
-            draws[..., place] = grid.nearest(draws[..., place] + means[-receivers:] - means[donor])
+            draws[..., place] = grid.nearest(
+                draws[..., place] + means[-donor.shape[1] :] - means[donor]
+            )
         return draws
 
     def _choose(self, n_draws: int) -> Ints:
         """Which of its nearest donors each receiver takes: shape (n_draws, n_receivers)."""
         chance = self._rng.random((n_draws, len(self._nearest)))
-        if self._weights is None:
+        if self._donors.has_equal_weights:
             return np.asarray(chance * self._nearest.shape[1], dtype=np.int64)
-        weights = np.cumsum(self._weights[self._nearest], axis=1)
+        weights = np.cumsum(self._donors.weight[self._nearest], axis=1)
         places: Ints = (chance[..., None] > weights[:, :-1] / weights[:, -1:]).sum(axis=-1)
         return places
 

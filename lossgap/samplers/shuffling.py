@@ -1,11 +1,14 @@
 """The marginal sampler, which gives each row the values of another."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
 from lossgap.data.sample import Sample
 from lossgap.numerics.arrays import Floats, Ints
+
+SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 def shuffles(
@@ -13,12 +16,35 @@ def shuffles(
 ) -> Ints:
     """The donor of each row, from within the row's block: shape (count, n_rows).
 
-    No row keeps its own value. A plain shuffle would leave one in n where it was, and so
-    understate importance in a small fold.
+    A donor never comes from the row's own cluster, whose values are too like the row's own. A plain
+    shuffle would leave one row in n where it was, and so understate importance in a small fold.
     """
     blocks = blocks or [slice(0, len(rows))]
-    donors = (_cycles if rows.period is None else _shifts)(len(rows), count, rng, blocks)
-    return donors if rows.has_equal_weights else _by_weight(rows.weight, blocks, rng)[donors]
+    are_single = all(np.bincount(rows.cluster[block]).max() == 1 for block in blocks)
+    if rows.has_equal_weights and are_single:
+        return _cycles(len(rows), count, rng, blocks)
+    parts = [
+        block.start
+        + draw_donors(rows.cluster[block], rows.cluster[block], rows.weight[block], count, rng)
+        for block in blocks
+    ]
+    return np.hstack(parts)
+
+
+def draw_donors(
+    receivers: Ints, donors: Ints, weight: Floats, count: int, rng: np.random.Generator
+) -> Ints:
+    """Donors from other clusters, in proportion to their weight: shape (count, n_receivers).
+
+    `receivers` and `donors` hold the rows' clusters. Where there is only one, it lends to itself.
+    """
+    order = np.argsort(donors, kind="stable")
+    ends = np.append(0, np.cumsum(weight[order]))
+    low, high = (ends[np.searchsorted(donors[order], receivers, side)] for side in SIDES)
+    own = np.where(high - low < ends[-1], high - low, 0)
+    places = rng.random((count, len(receivers))) * (ends[-1] - own)
+    places += own * (places >= low)
+    return np.asarray(order[np.searchsorted(ends[1:-1], places, "right")])
 
 
 def _cycles(size: int, count: int, rng: np.random.Generator, blocks: Sequence[slice]) -> Ints:
@@ -31,21 +57,3 @@ def _cycles(size: int, count: int, rng: np.random.Generator, blocks: Sequence[sl
             rng.shuffle(order[block])
         draw[order] = order[following]
     return donors
-
-
-def _shifts(size: int, count: int, rng: np.random.Generator, blocks: Sequence[slice]) -> Ints:
-    """Rows in time are rotated, which keeps each value beside its neighbours."""
-    donors = np.empty((count, size), dtype=np.int64)
-    for block in blocks:
-        length = block.stop - block.start
-        shifts = rng.integers(1, max(length, 2), size=(count, 1))
-        donors[:, block] = block.start + (np.arange(length) + shifts) % length
-    return donors
-
-
-def _by_weight(weight: Floats, blocks: Sequence[slice], rng: np.random.Generator) -> Ints:
-    """Rows repeated in proportion to their weight; each once where a block's weights are equal."""
-    sizes = [block.stop - block.start for block in blocks]
-    means = np.add.reduceat(weight, [block.start for block in blocks]) / sizes
-    ends = np.cumsum(weight / np.repeat(means, sizes))
-    return np.searchsorted(ends, np.arange(len(weight)) + rng.uniform(0.001, 0.999))

@@ -1,18 +1,21 @@
 """A spec, checked against a table and with its defaults filled in. Bad input is refused here."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
+from lossgap.families import Family
 from lossgap.io import Table
 from lossgap.learners import Learner
 from lossgap.losses import LOSSES, Loss
 from lossgap.methods import METHODS
 from lossgap.numerics.arrays import Columns
-from lossgap.spec import Spec
+from lossgap.spec import Spec, Test
 from lossgap.study import settings
-from lossgap.study.features import Feature, choose_features
+from lossgap.study.features import Feature, choose_features, family_features
 from lossgap.study.outcome import Target, read_target
 from lossgap.study.roles import Roles, assign_roles
 from lossgap.study.rows import build_sample
@@ -29,9 +32,11 @@ class Study:
     sample: Sample
     features: list[Feature]
     learners: dict[str, settings.NamedLearner]
-    """By method."""
+    """By method. Until a stage has chosen, `auto` stands for one."""
     loss_name: str
     sha256: str
+    families: list[Family] = field(default_factory=list)
+    """Empty until a stage has found them."""
 
     @property
     def loss(self) -> Loss[Any]:
@@ -42,19 +47,43 @@ class Study:
         """The names of the sample's columns."""
         return [column.name for column in self.roles.model]
 
+    @cached_property
+    def family_features(self) -> list[Feature]:
+        return family_features(self.families, self.features, self.names)
+
+    def scored(self, method: str) -> list[Feature]:
+        """The features, and then the families. A contrast that shares out credit needs none."""
+        families = self.family_features if METHODS[method].contrast.is_identity else []
+        return [*self.features, *(each for each in families if each not in self.features)]
+
+    def column_sets(self, methods: Iterable[str]) -> list[Columns]:
+        """The distinct sets of columns that any of these methods scores."""
+        return list(dict.fromkeys(each.columns for m in methods for each in self.scored(m)))
+
+    def test(self, method: str) -> Test:
+        if self.spec.test != "auto":
+            return self.spec.test
+        if not self.has_interval:
+            return "none"
+        return "residual" if METHODS[method].is_conditional else "interval"
+
     @property
-    def columns(self) -> dict[str, Columns]:
-        """The columns of each feature, by its name."""
-        return {feature.name: feature.columns for feature in self.features}
+    def has_interval(self) -> bool:
+        return self.spec.interval.method != "none"
+
+    def with_learner(self, chosen: settings.NamedLearner) -> "Study":
+        """The study with this learner in place of `auto`."""
+        learners = {m: chosen if each.name == "auto" else each for m, each in self.learners.items()}
+        return replace(self, learners=learners)
 
     @property
     def causes(self) -> tuple[str | None, ...]:
         """The labels that go with `outcome.by_cause()`. Only competing risks have any."""
         return self.target.labels if self.target.task == "competing_risks" else (None,)
 
-    def sample_for(self, cause: int) -> Sample:
+    def sample_for(self, cause_index: int) -> Sample:
         """The sample whose outcome is the cause at this position."""
-        return self.sample.with_outcome(self.sample.outcome.by_cause()[cause])
+        return self.sample.with_outcome(self.sample.outcome.by_cause()[cause_index])
 
     def seed(self, replicate: int = 0) -> Seed:
         """Replicate 0 is the whole table; the others are its subsamples."""
@@ -83,6 +112,7 @@ def make_study(table: Table, spec: Spec, own_learner: Learner | None = None) -> 
             "loss": loss_name,
             "features": [each.name for each in features if not each.is_group],
             "groups": {each.name: each.members for each in features if each.is_group},
+            "families": spec.interval.method != "none" if spec.families is None else spec.families,
             "interval": settings.choose_interval(spec, sample, loss),
         }
     )

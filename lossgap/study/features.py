@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from lossgap.errors import InputError, quote
+from lossgap.families import Family
 from lossgap.io import Table
 from lossgap.numerics.arrays import Columns
 from lossgap.spec import Spec
@@ -36,6 +37,13 @@ def choose_features(table: Table, roles: Roles, spec: Spec) -> list[Feature]:
         singles = exact_names(table, spec.features, "features")
     else:
         singles = [] if spec.groups else list(position)
+    if spec.ungrouped:
+        grouped = {
+            n for g, names in spec.groups.items() for n in exact_names(table, names, f"groups.{g}")
+        }
+        singles = list(
+            dict.fromkeys([*singles, *(name for name in position if name not in grouped)])
+        )
     features = [make(name, [name], "features") for name in singles]
     for name, members in spec.groups.items():
         field = f"groups.{name}"
@@ -55,3 +63,24 @@ def _not_in_model(name: str, field: str, roles: Roles) -> InputError:
     return InputError(
         "conflicting_fields", f"{field}: {quote(name)} is not in the model: {reason}."
     )
+
+
+def family_features(
+    families: list[Family], features: list[Feature], names: list[str]
+) -> list[Feature]:
+    """A feature for each family with a scored member. A group of just its columns serves."""
+    singles = {each.columns[0] for each in features if not each.is_group}
+    groups = {each.columns: each for each in features if each.is_group}
+    taken, found = {*names, *(each.name for each in features)}, []
+    for columns in (family.columns for family in families if singles & set(family.columns)):
+        members = [names[at] for at in columns]
+        name = family_name(members)
+        while name in taken:
+            name += " (family)"
+        taken.add(name)
+        found.append(groups.get(columns) or Feature(name, members, columns, is_group=True))
+    return found
+
+
+def family_name(members: list[str]) -> str:
+    return " + ".join(members if len(members) <= 5 else [*members[:3], f"{len(members) - 3} more"])

@@ -7,7 +7,7 @@ from lossgap.data.seeds import Seed
 from lossgap.errors import InputError, listing, quote
 from lossgap.folds.schemes import HELD_OUT, held_out_split
 from lossgap.inference.intervals import INTERVALS
-from lossgap.learners import Learner, make_learner
+from lossgap.learners import CANDIDATES, Learner, make_learner
 from lossgap.losses import LABELS, LOSSES, Loss
 from lossgap.methods import METHODS
 from lossgap.spec import IntervalSpec, LearnerSpec, Spec
@@ -29,11 +29,17 @@ class NamedLearner(NamedTuple):
 def choose_learners(spec: Spec, own_learner: Learner | None) -> dict[str, NamedLearner]:
     """The learner of each method, in the order asked for."""
     learners = {}
-    default = "gradient_boosting" if spec.event is None else "random_forest"
+    # Parameters without a name are those of boosting, or for censored times of the forest.
+    default = (
+        "random_forest" if spec.event else "gradient_boosting" if spec.learner.params else "auto"
+    )
     for method in spec.methods:
         needed = METHODS[one_of(method, METHODS, "methods")].learner
         name = (needed or default) if spec.learner.name == "auto" else spec.learner.name
-        learner = own_learner or make_learner(LearnerSpec(name=name, params=spec.learner.params))
+        standing_in = CANDIDATES[1] if name == "auto" else name
+        learner = own_learner or make_learner(
+            LearnerSpec(name=standing_in, params=spec.learner.params)
+        )
         if needed and (own_learner or name != needed):
             raise InputError(
                 "conflicting_fields",
@@ -51,9 +57,10 @@ def choose_learners(spec: Spec, own_learner: Learner | None) -> dict[str, NamedL
 
 
 def echo_learner(spec: Spec, learners: dict[str, NamedLearner]) -> LearnerSpec:
-    """The learner to echo. It stays `auto` where the methods need different ones."""
+    """The learner to echo. It stays `auto` if a stage chooses it, or methods differ in it."""
     first, *others = learners.values()
-    return first.spec if all(other.name == first.name for other in others) else spec.learner
+    is_settled = first.name != "auto" and all(other.name == first.name for other in others)
+    return first.spec if is_settled else spec.learner
 
 
 def choose_loss(spec: Spec, target: Target) -> str:

@@ -1,30 +1,29 @@
-"""The assembly of a result from the engine's evidence, its inference and its warnings."""
+"""The assembly of a result from the stages' outputs, its inference and its warnings."""
 
 from functools import cache
 from importlib.metadata import version
+from itertools import product
 
 from lossgap.diagnostics import after_fitting, before_fitting
-from lossgap.engine.plan import one_thread
-from lossgap.engine.workflow import Evidence
-from lossgap.inference.comparisons import Replicates
+from lossgap.engine.workflow import StageOutputs
+from lossgap.inference.comparisons import Comparer
 from lossgap.inference.intervals import INTERVALS
+from lossgap.numerics.threads import one_thread
 from lossgap.result import IntervalSummary, Provenance, ResultData
-from lossgap.study import Study
-from lossgap.summary.blocks import Block
+from lossgap.summary.method import MethodSummary
 
 PACKAGES = ("lossgap", "numpy", "scipy", "scikit-learn", "lightgbm", "numba", "polars")
 
 
-def summarise(study: Study, evidence: Evidence) -> tuple[ResultData, list[Replicates]]:
-    """The result, and for each of its blocks what comparisons are made from."""
+def summarise(outputs: StageOutputs) -> tuple[ResultData, list[Comparer]]:
+    """The result, and for each of its methods and causes what comparisons are made from."""
+    study, interval = outputs.study, outputs.study.spec.interval
     with one_thread():
-        blocks = [
-            Block(study, method, cause, estimates)
-            for method, by_cause in evidence.scores.estimates.items()
-            for cause, estimates in zip(study.causes, by_cause, strict=True)
-        ]
-        methods, interval = [block.result() for block in blocks], study.spec.interval
-        warnings = [*before_fitting(study), *after_fitting(study, evidence.samplers.poor, methods)]
+        keys = product(study.spec.methods, range(len(study.causes)))
+        summaries = [MethodSummary(outputs, *key) for key in keys]
+        methods = [summary.result() for summary in summaries]
+        poor = {columns for columns, choice in outputs.samplers.items() if choice.is_poor}
+        warnings = [*before_fitting(study), *after_fitting(study, methods, poor, outputs.tests)]
     result = ResultData(
         task=study.target.task,
         loss=study.loss_name,
@@ -36,7 +35,7 @@ def summarise(study: Study, evidence: Evidence) -> tuple[ResultData, list[Replic
         warnings=warnings,
         provenance=Provenance(data_sha256=study.sha256, versions=versions()),
     )
-    return result, [block.replicates for block in blocks]
+    return result, [summary.sizes.comparer for summary in summaries]
 
 
 @cache

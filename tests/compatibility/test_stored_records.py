@@ -45,6 +45,15 @@ def test_unfinished_jobs_end_with_the_released_numbers(upgraded):
     assert list(differences(result["methods"], RUNNING["its_result"]["methods"])) == []
 
 
+def test_format_1_reads_as_a_job_without_the_later_features(upgraded):
+    job = upgraded.job(RUNNING["repeat"]["job"], wait=120)
+    assert (job["spec"]["test"], job["spec"]["families"]) == ("interval", False)
+    for block in job["result"]["methods"]:
+        assert block["drivers"] == block["importances"]
+        new = ("verdict", "family", "alone", "population_lower")
+        assert {row[name] for row in block["drivers"] for name in new} == {None}
+
+
 def test_stored_results_still_render(upgraded):
     ((path, text),) = RUNNING["table"].items()
     then, now = (list(csv.reader(t.splitlines())) for t in (text, upgraded.http.get(path).text))

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from lossgap import InputError
+from lossgap import InputError, importance
+from lossgap.examples import diabetes
 from lossgap.io import read_table
 from tests.helpers import (
     estimates,
@@ -17,6 +18,32 @@ from tests.helpers import (
 
 def run(name, target, **spec):
     return quick(public(name), target, **{"methods": "permutation", **spec})
+
+
+def mattering(result):
+    return {row.feature for row in result.methods[0].drivers if row.verdict == "matters"}
+
+
+def test_the_default_answer_on_diabetes():
+    result = importance(diabetes(), "progression")
+    rows = rows_of(result)
+    assert mattering(result) >= {"sex", "bmi", "bp", rows["s5"].family or "s5"}
+    assert rows["bmi"].rank_upper <= 4
+    assert result.methods[0].model.skill >= 0.49
+
+
+def test_the_default_answer_on_heart_disease():
+    result = importance(public("SAheart.data"), "chd")
+    assert mattering(result) == {"tobacco", "ldl", "famhist", "typea", "age"}
+
+
+def test_the_default_answer_on_telco():
+    result = importance(public("Telco-Customer-Churn.csv"), "Churn")
+    rows, leading = rows_of(result), [row.feature for row in result.methods[0].drivers[:3]]
+    assert {rows["tenure"].family, "Contract"} <= set(leading)
+    assert {"PaperlessBilling", "PaymentMethod"} <= mattering(result)
+    assert rows["gender"].verdict in ("negligible", "unclear")
+    assert rows["InternetService"].verdict in ("matters", "shared")
 
 
 def test_heart_disease():

@@ -1,7 +1,7 @@
 """The stage that fits every model, on the table and its subsamples, and scores its loss gaps."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 
 from lossgap.data.sample import Sample
@@ -9,11 +9,12 @@ from lossgap.engine.accumulator import Accumulator
 from lossgap.engine.crossfit import FoldScore, FoldScorer
 from lossgap.engine.schedule import Batch, Piece, schedule
 from lossgap.engine.stage import Cost, Stage
-from lossgap.engine.stages.samplers import SamplerChoices
 from lossgap.folds.fold import FitSettings
-from lossgap.inference.estimates import Estimates, Record
+from lossgap.inference.estimates import LossMeans
 from lossgap.inference.intervals import INTERVALS
 from lossgap.methods import METHODS
+from lossgap.numerics.arrays import Columns
+from lossgap.numerics.records import Record
 from lossgap.study import Study
 
 
@@ -31,7 +32,7 @@ class TaskScores(Record):
 
 
 class Scores(Record):
-    estimates: dict[str, list[Estimates]]
+    estimates: dict[str, list[LossMeans]]
     """By method, and then by cause."""
 
 
@@ -39,23 +40,26 @@ class ScoringStage(Stage[TaskScores, Scores]):
     name = "scoring"
     part_type, output_type = TaskScores, Scores
 
-    def __init__(self, study: Study, samplers: SamplerChoices) -> None:
-        self._study, self._samplers, self._batches = study, samplers.names, schedule(study)
+    def __init__(self, study: Study, samplers: Mapping[Columns, str]) -> None:
+        self._study, self._samplers, self._batches = study, samplers, schedule(study)
         self._last_fit: dict[tuple[Batch, int, int], list[FoldScorer]] = {}
         n_tasks, seconds, longest, fits = zip(*(each.cost for each in self._batches), strict=True)
         self.cost = Cost(sum(n_tasks), sum(seconds), max(longest), sum(fits))
 
     def run(self, task: int) -> TaskScores:
-        number = 0
-        while task >= self._batches[number].cost.n_tasks:
-            task, number = task - self._batches[number].cost.n_tasks, number + 1
-        pieces = self._batches[number].pieces(task)
-        return TaskScores(pieces=[self._score(number, piece) for piece in pieces])
+        index = 0
+        while task >= self._batches[index].cost.n_tasks:
+            task, index = task - self._batches[index].cost.n_tasks, index + 1
+        pieces = self._batches[index].pieces(task)
+        return TaskScores(pieces=[self._score(index, piece) for piece in pieces])
 
     def combine(self, parts: Iterable[TaskScores]) -> Scores:
         study = self._study
-        shape = (1 + (study.spec.interval.subsamples or 0), len(study.features))
-        sums = {name: [Accumulator(*shape) for _ in study.causes] for name in study.spec.methods}
+        replicates = 1 + (study.spec.interval.subsamples or 0)
+        sums = {
+            name: [Accumulator(replicates, len(study.scored(name))) for _ in study.causes]
+            for name in study.spec.methods
+        }
         pieces = (piece for part in parts for piece in part.pieces)
         for (batch, replicate, _), group in groupby(
             pieces, lambda p: (p.batch, p.replicate, p.fit)
@@ -63,7 +67,7 @@ class ScoringStage(Stage[TaskScores, Scores]):
             of_fit = list(group)
             for method in of_fit[0].scores:
                 for fold in zip(*(piece.scores[method] for piece in of_fit), strict=True):
-                    sums[method][self._batches[batch].shared.cause].add(replicate, fold)
+                    sums[method][self._batches[batch].shared.cause_index].add(replicate, fold)
         clusters = study.sample.n_clusters
         return Scores(estimates={m: [each.estimates(clusters) for each in sums[m]] for m in sums})
 
@@ -73,13 +77,13 @@ class ScoringStage(Stage[TaskScores, Scores]):
     def release_memory(self) -> None:
         self._last_fit = {}
 
-    def _score(self, number: int, piece: Piece) -> PieceScores:
-        batch, scores = self._batches[number], defaultdict(list)
+    def _score(self, index: int, piece: Piece) -> PieceScores:
+        batch, scores = self._batches[index], defaultdict(list)
         for scorer in self._scorers(batch, piece):
             terms = batch.contrast.terms(scorer.fold.seed)[piece.terms]
             for name in batch.shared.methods:
                 scores[name].append(scorer.score(METHODS[name], terms, piece.replicate > 0))
-        return PieceScores(batch=number, replicate=piece.replicate, fit=piece.fit, scores=scores)
+        return PieceScores(batch=index, replicate=piece.replicate, fit=piece.fit, scores=scores)
 
     def _scorers(self, batch: Batch, piece: Piece) -> Iterable[FoldScorer]:
         """The scorers of the piece's fit, which is kept while more of its pieces may follow."""
@@ -94,14 +98,14 @@ class ScoringStage(Stage[TaskScores, Scores]):
     def _fit(self, batch: Batch, piece: Piece) -> Iterator[FoldScorer]:
         study, shared = self._study, batch.shared
         settings = FitSettings(shared.learner, study.loss, study.spec.draws, self._samplers)
-        sample, seed = self._rows(shared.cause, piece.replicate), study.seed(piece.replicate)
+        sample, seed = self._rows(shared.cause_index, piece.replicate), study.seed(piece.replicate)
         for fold in shared.scheme.folds(sample, study.spec, settings, seed, piece.fit):
             scorer = FoldScorer(fold, study.loss.constant(sample.outcome, sample.weight))
             if scorer.is_defined:
                 yield scorer
 
-    def _rows(self, cause: int, replicate: int) -> Sample:
-        sample, interval = self._study.sample_for(cause), self._study.spec.interval
+    def _rows(self, cause_index: int, replicate: int) -> Sample:
+        sample, interval = self._study.sample_for(cause_index), self._study.spec.interval
         design = INTERVALS[interval.method].design
         if replicate == 0 or design is None or interval.subsample_size is None:
             return sample

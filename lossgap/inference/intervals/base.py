@@ -37,7 +37,7 @@ class ReplicateEstimates:
     n_clusters: int
     """The table's independent rows or clusters."""
     are_skewed: bool
-    """Estimates that come out low have too small an error as well."""
+    """Whether the estimates are skewed, so that low ones have too small an error as well."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class ConfidenceLimits:
         """One-sided p-values. An estimate of zero without any error is no evidence at all."""
         certain = np.where(estimate > 0, np.inf, -np.inf)
         ratio = np.divide(estimate, self.std_error, out=certain, where=self.std_error > 0)
-        return special.stdtr(self.freedom, -ratio)
+        return np.asarray(special.stdtr(self.freedom, -ratio), dtype=float)
 
 
 @dataclass(frozen=True)

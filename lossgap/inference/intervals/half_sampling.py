@@ -48,8 +48,9 @@ def limits(replicates: ReplicateEstimates, level: float) -> ConfidenceLimits:
 
 
 def _growth(replicates: ReplicateEstimates) -> Floats:
-    """A learner finds less of an effect in half the rows, and its estimate then varies less too.
-    So the error grows as the importance does from the halves to the whole.
+    """The factor on the error: the estimate over the halves' mean, from 1 to MOST_GROWTH.
+
+    A learner finds less of an effect in half the rows, and its estimate then varies less too.
     """
     whole, halves = np.abs(replicates.estimate), np.abs(replicates.subsampled.mean(axis=0))
     growth: Floats = np.clip(whole / np.maximum(halves, 1e-150), 1, MOST_GROWTH)
@@ -57,7 +58,7 @@ def _growth(replicates: ReplicateEstimates) -> Floats:
 
 
 def _leaning(symmetric: ConfidenceLimits, estimate: Floats) -> ConfidenceLimits:
-    """The interval leans upwards, and excludes zero just when the symmetric one does."""
+    """The limits moved up by LEAN * margin² / estimate, though the lower never across zero."""
     margin = symmetric.upper - estimate
     relative_margin = margin / np.maximum(estimate, 1e-150)
     shift = margin * np.minimum(LEAN * relative_margin, MOST_LEAN)

@@ -15,9 +15,9 @@ from lossgap.spec import Spec
 from lossgap.validation import parse
 from lossgap_service.api.context import Context
 from lossgap_service.intake import steps
-from lossgap_service.intake.budget import Share
+from lossgap_service.intake.budget import Reservation
 from lossgap_service.intake.forms import is_multipart, read_form
-from lossgap_service.intake.json_text import check_fields
+from lossgap_service.intake.json_text import check_size_and_unicode
 from lossgap_worker.store import Idempotency, Job, UnavailableError
 
 
@@ -34,11 +34,9 @@ class Submission:
 
     async def dry_run(self) -> steps.DryRun:
         planned = await self._plan(warn=True)
-        gauges, forecast = (
-            await run_in_threadpool(self.service.store.workers.gauges),
-            planned.forecast,
-        )
-        at_once = max(min(gauges.worker_slots, forecast.tasks - 1), 1)
+        gauges = await run_in_threadpool(self.service.store.workers.gauges)
+        forecast = planned.forecast
+        at_once = max(min(gauges.worker_slots, forecast.tasks), 1)
         return steps.DryRun(
             spec=planned.spec,
             warnings=planned.warnings,
@@ -77,11 +75,11 @@ class Submission:
 
 
 async def receive_submission(
-    request: Request, service: Context, owner: str, share: Share
+    request: Request, service: Context, owner: str, reservation: Reservation
 ) -> Submission:
-    fields, data = await _fields_and_data(share.metered(request), service)
+    fields, data = await _fields_and_data(reservation.metered(request), service)
     dataset = fields.pop("dataset", None)
-    check_fields(fields)
+    check_size_and_unicode(fields)
     spec = parse(Spec, fields)
     if spec.webhook is not None:
         service.store.webhooks.check(spec.webhook)
@@ -93,7 +91,7 @@ async def receive_submission(
         raise InputError("missing_field", "Send the table in 'data', or its id in 'dataset'.")
     datasets = service.store.datasets
     read = spec.read.over(await run_in_threadpool(datasets.read_options, owner, dataset))
-    share.take(await run_in_threadpool(datasets.size, dataset))
+    reservation.take(await run_in_threadpool(datasets.size, dataset))
     data = await run_in_threadpool(datasets.content, dataset)
     return Submission(service, owner, spec.model_copy(update={"read": read}), data, dataset)
 

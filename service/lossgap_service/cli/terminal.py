@@ -10,6 +10,8 @@ from rich.text import Text
 
 from lossgap.api import Result
 from lossgap.reporting import words
+from lossgap.reporting.answer import sentences
+from lossgap.reporting.warnings import grouped
 from lossgap.result import Importance, MethodResult
 
 PIPED_WIDTH = 110
@@ -18,23 +20,23 @@ PIPED_WIDTH = 110
 def print_result(result: Result) -> None:
     console = _console()
     for block in result.methods:
-        model = block.model
-        heading = f"{words.title(block)}: {model.learner.name} on {result.n_rows:,} rows"
-        console.print(f"{heading}, skill {words.percent(model.skill)}", style="bold")
-        console.print(words.printable(words.headline(block, result)) + "\n", soft_wrap=True)
+        heading = f"{words.title(block)}: {block.model.learner.name} on {result.n_rows:,} rows"
+        console.print(heading, style="bold")
+        console.print("\n".join(sentences(block, result)) + "\n", soft_wrap=True)
         for line in console.render_lines(_table(block, result, console), pad=False):
             text = Text.assemble(*((part.text, part.style or "") for part in line))
             text.rstrip()  # cells are padded to their column's width
             console.print(text, soft_wrap=True)
         console.print()
-    print_warnings(result, console)
+    for group in grouped(result):
+        console.print(f"Warning ({group.code}): {group.text}\n", style="yellow", soft_wrap=True)
 
 
-def print_warnings(result: Result, console: Console | None = None) -> None:
-    console = console or _console(stderr=True)
+def print_warnings(result: Result) -> None:
+    """Print every warning in full, on standard error."""
     for warning in result.warnings:
         text = f"Warning ({warning.code}): {words.printable(warning.message)}\n"
-        console.print(text, style="yellow", soft_wrap=True)
+        _console(stderr=True).print(text, style="yellow", soft_wrap=True)
 
 
 @contextmanager
@@ -57,24 +59,29 @@ def _console(stderr: bool = False) -> Console:
 
 
 def _table(block: MethodResult, result: Result, console: Console) -> Table:
-    header = ["feature", "estimate", f"{100 * result.interval.level:g}% interval", "p adj.", "rank"]
-    rows = [
+    level = f"{100 * result.interval.level:g}% interval"
+    header = ["feature", "size", level, "verdict", "p adj.", "rank"]
+    rows = [row for driver in block.drivers for row in (driver, *words.members(driver, block))]
+    longest = console.width // 4 if console.is_terminal else 40
+    lines = [
         [
-            words.printable(row.feature, console.width // 4 if console.is_terminal else 40),
-            words.figure(row.estimate),
+            "  " * bool(row.family) + words.printable(row.feature, longest),
+            words.percent(row.scaled.estimate),
             words.interval(row),
+            row.verdict or "-",
             words.p_value(row.p_adjusted),
-            words.rank_range(row) if row.rank_lower else str(row.rank),
+            "" if row.family else words.rank(row),
         ]
-        for row in block.importances
+        for row in rows
     ]
-    used = sum(max(map(len, column)) + 2 for column in zip(header, *rows, strict=True))
-    bars = _bars(block.importances, min(max(console.width - used, 8), 30))
+    used = sum(max(map(len, column)) + 2 for column in zip(header, *lines, strict=True))
+    bars = _bars(rows, min(max(console.width - used, 8), 30))
     table = Table(box=None, pad_edge=False)
     for at, name in enumerate([*header, ""]):
         table.add_column(name, justify="right" if 0 < at < len(header) else "left", no_wrap=True)
-    for cells, bar, row in zip(rows, bars, block.importances, strict=True):
-        table.add_row(*cells, bar, style="bold" if words.is_clear(row, result) else None)
+    for cells, bar, row in zip(lines, bars, rows, strict=True):
+        style = "dim" if row.family else "bold" if words.matters(row, result) else None
+        table.add_row(*cells, bar, style=style)
     return table
 
 

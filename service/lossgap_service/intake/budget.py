@@ -19,15 +19,15 @@ class Budget:
         self.held = 0
 
     @contextmanager
-    def share(self) -> Iterator["Share"]:
-        share = Share(self)
+    def reserve(self) -> Iterator["Reservation"]:
+        reservation = Reservation(self)
         try:
-            yield share
+            yield reservation
         finally:
-            self.held -= share.held
+            self.held -= reservation.held
 
 
-class Share:
+class Reservation:
     """What one request holds."""
 
     def __init__(self, budget: Budget) -> None:

@@ -26,7 +26,7 @@ def parse_json(text: str | bytes, name: str, limits: Limits) -> Any:
     return value
 
 
-def check_fields(fields: dict[str, Any]) -> None:
+def check_size_and_unicode(fields: dict[str, Any]) -> None:
     """A spec is stored and shown again, so it must be small and valid Unicode."""
     try:
         size = len(json.dumps(fields, ensure_ascii=False).encode())

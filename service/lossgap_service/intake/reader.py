@@ -14,11 +14,11 @@ from functools import partial
 from fastapi.concurrency import run_in_threadpool
 from loky import ProcessPoolExecutor
 
-from lossgap.engine.runner import ONE_THREAD
 from lossgap.errors import InputError
 from lossgap.io.formats import is_packed
-from lossgap_service.intake import apart
-from lossgap_service.intake.apart import Step, T
+from lossgap.numerics.threads import ONE_THREAD
+from lossgap_service.intake import child
+from lossgap_service.intake.child import Step, T
 from lossgap_worker.logs import fields
 from lossgap_worker.settings import MB, Limits
 
@@ -54,28 +54,28 @@ class Reader:
         async with self._processes:
             pool = ProcessPoolExecutor(1, env=FEW_THREADS)
             try:
-                return await self._run_apart(pool, step, data)
+                return await self._run_in_child(pool, step, data)
             finally:
                 pool.shutdown(wait=False, kill_workers=True)
 
-    async def _run_apart(self, pool: ProcessPoolExecutor, step: Step[T], data: bytes) -> T:
+    async def _run_in_child(self, pool: ProcessPoolExecutor, step: Step[T], data: bytes) -> T:
         call, limits = partial(asyncio.get_running_loop().run_in_executor, pool), self._limits
-        pid = await call(apart.cap_memory, limits)
-        (child,) = (each for each in multiprocessing.active_children() if each.pid == pid)
+        pid = await call(child.cap_memory, limits)
+        (process,) = (each for each in multiprocessing.active_children() if each.pid == pid)
         try:
             async with asyncio.timeout(limits.max_unit_seconds):
                 for start in range(0, len(data), CHUNK):
-                    await call(apart.receive, data[start : start + CHUNK])
-                return await call(apart.run, step, limits)
-        except apart.StepError as error:
+                    await call(child.receive, data[start : start + CHUNK])
+                return await call(child.run, step, limits)
+        except child.StepError as error:
             log.error("The reading process raised", extra=fields(**error.args[0]))
             raise
         except TimeoutError:
             detail = f"Reading it took over max_unit_seconds ({limits.max_unit_seconds:g})."
             raise InputError("limit_exceeded", detail) from None
         except (BrokenProcessPool, MemoryError) as error:
-            log.warning("The reading process failed", extra=fields(exit_code=child.exitcode))
-            if isinstance(error, MemoryError) or child.exitcode in OUT_OF_MEMORY:
+            log.warning("The reading process failed", extra=fields(exit_code=process.exitcode))
+            if isinstance(error, MemoryError) or process.exitcode in OUT_OF_MEMORY:
                 raise InputError(
                     "too_large",
                     f"Reading the table takes more memory than max_body_bytes "

@@ -12,7 +12,7 @@ from lossgap.io.table import refuse_unusable
 from lossgap.result import Answer, DataWarning
 from lossgap.spec import ReadOptions, Spec
 from lossgap.study import make_study
-from lossgap_service.intake.json_text import check_fields, parse_json
+from lossgap_service.intake.json_text import check_size_and_unicode, parse_json
 from lossgap_worker.settings import Limits
 from lossgap_worker.store import ColumnSummary, Description
 
@@ -38,18 +38,18 @@ class Planned(NamedTuple):
 
 
 def split_body(
-    may_be_bare: bool, body: bytes, limits: Limits
+    body_may_be_table: bool, body: bytes, limits: Limits
 ) -> tuple[dict[str, Any], bytes | None]:
     """A JSON body as its fields, and the table in its `data`."""
     fields = parse_json(body, "The body", limits)
     if not isinstance(fields, dict):
         raise InputError("invalid_value", "The body must be a JSON object, or a multipart form.")
-    if may_be_bare and not ("data" in fields and fields.keys() <= {"data", "read"}):
+    if body_may_be_table and not ("data" in fields and fields.keys() <= {"data", "read"}):
         return {}, body
     data = fields.pop("data", None)
     if not isinstance(data, list | dict | None):
         raise InputError("invalid_value", "data: send a list of rows, or an object of columns.")
-    check_fields(fields)
+    check_size_and_unicode(fields)
     return fields, None if data is None else json.dumps(data).encode()
 
 

@@ -61,6 +61,14 @@ def test_a_column_that_only_helps_the_learner_is_called_a_stand_in():
     assert warned(result, "stand_in") == [["curve", "a"]]
 
 
+def test_a_driver_that_others_merely_predict_is_no_stand_in():
+    table = linear_table(2000, rho=0.75)
+    table["y"] = table["y"] + 0.5 * table["c"]
+    result = quick(table, methods="loco", interval="influence", test="interval")
+    assert rows_of(result)["c"].p_value < 0.05
+    assert warned(result, "stand_in") == []
+
+
 def test_text_identifiers_are_left_out_and_counters_kept():
     table = TABLE | {"name": [f"row {at}" for at in range(300)], "count": np.arange(300)}
     assert set(rows_of(quick(table))) == {*"abcd", "count"}

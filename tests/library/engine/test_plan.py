@@ -4,7 +4,7 @@ from lossgap.engine import plan as planning
 from lossgap.engine import stage
 from lossgap.engine.plan import Plan
 from lossgap.engine.runner import run_locally
-from lossgap.inference.estimates import Record
+from lossgap.numerics.records import Record
 from lossgap.summary import summarise
 from tests.helpers import linear_table, messy_table, study_of
 
@@ -13,18 +13,18 @@ from tests.helpers import linear_table, messy_table, study_of
 def test_the_division_into_tasks_changes_no_number(method, monkeypatch):
     table = messy_table(400) | linear_table(400)
     study = study_of(table, methods=method, learner="linear", interval={"subsamples": 2})
-    coarse, expected = Plan(study).forecast, summarise(study, run_locally(study))
+    coarse, expected = Plan(study).forecast, summarise(run_locally(study))
     monkeypatch.setattr(stage, "LONGEST_TASK", 1e-9)
     monkeypatch.setattr(stage, "SHORTEST_TASK", 1e-9)
     plan = Plan(study)
     assert plan.forecast.tasks > 5 * coarse.tasks
-    while plan.evidence is None:
+    while plan.ended is None:
         # As if another worker took every third task.
         plan = plan.advance(
             (plan if task % 3 else Plan(study, plan.outputs)).run(task)
             for task in range(plan.forecast.stage_tasks)
         )
-    assert summarise(study, plan.evidence) == expected
+    assert summarise(plan.ended) == expected
 
 
 class Number(Record):
@@ -51,7 +51,7 @@ def test_the_stages_and_their_tasks_may_depend_on_earlier_outputs(monkeypatch):
     def rounds(study):
         totals = [4]
         while totals[-1] < 20:
-            totals.append((yield from Sum(totals[-1]).output()).value)
+            totals.append((yield from Sum(totals[-1]).request()).value)
         return totals
 
     monkeypatch.setattr(planning, "workflow", rounds)

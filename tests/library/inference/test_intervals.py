@@ -5,8 +5,8 @@ from scipy import stats
 
 from lossgap import InputError
 from lossgap.data.seeds import Seed
+from lossgap.inference.interval_maker import IntervalMaker
 from lossgap.inference.intervals import half_sampling
-from lossgap.inference.sampling import Sampling
 from lossgap.spec import IntervalSpec
 from tests.helpers import (
     linear_table,
@@ -20,7 +20,7 @@ RERUNS = np.array([1.3, 0.7, 1.0, 1.6, 1.4, 0.9])
 
 def infer(method, size, reruns=RERUNS, estimate=1.1, over_rows=0.0, **options):
     interval = IntervalSpec(method=method, subsamples=len(reruns), subsample_size=size)
-    sampling = Sampling(interval=interval, n_rows=100, n_clusters=100)
+    sampling = IntervalMaker(interval=interval, n_rows=100, n_clusters=100)
     return sampling.infer(np.append(estimate, reruns)[:, None], np.array([over_rows]), **options)
 
 

@@ -15,7 +15,7 @@ from lossgap.methods.base import Method
 def restrict(fold, columns):
     yield fold.predict_with(columns, -fold.test.x[None, :, columns])
 
-METHOD = Method(restrict, "What if its sign flips?", size="flipped, {loss} rises by {size}")
+METHOD = Method(restrict, "What if its sign flips?", size="flipping it raises the error by {size}")
 """
 LINE = 'from lossgap.methods import flip; METHODS["flip"] = flip.METHOD\n'
 
@@ -35,4 +35,4 @@ def test_a_toy_method_is_in_capabilities_a_job_the_table_and_the_report(tmp_path
         assert (first["feature"], first["estimate"]) == ("a", pytest.approx(16, rel=0.1))
         assert first["lower"] < first["estimate"] < first["upper"]
         assert "flip,,a," in stack.http.get(f"/v1/jobs/{job['id']}/result.csv").text
-        assert "flipped, squared error rises" in stack.http.get(f"/v1/jobs/{job['id']}/report").text
+        assert "flipping it raises the error" in stack.http.get(f"/v1/jobs/{job['id']}/report").text

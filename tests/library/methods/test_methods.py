@@ -37,6 +37,7 @@ def run(method, table, **spec):
     [
         ("permutation", 8, 2),
         ("conditional", 8 * ADDED, 2),
+        ("sobol", 4 * ADDED, 1),
         ("loco", 4 * ADDED, 1),
         ("permute_relearn", 4 * ADDED, 1),
         ("conditional_relearn", 4 * ADDED, 1),
@@ -139,14 +140,13 @@ def test_breiman_cutler_is_the_mean_of_the_trees_own_gaps():
     study = study_of(table, methods="breiman_cutler", **spec)
     settings = FitSettings(study.learners["breiman_cutler"].learner, study.loss, 1, {})
     (fold,) = OUT_OF_BAG.folds(study.sample, study.spec, settings, study.seed(), 0)
-    (donors,) = next(fold.shuffles())
     shuffled = fold.test.x.copy()
-    shuffled[:, [0, 2]] = fold.test.x[donors][:, [0, 2]]
+    (shuffled[:, [0, 2]],) = next(fold.marginal_draws((0, 2)))
     before, after = (
         (fold.model.predict(x)[:, 0] - fold.test.outcome.y) ** 2 for x in (fold.test.x, shuffled)
     )
     assert len(fold.blocks) == 20
-    assert all(sorted(donors[tree]) == list(range(tree.start, tree.stop)) for tree in fold.blocks)
+    assert all(sorted(shuffled[tree, 0]) == sorted(fold.test.x[tree, 0]) for tree in fold.blocks)
     expected = np.mean([np.mean(after[tree] - before[tree]) for tree in fold.blocks])
     assert estimates(run("breiman_cutler", table, groups={"g": ["a", "c"]}))["g"] == approx(
         expected
@@ -246,7 +246,7 @@ def test_auto_gives_each_method_the_learner_that_it_needs():
         methods=["breiman_cutler", "zero_coefficient", "permutation"],
     )
     names = [block.model.learner.name for block in result.methods]
-    assert names == ["random_forest", "linear", "gradient_boosting"]
+    assert names == ["random_forest", "linear", "additive"]
     assert result.loss == "brier"
     with pytest.raises(InputError, match="works only with random_forest"):
         quick(linear_table(), methods="breiman_cutler")

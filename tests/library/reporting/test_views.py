@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,6 +16,26 @@ def test_a_result_in_python(tmp_path):
     assert "a and b clearly matter." in result._repr_html_()
     result.plot().save(tmp_path / "plot.svg")
     assert ElementTree.parse(tmp_path / "plot.svg").getroot().tag == SVG + "svg"
+
+
+def test_the_answer_comes_before_the_chart_and_that_before_the_warnings():
+    table = linear_table()
+    result = quick(table | {"copy": table["a"]}, learner="additive", interval="half_sampling")
+    page = result._repr_html_()
+    places = [
+        page.index(text) for text in ("a and copy stand in for each", "<svg", "follows exactly")
+    ]
+    assert places == sorted(places)
+    assert not re.search(r"\b0(\.0+)?%? to 0(\.0+)?%?[ <)]", page)
+    assert result.to_frame("drivers")["feature"].to_list()[:2] == ["a + copy", "b"]
+
+
+def test_a_negative_skill_reads_as_worse_than_guessing():
+    *x, y = np.random.default_rng(0).standard_normal((41, 60))
+    table = {f"x{at}": values for at, values in enumerate(x)} | {"y": y}
+    result = quick(table, learner={"name": "linear", "params": {"alpha": 0}}, methods="permutation")
+    assert result.methods[0].model.skill < -1
+    assert "predicts worse than guessing" in result._repr_html_()
 
 
 def test_the_plot_shows_all_features_and_a_page_the_top_forty():

@@ -140,11 +140,14 @@ def test_a_dry_run_queues_nothing(service):
 
 
 @pytest.mark.parametrize("fault", ["", "deaf"])
-def test_cancel_frees_the_slots_and_may_be_repeated(service, fault):
+def test_cancel_frees_the_slots_and_may_be_repeated(service, fault, request):
     until(lambda: service.run(SMALL, **TINY_JOB) and len(service.slots()) == 2)
     slots, claims = set(service.slots()), service.metric("claims")
-    reply = service.post(SMALL, "wait=0.2", **unruly(20, seconds=1000, fault=fault))
+    # Without an interval or families, the learner's tasks are the first.
+    spec = unruly(seconds=1000, fault=fault) | {"interval": "none", "repeats": 20}
+    reply = service.post(SMALL, "wait=0.2", **spec)
     job = reply.json()["id"]
+    request.addfinalizer(lambda: service.http.post(f"/v1/jobs/{job}/cancel"))
     assert reply.status_code == 202
     until(lambda: service.metric("claims") == claims + 2)
     time.sleep(1)  # for both to reach the learner

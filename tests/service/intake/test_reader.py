@@ -9,7 +9,7 @@ import time
 import pytest
 
 from lossgap import InputError
-from lossgap_service.intake.apart import StepError
+from lossgap_service.intake.child import StepError
 from lossgap_service.intake.reader import Reader
 from lossgap_worker.settings import Limits
 

@@ -44,14 +44,14 @@ def test_a_stage_ends_after_its_tasks_and_sizes_the_next(store):
     first, second, combining, later = (Attempt(job, task, "token") for task in range(4))
     for attempt in (second, first):
         assert store.tasks.claim(combining) is None
-        assert store.tasks.claim(attempt).task == attempt.task
+        assert store.tasks.claim(attempt).last == 2
         store.tasks.commit(attempt, 0, f"part {attempt.task}")
     store.tasks.commit(first, 0, "too late")
     assert list(store.tasks.parts(job, store.tasks.claim(combining))) == ["part 0", "part 1"]
     for output in ("output", "too late"):
         store.tasks.advance(combining, 0, 0, output, Forecast(7, 8, 0, 0, 0))
     claim = store.tasks.claim(later)
-    assert (claim.stage, claim.task, claim.stage_tasks) == (1, 0, 7)
+    assert (claim.stage, claim.first, claim.last) == (1, 3, 10)
     assert store.tasks.outputs(job, claim) == ["output"]
     progress = store.jobs.get("owner", job).progress
     assert (progress.done, progress.total) == (3, 11)

@@ -19,7 +19,7 @@ from lossgap_worker.runtime.interrupting import SIGNAL, Interrupted, interruptib
 from lossgap_worker.settings import MB
 from lossgap_worker.store import RefusedError, UnavailableError, own_store
 from lossgap_worker.store.broker import TASK_NAME
-from lossgap_worker.store.tasks import Attempt, Claim
+from lossgap_worker.store.tasks import UNPLANNED, Attempt, Claim
 
 CACHED_BYTES = 300 * MB
 CACHED_JOBS = 32
@@ -87,16 +87,16 @@ def _run_or_fail(attempt: Attempt, claim: Claim) -> None:
 def _run(attempt: Attempt, claim: Claim) -> None:
     tasks, started = own_store().tasks, time.monotonic()
     plan = _plan(attempt.job, claim)
-    if claim.stage < 0:
+    if claim.stage == UNPLANNED:
         return tasks.advance(attempt, 0, claim.stage, "", plan.forecast)
-    if claim.task < claim.stage_tasks:
+    if attempt.task < claim.last:
         with interruptible(lambda: tasks.renew(attempt)):
-            part = plan.run(claim.task)
+            part = plan.run(attempt.task - claim.first)
         return tasks.commit(attempt, time.monotonic() - started, part)
     with interruptible(lambda: tasks.renew(attempt)):
-        log.debug("Stage ended", extra=fields(job_id=attempt.job, stage=plan.stages[0].name))
+        log.debug("Combining a stage", extra=fields(job_id=attempt.job, stage=plan.stages[0].name))
         plan = plan.advance(tasks.parts(attempt.job, claim))
-        summary = summarise(plan.study, plan.evidence) if plan.evidence else None
+        summary = summarise(plan.ended) if plan.ended else None
     seconds = time.monotonic() - started
     if summary is None:
         return tasks.advance(attempt, seconds, claim.stage, plan.outputs[-1], plan.forecast)
@@ -116,7 +116,7 @@ def _plan(job: str, claim: Claim) -> Plan:
             del _plans[next(iter(_plans))]
         dataset, spec = store.tasks.inputs(job)
         plan = Plan(make_study(read_table(store.datasets.content(dataset), spec.read), spec))
-    if len(plan.outputs) != claim.stage:
+    if len(plan.outputs) != max(claim.stage, 0):
         plan = Plan(plan.study, store.tasks.outputs(job, claim))
     _plans[job] = plan
     return plan

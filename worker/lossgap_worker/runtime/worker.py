@@ -6,7 +6,7 @@ import warnings
 from celery import signals
 from celery.exceptions import SecurityWarning
 
-from lossgap.engine.runner import ONE_THREAD
+from lossgap.numerics.threads import ONE_THREAD
 from lossgap_worker.runtime import celery_adapter, execution
 from lossgap_worker.runtime.maintenance import Maintenance
 from lossgap_worker.store import own_store

@@ -7,9 +7,8 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, TypeAdapter
 from redis.asyncio import Redis
 
-from lossgap.api import Result
 from lossgap.engine.plan import Forecast
-from lossgap.inference.comparisons import Replicates
+from lossgap.inference.comparisons import Comparer
 from lossgap.spec import Spec
 from lossgap_worker.store.broker import Broker, Message
 from lossgap_worker.store.connection import (
@@ -23,6 +22,7 @@ from lossgap_worker.store.connection import (
     reaching_redis,
     storage_full,
 )
+from lossgap_worker.store.migrations import read_result, read_spec
 from lossgap_worker.store.models import (
     Job,
     JobPage,
@@ -33,7 +33,7 @@ from lossgap_worker.store.models import (
     moment,
 )
 
-REPLICATES = TypeAdapter(list[Replicates])
+COMPARERS = TypeAdapter(list[Comparer])
 MOMENTS = ("created_at", "started_at", "finished_at", "expires_at")
 FIELDS = ("status", "dataset", "spec", "done", "total", "error_code", "error_detail", *MOMENTS)
 SERVER_FAULTS = ("internal_error", "worker_crashed", "out_of_memory")
@@ -89,10 +89,10 @@ class Jobs:
     def get(self, owner: str, job: str) -> Job:
         return _job(job, self._connection.read_own(owner, "job", job, *FIELDS, "result"))
 
-    def replicates(self, owner: str, job: str) -> list[Replicates]:
+    def comparers(self, owner: str, job: str) -> list[Comparer]:
         """What the comparisons of a succeeded job are made from."""
         record = self._connection.read_own(owner, "job", job, "reruns")
-        return REPLICATES.validate_json(record["reruns"])
+        return COMPARERS.validate_json(record["reruns"])
 
     async def endings(self) -> AsyncIterator[str]:
         """The id of each job that ends from now on."""
@@ -160,7 +160,7 @@ class Jobs:
 
 
 def _job(job: str, record: dict[str, str]) -> Job:
-    spec = Spec.model_validate_json(record["spec"])
+    spec = read_spec(record["spec"])
     code, result = record.get("error_code"), record.get("result")
     error = code and Problem.of(500 if code in SERVER_FAULTS else 422, code, record["error_detail"])
     return Job.model_validate(
@@ -173,7 +173,7 @@ def _job(job: str, record: dict[str, str]) -> Job:
             "spec": spec,
             "metadata": spec.metadata,
             "error": error,
-            "result": result and Result.model_validate_json(result),
+            "result": result and read_result(result, record["spec"]),
         }
     )
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from lossgap.engine.plan import Forecast
-from lossgap.inference.comparisons import Replicates
+from lossgap.inference.comparisons import Comparer
 from lossgap.result import ResultData
 from lossgap.spec import Spec
 from lossgap_worker.store.broker import Broker, Message
@@ -18,9 +18,12 @@ from lossgap_worker.store.connection import (
     not_found,
     reaching_redis,
 )
-from lossgap_worker.store.jobs import REPLICATES
+from lossgap_worker.store.jobs import COMPARERS
+from lossgap_worker.store.migrations import read_spec
 
 TEXTS_AT_ONCE = 50
+UNPLANNED = -1
+"""The stage of a job that was taken over from another build, and needs a plan of this one."""
 
 
 class Attempt(NamedTuple):
@@ -32,13 +35,14 @@ class Attempt(NamedTuple):
 
 
 class Claim(BaseModel):
-    """A task's place in its job."""
+    """The stage that a claimed task belongs to."""
 
     stage: int
-    """How many stages have ended; -1 if the job comes from another build, and needs a new plan."""
-    task: int
-    """Its number within the stage. The number `stage_tasks` combines the others' parts."""
-    stage_tasks: int
+    """How many stages have ended, or UNPLANNED."""
+    first: int
+    """The number of the stage's first task."""
+    last: int
+    """The number of the task that combines the parts of those before it."""
 
 
 class Overdue(BaseModel):
@@ -70,15 +74,15 @@ class Tasks:
         """The job's dataset and spec."""
         if not (record := self._connection.read(job, "dataset", "spec")):
             raise not_found("job")
-        return record["dataset"], Spec.model_validate_json(record["spec"])
+        return record["dataset"], read_spec(record["spec"])
 
     def outputs(self, job: str, claim: Claim) -> list[str]:
         """The outputs of the stages that have ended."""
-        return list(self._texts(f"{job}:outputs", claim.stage))
+        return list(self._texts(f"{job}:outputs", range(claim.stage)))
 
     def parts(self, job: str, claim: Claim) -> Iterator[str]:
         """The parts of the current stage, in order of task."""
-        return self._texts(f"{job}:parts", claim.stage_tasks)
+        return self._texts(f"{job}:parts", range(claim.first, claim.last))
 
     def commit(self, attempt: Attempt, seconds: float, part: str) -> None:
         """Write a task's part once, and release the next tasks."""
@@ -92,9 +96,9 @@ class Tasks:
         self._broker.publish(self._advance(output, **more, **attempt._asdict()))
 
     def succeed(
-        self, attempt: Attempt, seconds: float, result: ResultData, replicates: list[Replicates]
+        self, attempt: Attempt, seconds: float, result: ResultData, comparers: list[Comparer]
     ) -> None:
-        more = {"seconds": seconds, "replicates": REPLICATES.dump_json(replicates).decode()}
+        more = {"seconds": seconds, "comparers": COMPARERS.dump_json(comparers).decode()}
         self._succeed(result.model_dump_json(), **more, **attempt._asdict())
 
     def fail(self, attempt: Attempt, code: str, detail: str) -> None:
@@ -105,15 +109,15 @@ class Tasks:
         self._broker.publish(self._crash(**attempt._asdict()))
 
     def overdue(self) -> list[Message]:
-        """The tasks whose lease or turn has run out. Jobs of dead builds are taken over."""
+        """The tasks that nobody claimed or renewed in time. Jobs of dead builds are taken over."""
         found = self._overdue()
         for build in set(found.dead_builds):
             self._broker.delete_queues(build)
         return found.messages
 
-    def _texts(self, key: str, count: int) -> Iterator[str]:
-        for start in range(0, count, TEXTS_AT_ONCE):
-            numbers = [str(number) for number in range(count)[start:][:TEXTS_AT_ONCE]]
+    def _texts(self, key: str, wanted: range) -> Iterator[str]:
+        for start in range(0, len(wanted), TEXTS_AT_ONCE):
+            numbers = [str(number) for number in wanted[start:][:TEXTS_AT_ONCE]]
             with reaching_redis():
                 texts: Any = self._connection.redis.hmget(PREFIX + key, numbers)
             if None in texts:

@@ -15,7 +15,7 @@ from lossgap_service.api.openapi import DATASET_BODY
 from lossgap_service.api.problems import problems
 from lossgap_service.intake import steps
 from lossgap_service.intake.forms import is_multipart, read_form
-from lossgap_service.intake.json_text import check_fields, parse_json
+from lossgap_service.intake.json_text import check_size_and_unicode, parse_json
 from lossgap_worker.store import Dataset
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"], responses=problems(401, 422, 503))
@@ -44,8 +44,8 @@ async def store_dataset(
     query: Annotated[RawUpload, Query()],
 ) -> Dataset:
     """Store the file in the form field `data`, or the raw body, and tell how it was read."""
-    with service.budget.share() as share:
-        stored = await _store(share.metered(request), service, owner, query)
+    with service.budget.reserve() as reservation:
+        stored = await _store(reservation.metered(request), service, owner, query)
     response.headers["Location"] = f"{request.scope.get('root_path', '')}/v1/datasets/{stored.id}"
     return stored
 
@@ -66,7 +66,7 @@ async def _store(request: Request, service: Context, owner: str, query: RawUploa
     fields, data = await _fields_and_data(request, service)
     if query.read:
         fields.setdefault("read", parse_json(query.read, "read", service.settings))
-    check_fields(fields)
+    check_size_and_unicode(fields)
     read = parse(Upload, fields).read
     if data is None:
         raise InputError("missing_field", "Send the table in the form field 'data'.")

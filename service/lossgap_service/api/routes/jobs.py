@@ -58,8 +58,8 @@ async def submit_job(
     idempotency_key: Annotated[str, Header(max_length=255)] = "",
 ) -> Response:
     """Check a table and a spec, store them, and queue the work."""
-    with service.budget.share() as share:
-        submission = await receive_submission(request, service, owner, share)
+    with service.budget.reserve() as reservation:
+        submission = await receive_submission(request, service, owner, reservation)
         if query.dry_run:
             return _json(await submission.dry_run(), 200)
         job = await submission.accept(idempotency_key)

@@ -9,7 +9,7 @@ from lossgap.api import Result
 from lossgap.inference.comparisons import pick_block
 from lossgap.reporting.report import report_html
 from lossgap.reporting.tidy import tidy_csv
-from lossgap.result import Comparison
+from lossgap.result import Comparison, Rows
 from lossgap.validation import Strict
 from lossgap_service.api.context import Owner, Service
 from lossgap_service.api.problems import problems
@@ -50,9 +50,9 @@ Succeeded = Annotated[tuple[Job, Result], Depends(_succeeded)]
 
 
 @router.get("/result.csv", response_class=CsvResponse)
-def get_table(succeeded: Succeeded) -> Response:
-    """One row for each method, cause and feature."""
-    return CsvResponse(tidy_csv(succeeded[1]))
+def get_table(succeeded: Succeeded, rows: Rows = "importances") -> Response:
+    """One row for each method, cause and feature, or with `rows=drivers` for each driver."""
+    return CsvResponse(tidy_csv(succeeded[1], rows))
 
 
 @router.get("/plot.svg", response_class=SvgResponse)
@@ -73,5 +73,5 @@ def compare_features(
     succeeded: Succeeded, service: Service, owner: Owner, pair: Annotated[Pair, Query()]
 ) -> Comparison:
     """The importance of a minus that of b, with an interval and a two-sided p-value."""
-    blocks = service.store.jobs.replicates(owner, succeeded[0].id)
+    blocks = service.store.jobs.comparers(owner, succeeded[0].id)
     return pick_block(blocks, pair.method, pair.cause).compare(pair.a, pair.b)

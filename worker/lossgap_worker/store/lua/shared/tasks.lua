@@ -10,7 +10,7 @@ local function message(id, task)
 end
 
 -- Deadlines are rounded up, so that the queue is searched once for many waiting tasks.
-local function await_claim(member)
+local function set_claim_deadline(member)
   local step = given.lease / 2
   redis.call('ZADD', DUE, math.ceil((now + given.lease) / step) * step, member)
 end
@@ -22,7 +22,7 @@ local function release(id)
   local messages = {}
   while task < math.min(done < last and last or last + 1, done + window) do
     redis.call('SADD', key(id, 'open'), task)
-    await_claim(id .. ':' .. task)
+    set_claim_deadline(id .. ':' .. task)
     table.insert(messages, message(id, task))
     task = task + 1
   end
@@ -51,14 +51,14 @@ local function drop_tasks(id)
   redis.call('UNLINK', key(id, 'parts'), key(id, 'outputs'), key(id, 'mishaps'))
 end
 
-local function mishaps(id, kind, task)
+local function count_mishap(id, kind, task)
   count(kind)
   return redis.call('HINCRBY', key(id, 'mishaps'), kind .. ':' .. task, 1)
 end
 
-local function member() return given.job .. ':' .. given.task end
+local function own_task() return given.job .. ':' .. given.task end
 
-local function holds_lease() return redis.call('HGET', LEASES, member()) == given.token end
+local function holds_lease() return redis.call('HGET', LEASES, own_task()) == given.token end
 
 -- Whether the caller's work on its task is still wanted.
 local function is_wanted()

@@ -4,21 +4,22 @@ local messages, dead_builds = {}, {}
 local function take_over(id)
   table.insert(dead_builds, field(id, 'build'))
   drop_tasks(id)
-  redis.call('HSET', key(id), 'build', given.build, 'format', given.format, 'done', 0)
+  redis.call('HSET', key(id), 'build', given.build, 'format', given.format, 'done', 0,
+    'seconds', 0)
   return open_stage(id, -1, {stage_tasks = 0, tasks = 1, longest_task = 0})[1]
 end
 
-local function look_into(id, task)
+local function requeue(id, task)
   local build, due = field(id, 'build'), id .. ':' .. task
   if build ~= given.build and live_slots(build) == 0 then return take_over(id) end
-  if redis.call('HDEL', LEASES, due) == 1 and mishaps(id, 'lost_leases', task) >= 100 then
+  if redis.call('HDEL', LEASES, due) == 1 and count_mishap(id, 'lost_leases', task) >= 100 then
     return fail(id, 'worker_crashed', 'Workers died 100 times while they ran a task of this job.')
   end
-  await_claim(due)
+  set_claim_deadline(due)
   return message(id, task)
 end
 
--- Of the jobs that newer ones keep passing, the longest unserved gets a task to the front. Only
+-- Raises to the top priority one task of the job that has waited longest for a worker. Only
 -- one such task is under way at a time, or a backlog would hold up every small job.
 local function promote()
   local chosen, since = nil, now - given.lease
@@ -35,7 +36,7 @@ for _, due in ipairs(due_by_now(DUE, 10000)) do
   local id, task = due:match('(.+):(%d+)')
   local deadline = tonumber(redis.call('ZSCORE', DUE, due))
   if deadline and deadline <= now and number(id, 'format') <= given.format then
-    messages[#messages + 1] = look_into(id, task)
+    messages[#messages + 1] = requeue(id, task)
   end
 end
 promote()

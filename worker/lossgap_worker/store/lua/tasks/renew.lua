@@ -1,5 +1,5 @@
 if holds_lease() then
-  redis.call('ZADD', DUE, now + given.lease, member())
+  redis.call('ZADD', DUE, now + given.lease, own_task())
   redis.call('HSET', key(given.job), 'served_at', now)
 end
 return is_wanted()

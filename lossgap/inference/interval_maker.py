@@ -1,12 +1,17 @@
 """From replicates to intervals and p-values."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import AliasChoices, BaseModel, Field
 
-from lossgap.inference.intervals import INTERVALS, ConfidenceLimits, ReplicateEstimates
+from lossgap.inference.intervals import (
+    INTERVALS,
+    ConfidenceLimits,
+    ReplicateEstimates,
+)
+from lossgap.inference.roots import Roots
 from lossgap.numerics.arrays import Floats
 from lossgap.result import Estimate
 from lossgap.spec import IntervalSpec
@@ -24,15 +29,30 @@ class Inference:
     two_sided_p_value: Floats
 
     def estimate_at(self, at: int) -> Estimate:
-        return Estimate(**{name: number(getattr(self, name)[at]) for name in Estimate.model_fields})
+        return Estimate(
+            **{name: finite_or_none(getattr(self, name)[at]) for name in Estimate.model_fields}
+        )
 
 
-class Sampling(BaseModel):
-    """How the subsamples were drawn, and from what."""
+class IntervalMaker(BaseModel):
+    """Makes the intervals of one job. It knows how the subsamples were drawn, and from what."""
 
     interval: IntervalSpec
     n_rows: int
     n_clusters: int = Field(validation_alias=AliasChoices("n_clusters", "n_units"))  # format 1
+    variance_ratio: float | None = None
+    """The whole variance over that over rows, as expected of a smooth model. With it, limits and
+    comparisons are made on the scale of square roots."""
+
+    @property
+    def share(self) -> float:
+        """The share of the rows in each subsample, which takes two whole clusters at least."""
+        design = INTERVALS[self.interval.method].design
+        asked = (self.interval.subsample_size or 0) / self.n_rows
+        if design is None or self.n_clusters == self.n_rows or asked > 0.45:
+            return asked
+        drawn = self.n_clusters * design.together
+        return max(round(asked * drawn), 2) / drawn
 
     def infer(self, values: Floats, error_over_rows: Floats, are_skewed: bool = False) -> Inference:
         """Infer from `values`, of shape (n_replicates, n_features), the whole table's first."""
@@ -49,11 +69,25 @@ class Sampling(BaseModel):
             two_sided_p_value=np.minimum(2 * beyond, 1),
         )
 
+    def importances(self, values: Floats, error_over_rows: Floats, are_skewed: bool) -> Inference:
+        """The same for values that are importances, rather than differences between them."""
+        inference = self.infer(values, error_over_rows, are_skewed)
+        if roots := self.roots(values, error_over_rows):
+            lower, upper = roots.limits(self.interval.level)
+            return replace(inference, std_error=roots.std_error, lower=lower, upper=upper)
+        return inference
+
+    def roots(self, values: Floats, error_over_rows: Floats) -> Roots | None:
+        if not self.variance_ratio or len(halves := _complete(values[1:], together=2)) < 2:
+            return None
+        expected = self.variance_ratio * error_over_rows**2
+        return Roots.of(np.vstack([values[:1], halves]), expected, self.share, self.n_clusters)
+
     def _candidates(
         self, values: Floats, error_over_rows: Floats, are_skewed: bool
     ) -> list[ConfidenceLimits]:
-        """The limits of which the widest count. Subsamples can be blind to a rare value that the
-        full folds split on, so the normal limits from the error over rows are among them.
+        """Candidate intervals, whose union is reported. Subsamples can be blind to a rare value
+        that the full folds split on, so the normal one from the error over rows is among them.
         """
         asked, interval = self.interval, INTERVALS[self.interval.method]
         over_rows = ConfidenceLimits.around(values[0], error_over_rows, math.inf, asked.level)
@@ -62,7 +96,7 @@ class Sampling(BaseModel):
         subsampled = _complete(values[1:], interval.design.together)
         if len(subsampled) < 2:
             return []
-        share = asked.subsample_size / self.n_rows
+        share = self.share
         replicates = ReplicateEstimates(values[0], subsampled, share, self.n_clusters, are_skewed)
         return [over_rows, interval.limits(replicates, asked.level)]
 
@@ -73,5 +107,5 @@ def _complete(subsampled: Floats, together: int) -> Floats:
     return subsampled[~np.repeat(failed, together)]
 
 
-def number(value: float) -> float | None:
+def finite_or_none(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None

@@ -1,0 +1,106 @@
+"""The power and level of the residual test, beside those of a regression and of hidimstat.
+
+    python -m benchmarks.power [--tables 500] [DESIGN_NUMBER ...]
+
+The part of the test that needs a fitted model is left out, which makes a table many times
+cheaper. It has 2% of the level, and the coverage study runs it within whole jobs.
+"""
+
+import argparse
+import os
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from benchmarks import power_peers as peers
+from benchmarks.power_designs import DESIGNS, Design
+from benchmarks.shared import each, pool, publish, save_rows, table
+from lossgap.engine.stages.features import ResidualTestStage
+from lossgap.inference.multiplicity import adjust
+from tests.helpers import study_of
+
+AIM = stats.norm.ppf(0.975) + stats.norm.ppf(0.9)  # the z that is found 90% of the time
+PILOTS, PEER_TABLES = range(10**6, 10**6 + 150), 100
+Figures = dict[str, Any]
+
+
+def sized_effect(design: Design) -> float:
+    """The effect that a test of its true shape finds about nine times in ten."""
+    effect = AIM / design.rows**0.5
+    for _ in range(3):
+        p_values = [_true_shape(design, *design.table(effect, seed)) for seed in PILOTS]
+        effect *= np.clip(AIM / stats.norm.isf(np.median(p_values) / 2), 0.5, 2)
+    return effect
+
+
+def _true_shape(design: Design, columns: dict[str, Any], term: Any) -> float:
+    return peers.regression(design, columns, term if design.shape else None)[0]
+
+
+def run_once(number: int, effect: float, seed: int) -> dict[str, list[float]]:
+    """Our p-values for all columns, and those of the others for x1 and x4."""
+    design = DESIGNS[number]
+    columns, term = design.table(effect, seed)
+    stage = ResidualTestStage(study_of(columns, **design.spec(), seed=seed))
+    found = {
+        "ours": [stage.compute((0, (at,))).p_value(1) for at in range(design.columns)],
+        "regression": peers.regression(design, columns),
+        "true_shape": [_true_shape(design, columns, term)],
+    }
+    if seed < PEER_TABLES and design.rows < 10_000 and peers.suits_hidimstat(design):
+        with warnings.catch_warnings(action="ignore"):
+            found["D0CRT"] = peers.distilled(design, columns)
+            found["CFICV"] = peers.conditional(design, columns)
+    return found
+
+
+def tally(design: Design, runs: list[dict[str, list[float]]]) -> Figures:
+    """For each test: the share of tables in which it finds x1, and in which it flags noise."""
+    p_values = {name: np.array([run[name] for run in runs if name in run]) for name in runs[0]}
+    ours = p_values.pop("ours")
+    noise = ours[:, 3:4] if design.followed or design.levels else ours[:, 3:]
+    figures = {name: np.mean(values < 0.05, axis=0) for name, values in p_values.items()} | {
+        "ours": [np.mean(ours[:, 0] < 0.05), np.mean(noise < 0.05), np.mean(noise < 0.01)],
+        "any_noise": np.mean([adjust(row, "holm")[3:].min() < 0.05 for row in ours]),
+    }
+    return {name: np.round(value, 3).tolist() for name, value in figures.items()}
+
+
+def render(saved: list[Figures]) -> str:
+    def line(row: Figures) -> list[str]:
+        peer = max((row[name] for name in ("D0CRT", "CFICV") if name in row), default=[None] * 2)
+        power = [row["ours"][0], row["regression"][0], row["true_shape"][0], peer[0]]
+        noise = [*row["ours"][1:], row["any_noise"], row["regression"][1], peer[1]]
+        return [
+            f"{row['design']}, n = {row['rows']:,}",
+            *("" if share is None else f"{100 * share:.0f}" for share in power),
+            *("" if share is None else f"{100 * share:.1f}" for share in noise),
+        ]
+
+    power = ["**Finds x1**", "Regression", "True shape", "hidimstat"]
+    noise = ["**Flags noise**", "at 0.01", "any, adjusted", "Regression", "hidimstat"]
+    return table(["Design", *power, *noise], map(line, saved))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("designs", nargs="*", type=int, default=range(len(DESIGNS)))
+    parser.add_argument("--tables", type=int, default=500)
+    arguments = parser.parse_args()
+    os.environ["TQDM_DISABLE"] = "1"  # hidimstat's progress bars
+    with pool() as executor:
+        for number in arguments.designs:
+            design = DESIGNS[number]
+            count = arguments.tables // (4 if design.rows * design.columns >= 20_000 else 1)
+            effect = sized_effect(design)
+            runs = each(executor, partial(run_once, number, effect), count)
+            row = {"number": number, "design": design.name, "rows": design.rows, "tables": count}
+            saved = save_rows("power", [row | {"effect": round(effect, 4)} | tally(design, runs)])
+    publish("answers.md", "power", render(saved))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""The stage that scores held-out projections, for the residual test and `population_lower`."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import product
+from typing import NamedTuple
+
+from lossgap.data.outcomes import TimeToEvent
+from lossgap.data.splits import at_most
+from lossgap.engine import stage
+from lossgap.engine.stages.features import most_rows
+from lossgap.folds.fold import FitSettings
+from lossgap.folds.schemes import HELD_OUT
+from lossgap.inference.cluster_sums import ClusterSums
+from lossgap.inference.projection import DRAWS, project
+from lossgap.methods import METHODS
+from lossgap.numerics.arrays import Columns
+from lossgap.study import Study
+
+Projections = dict[tuple[str, Columns], ClusterSums]
+"""By the learner's name and a set of columns."""
+
+
+class FoldSets(NamedTuple):
+    """One fit, and the sets of columns to project on it."""
+
+    learner: str
+    fold: int
+    sets: tuple[Columns, ...]
+
+
+def has_population_bound(study: Study, method: str) -> bool:
+    return METHODS[method].uses_sampler and not METHODS[method].refits and study.has_interval
+
+
+def projected_methods(study: Study) -> list[str]:
+    """The methods that need projections. A censored time has no value to project on."""
+    methods = [] if isinstance(study.sample.outcome, TimeToEvent) else study.spec.methods
+    return [m for m in methods if study.test(m) == "residual" or has_population_bound(study, m)]
+
+
+class ProjectionStage(stage.ItemStage[FoldSets, list[ClusterSums]]):
+    name, part_type = "projections", stage.Values[list[ClusterSums]]
+
+    def __init__(self, study: Study, samplers: Mapping[Columns, str]) -> None:
+        self._study, self._samplers, methods = study, samplers, projected_methods(study)
+        self._learners = dict(study.learners[method] for method in methods)
+        sets, rows, sample = study.column_sets(methods), most_rows(study), study.sample
+        shape = (rows, sample.n_columns, sample.outcome.n_free_outputs)
+        fit = max((learner.seconds(*shape) for learner in self._learners.values()), default=1)
+        per_set = 1e-3 + 3e-6 * rows
+        size = min(math.ceil(max(stage.LONGEST_TASK, fit) / per_set), max(len(sets), 1))
+        chunks = [tuple(sets[at : at + size]) for at in range(0, len(sets), size)]
+        items = [
+            FoldSets(*each) for each in product(self._learners, range(study.spec.folds), chunks)
+        ]
+        super().__init__(items, fit + size * per_set, fits_each=1)
+
+    def compute(self, item: FoldSets) -> list[ClusterSums]:
+        study, seed = self._study, self._study.seed()
+        sample = at_most(study.sample, most_rows(study), seed.at("tests"))
+        settings = FitSettings(self._learners[item.learner], study.loss, DRAWS, self._samplers)
+        spec = study.spec.model_copy(update={"resampling": "k_fold"})  # no row may be scored twice
+        folds = HELD_OUT.folds(sample, spec, settings, seed, item.fold)
+        return [project(fold, columns) for fold in folds for columns in item.sets]
+
+
+def pool_folds(by_item: Mapping[FoldSets, list[ClusterSums]]) -> Projections:
+    folds = defaultdict(list)
+    for item, values in by_item.items():
+        for columns, sums in zip(item.sets, values, strict=False):  # a fold may not exist
+            folds[item.learner, columns].append(sums)
+    return {key: ClusterSums.pooled(each) for key, each in folds.items()}

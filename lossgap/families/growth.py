@@ -1,0 +1,96 @@
+"""Families of columns that the others predict well, though not exactly."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from lossgap.data.components import design
+from lossgap.data.sample import Sample
+from lossgap.data.screening import Screen
+from lossgap.data.seeds import Seed
+from lossgap.data.splits import at_most, k_folds
+from lossgap.families.family import Family
+from lossgap.numerics.arrays import Columns, Floats
+from lossgap.numerics.least_squares import slopes
+
+REDUNDANT = 0.9  # held-out R², or Brier skill
+LARGEST = 10  # a longer chain of columns would say nothing
+MOST_OF_IT = 0.5  # of a member's variance
+MOST_CELLS, FOLDS = 300_000, 3
+
+
+class FamilyFinder:
+    """Predicts columns from each other, by additive models."""
+
+    def __init__(self, sample: Sample, seed: Seed) -> None:
+        sample = at_most(sample.unstratified(), most_rows(sample), seed.at("rows"))
+        self._screen = Screen(sample, min(len(sample), 3 * sample.effective_size))
+        self._splits = k_folds(sample, FOLDS, seed)
+
+    def explain(self, column: int, barred: Collection[int]) -> tuple[float, Floats]:
+        """The held-out share of a column's variance that those not barred predict, and each
+        one's part in it (Pratt's measure): shape (n_columns,).
+        """
+        screen, sample = self._screen, self._screen.sample
+        own = [screen.components[at] for at in screen.of([column], curved=False)]
+        target = design([each for each in own if not each.is_partial], sample.x)
+        if not target.size:
+            return 0.0, np.zeros(sample.n_columns)
+        chosen = screen.select(target, screen.outside(screen.always, barred), barred)
+        matrix, weight = screen.design(chosen), sample.weight
+        fits = [slopes(matrix[train], target[train], weight[train]) for train, _ in self._splits]
+        errors = sum(
+            np.sum(weight[test] @ (target[test] - matrix[test] @ fit) ** 2)
+            for (_, test), fit in zip(self._splits, fits, strict=True)
+        )
+        total = np.sum(weight @ target**2)
+        parts = np.sum(np.mean(fits, axis=0) * (matrix.T @ (weight[:, None] * target)), axis=1)[1:]
+        owners = [screen.components[at].column for at in chosen for _ in screen.block(at).T]
+        shares = np.bincount(np.array(owners, dtype=np.int64), parts, sample.n_columns) / total
+        return float(1 - errors / total), shares
+
+    def grow(self, exact: list[Family], explained: Mapping[int, float]) -> list[Family]:
+        """All families, from the exact ones and the share that the others predict of each column.
+
+        The family of a redundant column takes in the outside column that explains most of it,
+        again and again, until the columns outside fall short for every member.
+        """
+        family_of = {column: family for family in exact for column in family.columns}
+        redundant = [column for column, share in explained.items() if share >= REDUNDANT]
+        growing = sorted(redundant, key=lambda column: -explained[column])
+        while growing:
+            # Lone columns go first, lest a family take one that belongs with another lone one.
+            lone = [column for column in growing if column not in family_of]
+            column = (lone or growing)[0]
+            family = family_of.get(column, Family((column,), column, explained[column]))
+            if joining := self._next_columns(column, family, family_of):
+                family = family._replace(columns=tuple(sorted([*family.columns, *joining])))
+                family_of |= dict.fromkeys(family.columns, family)
+            else:  # it stays short of redundant as its family grows
+                growing.remove(column)
+        return sorted(set(family_of.values()))
+
+    def _next_columns(
+        self, member: int, family: Family, family_of: Mapping[int, Family]
+    ) -> Columns:
+        """The column to take in next, with its own family; none if the member needs no more."""
+        if len(family.columns) >= LARGEST:
+            return ()
+        explained, shares = self.explain(member, family.columns)
+        if explained < REDUNDANT:
+            return ()
+        column = int(np.argmax(shares))
+        other = family_of.get(column, Family((column,), column, 0.0))
+        if len(family.columns) + len(other.columns) > LARGEST:
+            return ()
+        is_merger = len(family.columns) > 1 and len(other.columns) > 1
+        # Merged families say less, so each must need the other.
+        return () if is_merger and not self._needs(column, other, family) else other.columns
+
+    def _needs(self, member: int, own: Family, other: Family) -> bool:
+        explained, shares = self.explain(member, own.columns)
+        return explained >= REDUNDANT and bool(shares[list(other.columns)].sum() >= MOST_OF_IT)
+
+
+def most_rows(sample: Sample) -> int:
+    return min(max(MOST_CELLS // sample.n_columns, 2000), 10_000)

@@ -1,0 +1,132 @@
+"""One method's part of a result: its sizes, tests, verdicts and ranks."""
+
+import numpy as np
+
+from lossgap.engine.stages.projections import has_population_bound
+from lossgap.engine.workflow import StageOutputs
+from lossgap.inference import projection
+from lossgap.inference.cluster_sums import ClusterSums
+from lossgap.inference.interval_maker import finite_or_none
+from lossgap.inference.multiplicity import adjust
+from lossgap.inference.residual import ResidualTest
+from lossgap.inference.verdicts import Standing, verdict
+from lossgap.methods import METHODS
+from lossgap.numerics.arrays import Floats
+from lossgap.result import Importance, MethodResult, Verdict
+from lossgap.summary.sizes import Sizes
+
+
+class MethodSummary:
+    """Joins the stages' outputs for one method and cause. Features are named by position."""
+
+    def __init__(self, outputs: StageOutputs, name: str, cause_index: int) -> None:
+        self._outputs, self._name, self._cause_index = outputs, name, cause_index
+        self._study = study = outputs.study
+        self._scored, self._test = study.scored(name), study.test(name)
+        means = outputs.scores.estimates[name][cause_index]
+        self.sizes = Sizes(study, name, study.causes[cause_index], means)
+        self._p_values = self._tested()
+        self._p_adjusted = adjust(self._p_values, study.spec.adjust)
+        families = study.family_features if METHODS[name].contrast.is_identity else []
+        by_column = {at: self._scored.index(each) for each in families for at in each.columns}
+        self._family_of = {
+            at: by_column[each.columns[0]]
+            for at, each in enumerate(self._scored)
+            if not each.is_group and each.columns[0] in by_column
+        }
+
+    def result(self) -> MethodResult:
+        drivers = [at for at in range(len(self._scored)) if at not in self._family_of]
+        importances = self._ranked(list(range(len(self._study.features))))
+        return MethodResult(
+            method=self._name,
+            cause=self.sizes.comparer.cause,
+            question=METHODS[self._name].question,
+            model=self.sizes.model,
+            importances=importances,
+            test=self._test,
+            drivers=self._ranked(drivers) if self._family_of else importances,
+        )
+
+    def _ranked(self, among: list[int]) -> list[Importance]:
+        bounds = self.sizes.comparer.rank_bounds(among)
+        order = np.argsort(-self.sizes.plain.estimate[among], kind="stable").tolist()
+        return [self._row(among[at], rank, *bounds[at]) for rank, at in enumerate(order, 1)]
+
+    def _row(
+        self, at: int, rank: int, rank_lower: int | None, rank_upper: int | None
+    ) -> Importance:
+        feature, family = self._scored[at], self._family_of.get(at)
+        return Importance(
+            feature=feature.name,
+            columns=feature.members,
+            rank=rank,
+            rank_lower=rank_lower,
+            rank_upper=rank_upper,
+            **dict(self.sizes.plain.estimate_at(at)),
+            null_value=self.sizes.null_value,
+            p_value=finite_or_none(self._p_values[at]),
+            p_adjusted=finite_or_none(self._p_adjusted[at]),
+            scaled=self.sizes.scaled.estimate_at(at),
+            adjusted=self.sizes.adjusted(at, len(feature.columns)),
+            verdict=self._verdict(at, family),
+            family=None if family is None else self._scored[family].name,
+            alone=self._outputs.alone.get((self._cause_index, feature.columns)),
+            population_lower=self._population_lower(at),
+        )
+
+    def _tested(self) -> Floats:
+        if self._test == "residual":
+            return np.array([self._residual_p_value(at) for at in range(len(self._scored))])
+        return (
+            self.sizes.p_values if self._test == "interval" else np.full(len(self._scored), np.nan)
+        )
+
+    def _residual_p_value(self, at: int) -> float:
+        sums = self._projection(at)
+        is_usable = sums and self._has_sound_draws(at) and not self._study.loss.is_about_median
+        return self._residual(at).p_value(projection.p_value(sums) if sums and is_usable else 1)
+
+    def _verdict(self, at: int, family: int | None) -> Verdict | None:
+        if np.isnan(self._p_adjusted[at]) or np.isnan(self.sizes.plain.upper[at]):
+            return None
+        return verdict(self._standing(at), None if family is None else self._standing(family))
+
+    def _standing(self, at: int) -> Standing:
+        spec, scaled = self._study.spec, self.sizes.scaled
+        is_small = scaled.upper[at] - self.sizes.scaled_null < spec.relevance
+        if self._test == "residual":
+            is_small &= (
+                METHODS[self._name].over_refit * self._residual(at).upper_size < spec.relevance
+            )
+        else:  # "0 to 0" shows only that the learner never used the feature
+            is_small &= scaled.std_error[at] > 0
+        return Standing(bool(self._p_adjusted[at] < 1 - spec.interval.level), bool(is_small))
+
+    def _population_lower(self, at: int) -> float | None:
+        sums, level = self._projection(at), self._study.spec.interval.level
+        if not (sums and has_population_bound(self._study, self._name)):
+            return None
+        bound = projection.population_lower(sums, level)
+        if self._has_sound_draws(at):
+            return bound
+        # Poor draws can make a bound out of nothing, so then the test must agree.
+        if not self._p_values[at] < 1 - level:
+            return 0.0
+        return min(bound, self._residual(at).size) if self._test == "residual" else bound
+
+    def _has_sound_draws(self, at: int) -> bool:
+        """Whether the draws can be trusted to follow the feature's conditional law."""
+        choice = self._outputs.samplers.get(self._scored[at].columns)
+        is_hard = choice is not None and (choice.is_poor or choice.sampler == "flexible")
+        is_from_the_past = self._study.spec.time_order is not None
+        return not (is_hard or is_from_the_past or self._residual(at).is_follower)
+
+    def _residual(self, at: int) -> ResidualTest:
+        return self._outputs.tests.get(
+            (self._cause_index, self._scored[at].columns), ResidualTest()
+        )
+
+    def _projection(self, at: int) -> ClusterSums | None:
+        learner = self._study.learners[self._name].name
+        return self._outputs.projections.get((learner, self._scored[at].columns))

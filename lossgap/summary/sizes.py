@@ -1,0 +1,87 @@
+"""The sizes of one method's importances: estimates, intervals and adjustments."""
+
+import math
+
+import numpy as np
+
+from lossgap.folds.schemes import IN_SAMPLE
+from lossgap.inference.comparisons import Comparer
+from lossgap.inference.estimates import LossMeans, ratio
+from lossgap.inference.interval_maker import IntervalMaker, finite_or_none
+from lossgap.learners import CANDIDATES
+from lossgap.methods import METHODS
+from lossgap.result import Adjusted, ModelSummary
+from lossgap.study import Study
+from lossgap.study.settings import undefined_loss
+
+# The whole variance over that over rows, by `Method.over_refit`. To first order it is 1 for a
+# refit. A shuffle's gap is the training rows' slope times the test rows', which doubles its error.
+VARIANCE_RATIOS = {1: 1.2, 2: 3.5}
+
+
+class Sizes:
+    """The interval figures of the features that one method scores, for one cause."""
+
+    def __init__(self, study: Study, name: str, cause: str | None, means: LossMeans) -> None:
+        loss, baseline = means.full_loss[0, 0], means.baseline_loss[0, 0]
+        if np.isnan(baseline):
+            raise undefined_loss(study.spec)
+        self._study, self._method, self._means = study, METHODS[name], means
+        maker = IntervalMaker(
+            interval=study.spec.interval,
+            n_rows=len(study.sample),
+            n_clusters=study.sample.n_clusters,
+            variance_ratio=_variance_ratio(study, name),
+        )
+        self.comparer = Comparer(
+            method=name,
+            cause=cause,
+            features=[each.name for each in study.scored(name)],
+            sampling=maker,
+            values=[[finite_or_none(value) for value in row] for row in means.gap],
+            errors_over_rows=means.gap_error().tolist(),
+        )
+        self.model = ModelSummary(
+            learner=study.learners[name].spec,
+            loss=loss,
+            baseline_loss=baseline,
+            skill=1 - loss / baseline if baseline else None,
+        )
+        # An importance is roughly a squared effect, and so skewed. Refits on half the rows are
+        # noisy enough to make up for that.
+        are_skewed = not self._method.refits
+        # Williamson scales each fold by itself, and then averages.
+        scaled = means.scaled_by_fold if self._method.distils else means.scaled
+        self.plain = maker.importances(means.gap, means.gap_error(), are_skewed)
+        self.scaled = maker.importances(scaled, means.scaled_error(), are_skewed)
+        self.p_values = maker.infer(means.excess, means.excess_error()).p_value
+        self.null_value = float(means.null_gap[0, 0])
+        self.scaled_null = float(ratio(means.null_gap, means.baseline_loss)[0, 0])
+
+    def adjusted(self, at: int, size: int) -> Adjusted:
+        """The adjustments for a group's size, from section 3 of the discussion of Williamson."""
+        n, p = len(self._study.sample), self._study.sample.n_columns
+        k = 1.0 if size == 1 else math.log(p / size) / math.log(p)
+        k_scaled = finite_or_none(k * self.scaled.estimate[at])
+        if self._method.scheme is not IN_SAMPLE or not self._study.loss.is_quadratic or n <= p + 1:
+            return Adjusted(k_scaled=k_scaled)
+        loss, variance = self.model.loss, self.model.baseline_loss / (n - 1)
+        restricted = (loss + self._means.gap[0, at]) / (n - (p - size) - 1) / variance
+        full = loss / (n - p - 1) / variance
+        return Adjusted(
+            degrees_of_freedom=restricted - full, log_ratio=k * restricted - full, k_scaled=k_scaled
+        )
+
+
+def _variance_ratio(study: Study, name: str) -> float | None:
+    """None where intervals stay on the linear scale.
+
+    That holds for the learners of the first release when they are named, which keep their numbers,
+    for figures that are no squared effect, and for losses with no error over rows.
+    """
+    method, asked = METHODS[name], study.spec.learner.name
+    is_chosen = asked == "auto" and study.learners[name].name in CANDIDATES
+    is_squared_effect = method.contrast.is_identity and not method.distils and study.loss.is_mean
+    is_halved = study.spec.interval.method == "half_sampling"
+    applies = (is_chosen or asked.startswith("additive")) and is_squared_effect and is_halved
+    return VARIANCE_RATIOS[method.over_refit] if applies else None

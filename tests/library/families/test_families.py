@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+import lossgap
+from tests.helpers import normals, quick, rows_of, warned
+
+A, B, C, D, OTHER, NOISE, ERROR = normals(7, 400)
+LEVEL = np.arange(400) % 12
+PARTS = np.exp([A, B, C])
+RELATED = {
+    "a copy": ({"a": A, "copy": 3 - 2 * A}, A),
+    "a sum": ({"a": A, "b": B, "total": A + B}, A + B),
+    "a rounded sum": ({"a": A.round(2), "b": B.round(2), "total": (A + B).round(2)}, A + B),
+    "twelve dummies": ({f"is_{at}": 1 * (at == LEVEL) for at in range(12)}, LEVEL % 3),
+    "shares": (
+        dict(zip("abc", 100 * PARTS / PARTS.sum(0), strict=True)),
+        4 * PARTS[0] / PARTS.sum(0),
+    ),
+    "a recoded category": (
+        {"code": LEVEL % 3, "name": np.array(list("xyz"))[LEVEL % 3]},
+        LEVEL % 3,
+    ),
+    "four gauges": ({f"g{at}": A + each / 30 for at, each in enumerate(normals(11, 400)[7:])}, A),
+}
+
+
+def table_of(columns, signal):
+    return columns | {"other": OTHER, "noise": NOISE, "y": signal + OTHER / 2 + ERROR / 2}
+
+
+@pytest.mark.parametrize("kind", RELATED)
+def test_related_columns_are_one_driver_that_matters(kind):
+    columns, signal = RELATED[kind]
+    result = lossgap.importance(table_of(columns, signal), "y", learner="additive")
+    family, other, noise = result.methods[0].drivers
+    assert (family.columns, family.verdict, family.rank) == (list(columns), "matters", 1)
+    assert (other.feature, other.verdict, noise.feature) == ("other", "matters", "noise")
+    members = [rows_of(result)[name] for name in columns]
+    assert {(row.family, row.verdict) for row in members} == {(family.feature, "shared")}
+    assert warned(result, "redundant") == [list(columns)]
+    assert result.compare(family.feature, "noise").lower > 0
+
+
+def test_a_family_scores_what_its_group_does():
+    table, spec = table_of(*RELATED["a sum"]), {"learner": "linear", "interval": {"subsamples": 4}}
+    family = lossgap.importance(table, "y", **spec).methods[0].drivers[0]
+    group = rows_of(lossgap.importance(table, "y", groups={"g": family.columns}, **spec))["g"]
+    assert (family.estimate, family.lower, family.alone) == (
+        group.estimate,
+        group.lower,
+        group.alone,
+    )
+
+
+def test_two_relations_are_two_families():
+    table = table_of({"a": A, "b": B, "near_a": A + C / 10, "near_b": B + D / 10}, A + B)
+    drivers = quick(table, families=True).methods[0].drivers
+    assert sorted(row.columns for row in drivers[:2]) == [["a", "near_a"], ["b", "near_b"]]
+
+
+def test_moderate_correlation_makes_no_family():
+    block = quick(table_of({"a": A, "b": A + B / 2}, A), families=True).methods[0]
+    assert block.drivers == block.importances
+
+
+def test_without_an_interval_exact_relations_are_only_warned_of():
+    result = quick(table_of(*RELATED["a sum"]))
+    assert result.methods[0].drivers == result.methods[0].importances
+    assert warned(result, "redundant") == [["a", "b", "total"]]
+
+
+def test_shapley_shares_need_no_families():
+    block = quick(table_of(*RELATED["a copy"]), methods="shapley", families=True).methods[0]
+    assert [row.family for row in block.drivers] == [None] * 4

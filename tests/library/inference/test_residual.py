@@ -1,0 +1,93 @@
+"""The residual test, with a small seeded version of the study in benchmarks/power.py."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+from benchmarks.power_designs import DESIGNS
+from lossgap.engine.stages.features import ResidualTestStage
+from lossgap.inference.residual.test import STRAIGHT
+from tests.helpers import censored_table, linear_table, quick, rows_of, study_of
+
+TABLES = 100
+BY_NAME = {(design.name, design.rows): design for design in DESIGNS}
+
+
+def p_values(table, columns, **spec):
+    stage = ResidualTestStage(study_of(table, **spec))
+    return [stage.compute((0, (at,))).p_value(1) for at in columns]
+
+
+def test_its_straight_part_is_near_the_t_test_of_least_squares():
+    table = linear_table(2000, rho=0.6)
+    table["y"] = table["y"] + 0.1 * table["c"]
+    x = np.column_stack([np.ones(2000), *(table[name] for name in "abcd")])
+    slopes, (squares,), *_ = np.linalg.lstsq(x, table["y"])
+    t = slopes[3] / np.sqrt(squares / 1995 * np.linalg.inv(x.T @ x)[3, 3])
+    (found,) = p_values(table, [2])
+    assert t > 3
+    assert stats.norm.isf(found * STRAIGHT / 2) == approx(t, rel=0.05)
+
+
+# The effects are those that a test of the true shape finds nine times in ten.
+@pytest.mark.parametrize(
+    ("name", "rows", "effect", "least_power"),
+    [
+        ("Straight", 300, 0.217, 0.75),
+        ("Two classes", 500, 0.354, 0.7),
+        ("Survival", 400, 0.233, 0.7),
+        ("60 clusters", 480, 0.289, 0.65),
+        ("A U", 300, 0.19, 0.55),
+        ("Noise follows a bend", 1000, 0.118, 0.7),
+        ("Noise follows an interaction", 1000, 0.118, 0.7),
+    ],
+)
+def test_level_and_power(name, rows, effect, least_power):
+    design = BY_NAME[name, rows]
+    tables = (design.table(effect, seed)[0] for seed in range(TABLES))
+    power, level = np.mean([np.less(p_values(t, [0, 3], **design.spec()), 0.05) for t in tables], 0)
+    assert power >= least_power
+    assert level <= stats.binom.isf(0.005, TABLES, 0.05) / TABLES
+
+
+def test_a_column_that_the_others_determine_has_a_p_value_of_one():
+    table = linear_table()
+    assert p_values(table | {"sum": table["a"] + table["b"]}, [0, 1, 4]) == [1, 1, 1]
+
+
+def test_it_runs_without_an_interval_only_when_named():
+    table = linear_table()
+    assert quick(table).methods[0].test == "none"
+    rows = rows_of(quick(table, test="residual"))
+    assert rows["b"].p_adjusted < 1e-10 < 0.05 < rows["d"].p_adjusted
+    assert rows["b"].verdict is None
+
+
+def test_groups_categories_and_weights():
+    table = linear_table(400)
+    table |= {"sign": np.where(table.pop("b") > 0, "up", "down"), "w": 1 + np.arange(400) % 4}
+    groups = {"real": ["sign", "c"], "noise": ["d"]}
+    rows = rows_of(quick(table, test="residual", weight="w", groups=groups, ungrouped=True))
+    assert {name for name, row in rows.items() if row.p_adjusted < 0.05} == {"real", "a"}
+    assert set(rows) == {"real", "noise", "a"}
+
+
+def test_each_competing_cause_has_its_own_columns():
+    spec = {"event": "status", "event_values": [1, 2], "test": "residual", "learner": "additive"}
+    result = quick(censored_table(600, causes=2), **spec)
+    found = [
+        [row.feature for row in b.importances if row.p_adjusted < 0.05] for b in result.methods
+    ]
+    assert found == [["a"], ["b"]]
+
+
+def test_under_absolute_error_it_is_about_the_median():
+    table = linear_table(3000)
+    skewed = np.random.default_rng(1).exponential(size=3000) - np.log(2)  # its median is zero
+    table["y"] = table["a"] + skewed * np.where(table["d"] > 0, 3, 1)
+    mean, median = (
+        rows_of(quick(table, test="residual", loss=loss))["d"].p_value
+        for loss in ("squared_error", "absolute_error")
+    )
+    assert mean < 1e-6 < 0.05 < median
