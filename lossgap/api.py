@@ -4,7 +4,7 @@ They import what they need when called, so that reading a result from JSON loads
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Unpack, get_args
 
 from lossgap.errors import InputError, quote
 from lossgap.result import Comparison, ResultData, Rows
@@ -28,6 +28,8 @@ class Result(ResultData):
         """A polars frame with one row for each method, cause and feature, or else driver."""
         from lossgap.reporting.tidy import tidy_frame
 
+        if rows not in get_args(Rows):
+            raise InputError("unknown_value", "rows: use 'importances' or 'drivers'.")
         return tidy_frame(self, rows)
 
     def plot(self) -> "Plot":

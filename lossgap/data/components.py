@@ -38,6 +38,10 @@ class Component(ABC):
     def is_partial(self) -> bool:
         return False
 
+    @property
+    def has_tail(self) -> bool:
+        return False
+
 
 @dataclass(frozen=True)
 class Line(Component):
@@ -81,6 +85,22 @@ class Levels(Component):
     def is_partial(self) -> bool:
         """Whether it holds so little of its column that predicting it shows nothing."""
         return bool(self.shares.sum() < 0.5) and self.width < 10
+
+    @property
+    def has_tail(self) -> bool:
+        """Whether many rows have levels that are too rare for an indicator."""
+        return bool(self.shares.sum() < COVERED)
+
+
+@dataclass(frozen=True)
+class Lookup(Component):
+    """A fitted score for every level of a category."""
+
+    scores: Floats
+    """Shape (n_levels, n_scores)."""
+
+    def __call__(self, values: Floats) -> Floats:
+        return self.scores[values.astype(np.int64)]
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ BEFORE_FITTING = (
     columns.similar_levels,
     columns.constant,
     redundancy.redundant,
+    redundancy.shared_gaps,
     correlation.correlated,
 )
 AFTER_FITTING = (fits.weak_model, fits.stand_ins, fits.distillation_gap, fits.missing_figures)

@@ -1,8 +1,12 @@
-"""The warning about columns that the others determine."""
+"""The warnings about columns that the others determine."""
 
 import json
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
+import numpy as np
+
+from lossgap.data.splits import at_most
 from lossgap.errors import listing, quote
 from lossgap.families import exact_families
 from lossgap.numerics.arrays import Columns
@@ -11,6 +15,7 @@ from lossgap.study import Study
 from lossgap.study.features import family_name
 
 MOST_WARNINGS = 100
+TELLING_GAPS = 0.02  # of the outcome's variance
 
 
 def redundant(study: Study) -> Iterator[DataWarning]:
@@ -33,6 +38,27 @@ def redundant(study: Study) -> Iterator[DataWarning]:
             f"together. {way_out(study, family.columns)}",
             columns=names,
         )
+
+
+def shared_gaps(study: Study) -> Iterator[DataWarning]:
+    """Numbers that are missing in the same rows, where that predicts the outcome."""
+    sample = at_most(study.sample, 20_000, study.seed().at("gaps"))
+    gaps, together = np.isnan(sample.x), defaultdict(list)
+    for column in np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0)).tolist():
+        together[gaps[:, column].tobytes()].append(column)
+    targets = sample.targets - sample.targets.mean(axis=0)
+    for columns in (each for each in together.values() if is_split(study, each)):
+        gap = gaps[:, columns[0]] - gaps[:, columns[0]].mean()
+        explained = np.sum((gap @ targets) ** 2) / (gap @ gap)
+        if explained > max(TELLING_GAPS, 15 / len(sample)) * np.sum(targets**2):
+            names = [study.names[at] for at in columns]
+            yield DataWarning(
+                code="shared_gaps",
+                message=f"{listing(names)} are missing in the same rows, and that predicts "
+                f"{quote(study.spec.target)}. None gets credit for it, as the others tell the "
+                f"same. {way_out(study, tuple(columns))}",
+                columns=names,
+            )
 
 
 def is_split(study: Study, columns: Collection[int]) -> bool:

@@ -42,6 +42,13 @@ def few(study: Study) -> Iterator[DataWarning]:
             "intervals are wide and rough however many rows each has. Add clusters.",
             columns=[study.spec.cluster],
         )
+    elif study.spec.weight and (worth := len(sample) / np.mean(sample.weight**2)) < FEW_ROWS / 2:
+        yield DataWarning(
+            code="few_rows",
+            message=f"The weights in {quote(study.spec.weight)} are so uneven that the rows are "
+            f"worth {worth:.0f} of equal weight, so intervals are rough. Cap the largest weights.",
+            columns=[study.spec.weight],
+        )
 
 
 def rare_classes(study: Study) -> Iterator[DataWarning]:

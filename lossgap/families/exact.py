@@ -40,6 +40,7 @@ def exact_families(sample: Sample, seed: Seed) -> list[Family]:
         for ceiling in (EXACT, ROUNDED):
             for members in _relations(correlations, steps[owners], len(sample), ceiling):
                 linked[owners[members[0]], owners[members]] = True
+    linked[tuple(owner[_copies(matrix, seed)])] = True
     labels = connected_components(linked, directed=False)[1]
     sets = [np.flatnonzero(labels == at) for at in np.flatnonzero(np.bincount(labels) > 1)]
     return [family for columns in sets if (family := _family(columns, matrix, owner))]
@@ -67,6 +68,13 @@ def _windows(rows: int, columns: int) -> list[slice]:
     """Overlapping runs of columns, since more columns than rows always have relations."""
     size = min(max(rows // 2, 2), MOST_AT_ONCE)
     return [slice(at, at + size) for at in range(0, max(columns - size // 2, 1), size // 2)]
+
+
+def _copies(matrix: Floats, seed: Seed) -> Ints:
+    """Pairs of equal or opposite columns, however far apart: shape (2, n_pairs)."""
+    order = np.argsort(np.abs(seed.at("copies").rng().standard_normal(len(matrix)) @ matrix))
+    agreement = np.einsum("ij,ij->j", matrix[:, order[:-1]], matrix[:, order[1:]])
+    return np.array([order[:-1], order[1:]])[:, agreement**2 > 1 - EXACT]
 
 
 def _relations(correlations: Floats, steps: Floats, rows: int, ceiling: float) -> Iterator[Ints]:

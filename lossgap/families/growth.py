@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from lossgap.data.components import design
+from lossgap.data.products import Factors
 from lossgap.data.sample import Sample
 from lossgap.data.screening import Screen
 from lossgap.data.seeds import Seed
@@ -15,16 +16,16 @@ from lossgap.numerics.least_squares import slopes
 
 REDUNDANT = 0.9  # held-out R², or Brier skill
 LARGEST = 10  # a longer chain of columns would say nothing
-MOST_OF_IT = 0.5  # of a member's variance
 MOST_CELLS, FOLDS = 300_000, 3
 
 
 class FamilyFinder:
-    """Predicts columns from each other, by additive models."""
+    """Predicts columns from each other, by additive models with a few products."""
 
     def __init__(self, sample: Sample, seed: Seed) -> None:
         sample = at_most(sample.unstratified(), most_rows(sample), seed.at("rows"))
         self._screen = Screen(sample, min(len(sample), 3 * sample.effective_size))
+        self._factors = Factors(self._screen, [])
         self._splits = k_folds(sample, FOLDS, seed)
 
     def explain(self, column: int, barred: Collection[int]) -> tuple[float, Floats]:
@@ -37,7 +38,9 @@ class FamilyFinder:
         if not target.size:
             return 0.0, np.zeros(sample.n_columns)
         chosen = screen.select(target, screen.outside(screen.always, barred), barred)
-        matrix, weight = screen.design(chosen), sample.weight
+        factors, matrix, weight = self._factors, screen.design(chosen), sample.weight
+        products = factors.select(target[:, :3], matrix, tuple(barred))
+        matrix = np.hstack([matrix, factors.design(products)])
         fits = [slopes(matrix[train], target[train], weight[train]) for train, _ in self._splits]
         errors = sum(
             np.sum(weight[test] @ (target[test] - matrix[test] @ fit) ** 2)
@@ -46,6 +49,7 @@ class FamilyFinder:
         total = np.sum(weight @ target**2)
         parts = np.sum(np.mean(fits, axis=0) * (matrix.T @ (weight[:, None] * target)), axis=1)[1:]
         owners = [screen.components[at].column for at in chosen for _ in screen.block(at).T]
+        owners += [factors.columns[first] for first, _ in products]
         shares = np.bincount(np.array(owners, dtype=np.int64), parts, sample.n_columns) / total
         return float(1 - errors / total), shares
 
@@ -84,12 +88,12 @@ class FamilyFinder:
         if len(family.columns) + len(other.columns) > LARGEST:
             return ()
         is_merger = len(family.columns) > 1 and len(other.columns) > 1
-        # Merged families say less, so each must need the other.
-        return () if is_merger and not self._needs(column, other, family) else other.columns
+        # Merged families say less, so each must stand in for the other.
+        return () if is_merger and not self._predicts(family, column) else other.columns
 
-    def _needs(self, member: int, own: Family, other: Family) -> bool:
-        explained, shares = self.explain(member, own.columns)
-        return explained >= REDUNDANT and bool(shares[list(other.columns)].sum() >= MOST_OF_IT)
+    def _predicts(self, family: Family, column: int) -> bool:
+        outside = set(range(self._screen.sample.n_columns)) - set(family.columns)
+        return self.explain(column, outside)[0] >= REDUNDANT
 
 
 def most_rows(sample: Sample) -> int:

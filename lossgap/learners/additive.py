@@ -11,7 +11,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.linalg import lapack
 
-from lossgap.data.components import Component, design, fit_components
+from lossgap.data.components import Component, Lookup, design, fit_components
 from lossgap.data.sample import Sample
 from lossgap.data.screening import Screen
 from lossgap.data.seeds import Seed
@@ -27,6 +27,7 @@ WIDEST = 600
 STEPS, ROUNDS = 6, 3  # Newton steps, and updates of the penalties within each
 VANISHED = 0.01  # degrees of freedom
 CROWDING = 4
+CLEAR = 3  # standard errors
 
 
 class Additive(Learner):
@@ -78,7 +79,8 @@ class AdditiveModel(Model):
 def fit_additive(train: Sample, seed: Seed) -> AdditiveModel:
     train = at_most(train, _most_rows(train.n_columns), seed.at("additive"))
     likelihood = likelihood_of(train)
-    components = _components(likelihood)
+    every = fit_components(train)
+    components = _screened(every, likelihood)
     # A priori, each further bend of a curve is smaller than the one before.
     sizes = [1 / np.arange(1, each.width + 1) ** each.is_curved for each in components]
     prior = np.concatenate([[1.0], *sizes])
@@ -91,17 +93,40 @@ def fit_additive(train: Sample, seed: Seed) -> AdditiveModel:
     for component, block in zip(components, blocks, strict=True):
         if block.any():
             effects[component.column].append((component, block))
-    return AdditiveModel(intercept[0], dict(effects), likelihood.link(matrix @ coefficients))
+    scores = matrix @ coefficients
+    for column in (each.column for each in every if each.has_tail):
+        if (lookup := _random_effects(likelihood, scores, column)).scores.any():
+            effects[column].append((lookup, np.eye(scores.shape[1])))
+            scores = scores + lookup(train.x[:, column])
+    return AdditiveModel(intercept[0], dict(effects), likelihood.link(scores))
+
+
+def _random_effects(likelihood: Likelihood, scores: Floats, column: int) -> Lookup:
+    """What is left in each of a category's many levels, shrunk by a variance from moments."""
+    sample, weight = likelihood.sample, likelihood.weight[:, None]
+    residuals, curvature = (weight * each for each in likelihood.derivatives(scores))
+    sums, squares, sizes, own = np.zeros((4, sample.levels[column], scores.shape[1]))
+    parts = (residuals, residuals**2, curvature, curvature**2)
+    for total, part in zip((sums, squares, sizes, own), parts, strict=True):
+        np.add.at(total, sample.x[:, column].astype(np.int64), part)
+    # The products of two rows in one level have the levels' variance as their mean.
+    products = sums**2 - squares
+    variance = products.sum(axis=0) / np.maximum(np.sum(sizes**2 - own, axis=0), 1e-300)
+    variance *= products.sum(axis=0) > CLEAR * np.linalg.norm(products, axis=0)
+    noise = np.ones_like(variance)
+    if not likelihood.has_known_variance:
+        noise = np.maximum(squares.sum(axis=0) / own.sum(axis=0) - variance, variance / 100)
+    return Lookup(column, variance * sums / np.maximum(variance * sizes + noise, 1e-300))
 
 
 def _most_rows(columns: int) -> int:
     return min(max(MOST_CELLS // columns, 2000), 100_000)
 
 
-def _components(likelihood: Likelihood) -> list[Component]:
+def _screened(components: list[Component], likelihood: Likelihood) -> list[Component]:
     """All components, or in a wide table those of the columns that a screen finds."""
     train = likelihood.sample
-    components, room = fit_components(train), min(WIDEST, max(2 * len(train), 100))
+    room = min(WIDEST, max(2 * len(train), 100))
     if sum(each.width for each in components) <= room:
         return components
     screen = Screen(train, len(train))

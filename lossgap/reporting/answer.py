@@ -25,7 +25,8 @@ def _leakage(block: MethodResult, result: ResultData) -> Iterator[str]:
 def _what_matters(block: MethodResult, result: ResultData) -> Iterator[str]:
     found = [row for row in block.drivers if words.matters(row, result)]
     if not found:
-        if block.drivers[0].p_adjusted is not None:
+        is_hidden = any(words.matters(row, result) for row in block.importances)
+        if block.drivers[0].p_adjusted is not None and not is_hidden:
             yield "No column is shown to matter, allowing for how many were tested."
         return
     vague = [row for row in found if row.lower is not None and row.lower <= row.null_value]

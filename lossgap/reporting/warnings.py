@@ -9,11 +9,13 @@ from lossgap.result import DataWarning, ResultData
 GISTS = {
     "redundant": "The other columns predict some of these, so each adds little by itself",
     "correlated": "These rise and fall together, which distorts their separate scores",
+    "shared_gaps": "These are missing together, which predicts the outcome but is credited to none",
     "stand_in": "The first of each pair may only help the learner to fit the second",
     "rough_interval": "The intervals of these correlated columns may be too narrow",
     "similar_levels": "These have levels that differ only in spelling",
 }
 """For the codes that a table can draw many times, what they all say."""
+WITH_JSON = ("redundant", "correlated", "shared_gaps")  # kept out of the way even in one warning
 MOST_SETS = 4
 
 
@@ -33,8 +35,7 @@ def grouped(result: ResultData) -> list[WarningGroup]:
 
 def _group(code: str, warnings: list[DataWarning]) -> WarningGroup:
     messages = [words.printable(warning.message) for warning in warnings]
-    # Only the first two hold JSON to paste, which is kept out of the way even for one warning.
-    if code not in GISTS or (len(warnings) == 1 and code not in ("redundant", "correlated")):
+    if code not in GISTS or (len(warnings) == 1 and code not in WITH_JSON):
         return WarningGroup(code, " ".join(messages), [])
     sets = [words.series(warning.columns, most=5) for warning in warnings[:MOST_SETS]]
     if more := len(warnings[MOST_SETS:]):

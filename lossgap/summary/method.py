@@ -15,6 +15,8 @@ from lossgap.numerics.arrays import Floats
 from lossgap.result import Importance, MethodResult, Verdict
 from lossgap.summary.sizes import Sizes
 
+HEAVIEST = 0.15  # one row's share of all weight
+
 
 class MethodSummary:
     """Joins the stages' outputs for one method and cause. Features are named by position."""
@@ -71,7 +73,7 @@ class MethodSummary:
             adjusted=self.sizes.adjusted(at, len(feature.columns)),
             verdict=self._verdict(at, family),
             family=None if family is None else self._scored[family].name,
-            alone=self._outputs.alone.get((self._cause_index, feature.columns)),
+            alone=self._alone(at),
             population_lower=self._population_lower(at),
         )
 
@@ -96,12 +98,19 @@ class MethodSummary:
         spec, scaled = self._study.spec, self.sizes.scaled
         is_small = scaled.upper[at] - self.sizes.scaled_null < spec.relevance
         if self._test == "residual":
-            is_small &= (
-                METHODS[self._name].over_refit * self._residual(at).upper_size < spec.relevance
-            )
+            bound = METHODS[self._name].over_refit * self._residual(at).upper_size
+            is_small &= bound < spec.relevance and not self._is_masked(at)
         else:  # "0 to 0" shows only that the learner never used the feature
             is_small &= scaled.std_error[at] > 0
         return Standing(bool(self._p_adjusted[at] < 1 - spec.interval.level), bool(is_small))
+
+    def _is_masked(self, at: int) -> bool:
+        """Whether a driver predicts alone, while columns that no family could take stand in."""
+        is_useful = (self._alone(at) or 0) > self._study.spec.relevance
+        return at not in self._family_of and is_useful and self._residual(at).is_redundant
+
+    def _alone(self, at: int) -> float | None:
+        return self._outputs.alone.get((self._cause_index, self._scored[at].columns))
 
     def _population_lower(self, at: int) -> float | None:
         sums, level = self._projection(at), self._study.spec.interval.level
@@ -112,15 +121,16 @@ class MethodSummary:
             return bound
         # Poor draws can make a bound out of nothing, so then the test must agree.
         if not self._p_values[at] < 1 - level:
-            return 0.0
+            return None if np.isnan(self._p_values[at]) else 0.0
         return min(bound, self._residual(at).size) if self._test == "residual" else bound
 
     def _has_sound_draws(self, at: int) -> bool:
-        """Whether the draws can be trusted to follow the feature's conditional law."""
+        """Whether the draws follow the feature's conditional law, and no one row outweighs them."""
         choice = self._outputs.samplers.get(self._scored[at].columns)
         is_hard = choice is not None and (choice.is_poor or choice.sampler == "flexible")
         is_from_the_past = self._study.spec.time_order is not None
-        return not (is_hard or is_from_the_past or self._residual(at).is_follower)
+        is_lopsided = self._study.sample.weight.max() > HEAVIEST * len(self._study.sample)
+        return not (is_hard or is_from_the_past or is_lopsided or self._residual(at).is_follower)
 
     def _residual(self, at: int) -> ResidualTest:
         return self._outputs.tests.get(

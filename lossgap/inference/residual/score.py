@@ -147,7 +147,8 @@ class NullFit:
             expected = float(squares @ curvature.mean(axis=1))
         else:
             freedom = max(self._spare - count, 1)
-            noise = max(float(np.mean(sample.weight @ residuals**2)) / freedom, 1e-20)
+            squared = float(np.mean(sample.weight @ residuals**2))
+            noise = max(squared / freedom / self._spare_weight, 1e-20)
             variance = expected = float(squares.sum()) * noise
         sandwich = self._sandwich(directions, residuals)
         excess = max(sandwich.jackknife / max(expected, 1e-300) - 1, 0)
@@ -159,6 +160,14 @@ class NullFit:
         excess *= max(1 - 2 / sandwich.clusters / evidence**2, 0)
         few = sandwich.clusters * (1 + excess) / max(excess, 1e-9)
         return variance * (1 + excess), min(freedom, few)
+
+    @cached_property
+    def _spare_weight(self) -> float:
+        """The mean weight of the residuals. A heavy row draws the fit to it, and leaves none."""
+        if self._sample.has_equal_weights:
+            return 1.0
+        spare = np.maximum(1 - _squares(self._nuisance_basis), 1e-12)
+        return float(np.average(self._sample.weight, weights=spare))
 
     @property
     def _is_clustered(self) -> bool:

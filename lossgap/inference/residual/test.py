@@ -3,10 +3,12 @@
 import numpy as np
 from scipy import special
 
+from lossgap.data.products import BENDS
 from lossgap.data.sample import Sample
 from lossgap.data.screening import Screen
 from lossgap.data.seeds import Seed
-from lossgap.inference.residual.nuisance import BENDS, NuisanceSelector
+from lossgap.families.growth import REDUNDANT
+from lossgap.inference.residual.nuisance import NuisanceSelector
 from lossgap.inference.residual.score import NullFit, Statistic, ridge_fit
 from lossgap.learners.likelihoods import Likelihood, Median, Multinomial, Normal, likelihood_of
 from lossgap.numerics.arrays import Columns, Floats
@@ -29,6 +31,8 @@ class ResidualTest(Record):
     """An upper confidence bound for that."""
     is_follower: bool = False
     """The columns follow a curve or an interaction of others, which samplers match imperfectly."""
+    is_redundant: bool = False
+    """The other columns predict nearly all of these."""
 
     def p_value(self, held_out: float) -> float:
         """The p-value, given that of the part which needs a fitted model and a sampler."""
@@ -40,7 +44,9 @@ class ResidualTester:
 
     def __init__(self, sample: Sample, about_median: bool, seed: Seed) -> None:
         likelihood = likelihood_of(sample, with_other_causes=False)
-        self._screen = screen = Screen(sample, min(likelihood.size, 3 * sample.effective_size))
+        # Uneven weights cost precision, but leave as many rows to fit the other columns on.
+        independent = sample.effective_size * np.mean(sample.weight**2)
+        self._screen = screen = Screen(sample, min(likelihood.size, 3 * independent))
         residuals = _residuals(likelihood, screen.design(screen.always))
         if about_median:
             likelihood = Median(sample, residuals)
@@ -51,10 +57,10 @@ class ResidualTester:
 
     def test(self, columns: Columns, level: float) -> ResidualTest:
         screen, weight = self._screen, self._screen.sample.weight
-        straight = screen.design(screen.of(columns, curved=False))[:, 1:]
-        if not straight.size:
+        own = screen.design(lines := screen.of(columns, curved=False))[:, 1:]
+        if not own.size:
             return ResidualTest()
-        straight = orthonormal(straight, weight)
+        straight = orthonormal(own, weight)
         curves = [screen.block(at) for at in screen.of(columns, curved=True)]
         bends = [
             np.hstack([straight[:, :0], *(c[:, k : k + 1] for c in curves)]) for k in range(BENDS)
@@ -63,8 +69,14 @@ class ResidualTester:
         fit = NullFit(self._likelihood, nuisance)
 
         line, *curved = (fit.directions(basis) for basis in (straight, *bends))
+        left = np.sum(weight @ nuisance.residuals(own, weight) ** 2)
+        known = ResidualTest(
+            # Nothing bounds the effects of the levels that are too rare to test.
+            upper_size=float(any(screen.components[at].has_tail for at in lines)),
+            is_redundant=bool(left <= (1 - REDUNDANT) * np.sum(weight @ own**2)),
+        )
         if not line.size:  # the other columns determine these, and so every function of them
-            return ResidualTest()
+            return known
         parts = [fit.test(directions) for directions in (line, *curved)]
         product = fit.test_best(self._products(columns, line))
         shares = (STRAIGHT, BEND, DOUBLE_BEND, PRODUCT)
@@ -76,7 +88,8 @@ class ResidualTester:
         return ResidualTest(
             least_p_value=least,
             size=size,
-            upper_size=upper,
+            upper_size=max(upper, known.upper_size),
+            is_redundant=known.is_redundant,
             is_follower=nuisance.neighbours is not None,
         )
 

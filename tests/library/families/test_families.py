@@ -5,6 +5,7 @@ import lossgap
 from tests.helpers import normals, quick, rows_of, warned
 
 A, B, C, D, OTHER, NOISE, ERROR = normals(7, 400)
+SHORT = {"learner": "additive", "interval": {"subsamples": 4}}
 LEVEL = np.arange(400) % 12
 PARTS = np.exp([A, B, C])
 RELATED = {
@@ -56,6 +57,38 @@ def test_two_relations_are_two_families():
     table = table_of({"a": A, "b": B, "near_a": A + C / 10, "near_b": B + D / 10}, A + B)
     drivers = quick(table, families=True).methods[0].drivers
     assert sorted(row.columns for row in drivers[:2]) == [["a", "near_a"], ["b", "near_b"]]
+
+
+def test_a_product_joins_a_factor():
+    result = lossgap.importance(table_of({"a": A, "b": B, "ab": A * B}, A * B), "y", **SHORT)
+    first = result.methods[0].drivers[0]
+    assert ("ab" in first.columns, len(first.columns) > 1, first.verdict) == (True, True, "matters")
+
+
+def test_gauges_too_many_for_one_family_are_not_negligible():
+    gauges = {f"g{at}": A + each / 50 for at, each in enumerate(normals(19, 400)[7:])}
+    drivers = (
+        lossgap.importance(table_of(gauges, A), "y", relevance=0.05, **SHORT).methods[0].drivers
+    )
+    assert max(len(row.columns) for row in drivers) <= 10
+    assert "negligible" not in [row.verdict for row in drivers if row.feature.startswith("g")]
+
+
+def test_pairs_of_gauges_merge():
+    gauges = {f"g{at}": A + each / 50 for at, each in enumerate(normals(15, 400)[7:])}
+    assert quick(table_of(gauges, A), families=True).methods[0].drivers[0].columns == list(gauges)
+
+
+def test_a_copy_is_found_across_a_wide_table():
+    *x, y = normals(41, 30)
+    table = {f"x{at}": values for at, values in enumerate(x)} | {"x39": -x[0], "y": y}
+    assert warned(quick(table, methods="permutation"), "redundant") == [["x0", "x39"]]
+
+
+@pytest.mark.parametrize(("effect", "expected"), [(2, [["a", "b"]]), (0, [])])
+def test_gaps_that_are_shared_are_warned_of_if_they_predict(effect, expected):
+    gappy = {name: np.where(C > 0.3, np.nan, values) for name, values in {"a": A, "b": B}.items()}
+    assert warned(quick(table_of(gappy, effect * (C > 0.3))), "shared_gaps") == expected
 
 
 def test_moderate_correlation_makes_no_family():

@@ -8,7 +8,7 @@ from scipy import stats
 from benchmarks.power_designs import DESIGNS
 from lossgap.engine.stages.features import ResidualTestStage
 from lossgap.inference.residual.test import STRAIGHT
-from tests.helpers import censored_table, linear_table, quick, rows_of, study_of
+from tests.helpers import censored_table, linear_table, quick, rows_of, study_of, warned
 
 TABLES = 100
 BY_NAME = {(design.name, design.rows): design for design in DESIGNS}
@@ -49,6 +49,13 @@ def test_level_and_power(name, rows, effect, least_power):
     power, level = np.mean([np.less(p_values(t, [0, 3], **design.spec()), 0.05) for t in tables], 0)
     assert power >= least_power
     assert level <= stats.binom.isf(0.005, TABLES, 0.05) / TABLES
+
+
+def test_one_heavy_row_does_not_make_noise_significant():
+    weights = {"w": np.r_[1000, np.ones(99)]}
+    found = [p_values(linear_table(100, seed) | weights, [3], weight="w") for seed in range(TABLES)]
+    assert np.mean(np.less(found, 0.05)) <= stats.binom.isf(0.005, TABLES, 0.05) / TABLES
+    assert warned(quick(linear_table(100) | weights, weight="w"), "few_rows") == [["w"]]
 
 
 def test_a_column_that_the_others_determine_has_a_p_value_of_one():

@@ -47,6 +47,13 @@ def test_an_effect_that_the_learner_misses_still_matters_and_is_warned_of():
     assert [sorted(each) for each in warned(result, "missed_by_learner")] == [["c", "d"]]
 
 
+def test_a_category_of_many_small_levels_matters():
+    table, level = linear_table(400), np.arange(400) % 100
+    table |= {"shop": [f"s{at}" for at in level], "y": table["y"] + 3 * table["d"][level]}
+    shop = rows_of(run(table, interval={"subsamples": 4}))["shop"]
+    assert (shop.verdict, shop.rank) == ("matters", 1)
+
+
 def test_alone_and_the_population_bound_have_their_closed_forms():
     rows = rows_of(run(linear_table(20_000, rho=0.8), interval={"subsamples": 2}))
     assert [rows[name].alone for name in "abcd"] == approx([4 / 6, 1 / 6, 2.56 / 6, 0], abs=0.015)

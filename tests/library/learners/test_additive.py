@@ -39,6 +39,17 @@ def test_weights_count_as_repeated_rows_do():
     assert (high - low) / 2 == approx((3 * 2 - 1) / 4, abs=0.1)
 
 
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_many_small_levels_are_learnt_only_if_they_tell_something(n_classes):
+    effects, error = normals(2, 2000)
+    level = np.arange(2000) % 250
+    x, y = np.column_stack([level, np.arange(2000) // 8]), 2 * effects[level] + error
+    model = Additive().fit(sample_of(x, y > 0 if n_classes else y, (250, 250), n_classes), SEED)
+    found = model.predict(x)[:, -1]
+    assert np.corrcoef(found, effects[level])[0, 1] > 0.85
+    assert model.predict(x * [1, 0])[:, -1] == approx(found, abs=0.1)
+
+
 def test_in_a_wide_table_it_finds_the_few_columns_that_matter():
     *x, error = np.random.default_rng(0).standard_normal((501, 400))
     x = np.array(x).T

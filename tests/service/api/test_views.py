@@ -38,6 +38,23 @@ def test_the_table_is_tidy_and_runs_no_formula(service, job):
     assert float(rows[0]["scaled_estimate"]) == first["scaled"]["estimate"]
 
 
+def test_a_family_is_a_row_of_the_drivers_and_can_be_compared(service):
+    table = linear_table()
+    job = service.run(csv_of(table | {"=copy": table["a"]}), **TINY_JOB | {"methods": ["sobol"]})
+    path = f"/v1/jobs/{job['id']}"
+    columns, drivers = (
+        list(csv.DictReader(io.StringIO(service.http.get(f"{path}/result.csv{query}").text)))
+        for query in ("", "?rows=drivers")
+    )
+    assert {row["feature"] for row in columns if row["family"] == "a + =copy"} == {"a", "'=copy"}
+    assert [(row["feature"], row["verdict"]) for row in drivers[:2]] == [
+        ("a + =copy", "matters"),
+        ("b", "matters"),
+    ]
+    lead = service.http.get(f"{path}/compare", params={"a": "a + =copy", "b": "b"}).json()
+    assert lead["estimate"] == pytest.approx(3, rel=0.25)
+
+
 def test_the_plot_keeps_names_as_text_and_places_marks_by_value(service, job):
     picture = ElementTree.fromstring(service.http.get(f"/v1/jobs/{job['id']}/plot.svg").content)
     assert {NAMES[0], "=1+1", NAMES[3]} <= {title.text for title in picture.iter(SVG + "title")}
