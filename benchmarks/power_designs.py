@@ -103,6 +103,10 @@ def _interaction(x: Floats) -> Floats:
     return x[:, 1] * np.tanh(x[:, 2])
 
 
+def _kink(x: Floats) -> Floats:
+    return np.maximum(x[:, 1], x[:, 2])
+
+
 DESIGNS = [
     *(Design("Straight", rows) for rows in (100, 300, 2000, 25_000)),
     Design("Heavy tails", 300, "heavy tails"),
@@ -125,4 +129,5 @@ DESIGNS = [
         Design("Noise follows an interaction", n, followed=_interaction)
         for n in (100, 1000, 25_000)
     ),
+    *(Design("Noise follows a kinked interaction", n, followed=_kink) for n in (150, 1000)),
 ]
