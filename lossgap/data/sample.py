@@ -60,14 +60,15 @@ class Sample:
     @cached_property
     def effective_size(self) -> float:
         """How many independent rows of equal weight these are worth, for a typical column."""
-        size = self._weighted_size
+        size = self.weighted_size
         if self.n_clusters == len(self):
             return size
         effects = [effect for values in self.x.T if (effect := self.design_effect(values))]
         return min(size, max(size / float(np.median(effects or [1])), self.n_clusters))
 
     @cached_property
-    def _weighted_size(self) -> float:
+    def weighted_size(self) -> float:
+        """How many rows of equal weight these are worth, by Kish's formula."""
         return float(self.weight.sum() ** 2 / (self.weight @ self.weight))
 
     def variance_inflation(self, residuals: Floats) -> float:
@@ -75,9 +76,9 @@ class Sample:
 
         Dependence counts only as far as both the columns and these residuals show it.
         """
-        by_columns = self._weighted_size / self.effective_size
+        by_columns = self.weighted_size / self.effective_size
         dependence = 1 if by_columns == 1 else np.clip(self.design_effect(residuals), 1, by_columns)
-        return len(self) / self._weighted_size * float(dependence)
+        return len(self) / self.weighted_size * float(dependence)
 
     def design_effect(self, values: Floats) -> float:
         """The design effect: from 1 for unrelated rows up to the clusters' size for copies."""

@@ -42,7 +42,7 @@ def few(study: Study) -> Iterator[DataWarning]:
             "intervals are wide and rough however many rows each has. Add clusters.",
             columns=[study.spec.cluster],
         )
-    elif study.spec.weight and (worth := len(sample) / np.mean(sample.weight**2)) < FEW_ROWS / 2:
+    elif study.spec.weight and (worth := sample.weighted_size) < FEW_ROWS / 2:
         yield DataWarning(
             code="few_rows",
             message=f"The weights in {quote(study.spec.weight)} are so uneven that the rows are "

@@ -45,7 +45,7 @@ class ResidualTester:
     def __init__(self, sample: Sample, about_median: bool, seed: Seed) -> None:
         likelihood = likelihood_of(sample, with_other_causes=False)
         # Uneven weights cost precision, but leave as many rows to fit the other columns on.
-        independent = sample.effective_size * np.mean(sample.weight**2)
+        independent = sample.effective_size * (len(sample) / sample.weighted_size)
         self._screen = screen = Screen(sample, min(likelihood.size, 3 * independent))
         residuals = _residuals(likelihood, screen.design(screen.always))
         if about_median:
