@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Unpack, get_args
 
 from lossgap.errors import InputError, quote
-from lossgap.result import Comparison, ResultData, Rows
+from lossgap.result import Comparison, Drift, ResultData, Rows
 from lossgap.spec import EventValue, PredictionTask, Spec, Test
 from lossgap.validation import parse
 
@@ -51,6 +51,14 @@ class Result(ResultData):
             )
         return pick_block(self._comparers, method, cause).compare(a, b)
 
+    def compare_with(
+        self, other: "Result", method: str | None = None, cause: str | None = None
+    ) -> Drift:
+        """Each scaled importance minus that in a result on other rows."""
+        from lossgap.inference.drift import compare_results
+
+        return compare_results(self, other, method, cause)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Result) and dict(self) == dict(other)
 
@@ -74,6 +82,9 @@ class Options(TypedDict, total=False):
     task: Literal["auto"] | PredictionTask
     methods: str | Sequence[str]
     learner: str | Mapping[str, Any] | Estimator
+    model: object
+    prediction: str | None
+    holdout: str | None
     loss: str | None
     exclude: str | Sequence[str]
     include: str | Sequence[str]
@@ -104,7 +115,8 @@ def importance(data: object, target: str, *, workers: int = 1, **spec: Unpack[Op
 
     `data` is a path, a pandas or polars frame, or a mapping of columns. `workers` is the number of
     processes to use, and changes no number. The other keywords are the fields of a job's spec;
-    `learner` may also be a scikit-learn estimator. Bad input raises `InputError`.
+    `learner` may also be a scikit-learn estimator, and `model` a fitted one, a booster, a function
+    of a frame or a model file's path. Bad input raises `InputError`.
 
     >>> import lossgap
     >>> from lossgap.examples import diabetes
@@ -115,16 +127,25 @@ def importance(data: object, target: str, *, workers: int = 1, **spec: Unpack[Op
     True
     """
     from lossgap.io import read_table
-    from lossgap.learners.estimator import OwnEstimator
+    from lossgap.learners.nesting import is_frozen
+    from lossgap.learners.own_estimator import OwnEstimator
     from lossgap.study import make_study
 
     if not isinstance(workers, int) or workers < 1:
         raise InputError("invalid_value", f"workers: it must be 1 or more; got {quote(workers)}.")
-    own_learner = None
+    own_learner, model, given = None, None, spec.pop("model", None)
+    if given is None and is_frozen(spec.get("learner")):
+        given = spec.pop("learner")
     if hasattr(estimator := spec.get("learner"), "fit"):
-        own_learner, spec["learner"] = OwnEstimator(estimator=estimator), type(estimator).__name__
+        # Read options change the cells, so then the frame's own would not do.
+        own_learner = OwnEstimator(estimator=estimator, source=None if spec.get("read") else data)
+        spec["learner"] = type(estimator).__name__
     asked = parse(Spec, {"target": target, **spec})
-    return run_study(make_study(read_table(data, asked.read), asked, own_learner), workers)
+    if given is not None:
+        from lossgap.fitted.opening import open_model
+
+        model = open_model(given, data)
+    return run_study(make_study(read_table(data, asked.read), asked, own_learner, model), workers)
 
 
 def run_study(

@@ -127,6 +127,8 @@ class IntervalSummary(Answer):
 class Provenance(Answer):
     data_sha256: str
     versions: dict[str, str]
+    model_sha256: str | None = None
+    """Of the caller's model, if that was a file."""
 
 
 class ResultData(Answer):
@@ -139,3 +141,26 @@ class ResultData(Answer):
     methods: list[MethodResult]
     warnings: list[DataWarning]
     provenance: Provenance
+
+
+class Change(Comparison):
+    """One feature's scaled importance in job a, minus that in job b."""
+
+    feature: str
+    p_adjusted: float | None
+    """By Holm's correction for the number of features."""
+    a: Estimate
+    b: Estimate
+
+
+class Drift(Answer):
+    """How the importances of two jobs differ."""
+
+    method: str
+    cause: str | None
+    loss: str
+    level: float
+    items: list[Change]
+    """The features and families that both have, the clearest change first."""
+    only_a: list[str]
+    only_b: list[str]

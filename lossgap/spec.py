@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue, StrictBool, field_validator
 
-from lossgap.validation import Strict
+from lossgap.validation import Strict, parse
 
 PredictionTask = Literal["regression", "classification", "survival", "competing_risks"]
 Test = Literal["residual", "interval", "none"]
@@ -74,6 +74,13 @@ class IntervalSpec(Strict):
     """The rows in each of those runs."""
 
 
+class Endpoint(Strict):
+    """A model behind a URL, on a host that the operator has listed."""
+
+    url: str = Field(max_length=2000)
+    protocol: Literal["open_inference", "mlflow"]
+
+
 class Spec(Strict):
     """Everything that decides a result, besides the table."""
 
@@ -91,6 +98,13 @@ class Spec(Strict):
     methods: Names = Field(["conditional"], min_length=1)
     """Ways to take columns away from the model; /v1/capabilities lists them."""
     learner: Annotated[LearnerSpec, _or_just("name", LearnerSpec)] = LearnerSpec()
+    model: str | Endpoint | None = None
+    """A fitted model to score in place of a learner: a stored model's id, or an endpoint."""
+    prediction: str | None = None
+    """The column of that model's own predictions, which ours must match. For two classes, the
+    probability of the later one in sorted order."""
+    holdout: str | None = None
+    """A true/false column. Models are fitted on the false rows, and scored on the true ones."""
     loss: str | None = None
     """By default `squared_error`, `log_loss` or `concordance`."""
     exclude: Names = []
@@ -134,6 +148,12 @@ class Spec(Strict):
     """Returned as given."""
     webhook: str | None = Field(None, max_length=2000)
     """A URL that is called when the job ends. The operator must have listed its host."""
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _is_id_or_endpoint(cls, given: Any) -> Any:
+        # The union's own complaint about a bad endpoint would be that it is no string.
+        return parse(Endpoint, given) if isinstance(given, dict) else given
 
     @field_validator("metadata")
     @classmethod

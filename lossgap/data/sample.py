@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lossgap.data.outcomes import Numeric, Outcome
-from lossgap.numerics.arrays import Columns, Floats, Ints
+from lossgap.numerics.arrays import Columns, Flags, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class Sample:
     """Shape (n_rows,). Rows that share a value stay together in every split."""
     period: Ints | None = None
     """Shape (n_rows,), for rows in order of time: the run of rows that each belongs to."""
+    holdout: Flags | None = None
+    """Shape (n_rows,), if the caller has said which rows to score on."""
+    places: Columns | None = None
+    """Where its columns stand among all, once some have been left out."""
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -93,9 +97,19 @@ class Sample:
 
     def take(self, rows: Ints) -> "Sample":
         x, weight = self.x.take(rows, axis=0), self.weight[rows]
-        period = None if self.period is None else self.period[rows]
-        outcome = self.outcome.take(rows)
-        return Sample(x, self.levels, outcome, weight / weight.mean(), self.cluster[rows], period)
+        return replace(
+            self,
+            x=x,
+            outcome=self.outcome.take(rows),
+            weight=weight / weight.mean(),
+            cluster=self.cluster[rows],
+            period=None if self.period is None else self.period[rows],
+            holdout=None if self.holdout is None else self.holdout[rows],
+        )
+
+    def for_training(self) -> "Sample":
+        """The rows that the caller has not held out."""
+        return self if self.holdout is None else self.take(np.flatnonzero(~self.holdout))
 
     def others(self, columns: Sequence[int]) -> list[int]:
         return [column for column in range(self.n_columns) if column not in columns]
@@ -105,7 +119,8 @@ class Sample:
 
     def only(self, columns: Sequence[int]) -> "Sample":
         levels = tuple(self.levels[at] for at in columns)
-        return replace(self, x=self.x[:, list(columns)], levels=levels)
+        places = tuple(self.places[at] if self.places else at for at in columns)
+        return replace(self, x=self.x[:, list(columns)], levels=levels, places=places)
 
     def with_values(self, columns: Columns, values: Floats) -> "Sample":
         x = self.x.copy()

@@ -37,6 +37,21 @@ def cross_validation(sample: Sample, count: int, seed: Seed) -> list[Split]:
     return k_folds(sample, count, seed) if sample.period is None else _forward(sample, count, seed)
 
 
+def main_splits(sample: Sample, count: int, seed: Seed) -> list[Split]:
+    """The splits that importances are scored on: the caller's own, or else cross-validation."""
+    if sample.holdout is None:
+        return cross_validation(sample, count, seed)
+    split = Split(np.flatnonzero(~sample.holdout), np.flatnonzero(sample.holdout))
+    return [split] if min(map(len, split)) > 1 else []
+
+
+def random_groups(sample: Sample, count: int, seed: Seed) -> Ints:
+    """The group of each value of `sample.cluster`. Unstratified, so groups are independent."""
+    groups = np.zeros(sample.cluster.max() + 1, dtype=np.int64)
+    groups[np.unique(sample.cluster)] = seed.rng().permutation(sample.n_clusters) % count
+    return groups
+
+
 def tuning_splits(train: Sample, seed: Seed, enough: int) -> list[Split]:
     """As many inner folds as it takes to test on `enough` rows; in time, the latest ones."""
     seed = seed.at("tuning")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from lossgap.diagnostics import columns, correlation, fits, leakage, redundancy, rows
+from lossgap.diagnostics import callers, columns, correlation, fits, leakage, redundancy, rows
 from lossgap.inference.residual import ResidualTest
 from lossgap.io import Table
 from lossgap.numerics.arrays import Columns
@@ -13,6 +13,9 @@ from lossgap.study.roles import is_identifier
 BEFORE_FITTING = (
     leakage.single_columns,
     leakage.sums,
+    callers.own_estimator,
+    callers.unseen_levels,
+    callers.split_clusters,
     rows.dropped,
     rows.few,
     rows.rare_classes,

@@ -67,7 +67,8 @@ def repeated_ids(study: Study) -> Iterator[DataWarning]:
 
 
 def _unconfirmed(study: Study) -> list[Column]:
-    return [column for column in study.roles.model if column.name not in study.spec.include]
+    named = {*study.spec.include, *(column.name for column in study.roles.special.values())}
+    return [column for column in study.roles.model if column.name not in named]
 
 
 def _is_whole(column: Column) -> bool:

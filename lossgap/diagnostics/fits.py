@@ -26,10 +26,16 @@ def weak_model(study: Study, blocks: Sequence[MethodResult]) -> Iterator[DataWar
         if skill is not None and skill < WEAK_SKILL:
             what = quote(study.spec.target) if cause is None else f"the cause {quote(cause)}"
             how = "worse" if skill < 0 else f"hardly better (skill {skill:.3f})"
+            advice = "Try another learner, more rows or other columns."
+            if study.model:
+                order = f", and that its classes are {listing(study.target.labels)} in this order"
+                advice = (
+                    f"Check its columns' order and units{order if study.target.labels else ''}."
+                )
             yield DataWarning(
                 code="weak_model",
                 message=f"The {learner} model predicts {what} {how} than guessing, so its "
-                "importances say little. Try another learner, more rows or other columns.",
+                f"importances say little. {advice}",
                 columns=[study.spec.target],
             )
 
@@ -70,6 +76,7 @@ def stand_ins(study: Study, blocks: Sequence[MethodResult]) -> Iterator[DataWarn
         for block in blocks
         for row in block.importances
         if METHODS[block.method].is_conditional
+        and not study.model
         and len(row.columns) == 1
         and _is_doubtful(row, block)
     )
@@ -142,10 +149,11 @@ def poor_sampler(
     ]
     if poor:
         other = "Set sampler to auto, or use" if study.spec.sampler == "linear" else "Use"
+        way_out = "Score them in a group with the columns that they depend on."
         yield DataWarning(
             code="poor_sampler",
             message=f"The draws of {listing(each.name for each in poor)} miss some dependence on "
-            f"the other columns, so their conditional importance may be inflated. {other} loco, "
-            "which draws nothing.",
+            f"the other columns, so their conditional importance may be inflated. "
+            + (way_out if study.model else f"{other} loco, which draws nothing."),
             columns=list(dict.fromkeys(name for each in poor for name in each.members)),
         )

@@ -56,7 +56,7 @@ def rare_classes(study: Study) -> Iterator[DataWarning]:
     if strata is None:
         return
     labels = [" or ".join(target.labels)] if target.task == "survival" else target.labels
-    counts = np.bincount(strata)[-len(labels) :]  # without the censored rows
+    counts = np.bincount(strata, minlength=len(labels))[-len(labels) :]  # without the censored rows
     rare = [
         f"{quote(label)} ({count})"
         for label, count in zip(labels, counts, strict=True)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from lossgap.engine.stage import Stage
+from lossgap.engine.stages.families import FamilyStage, RedundancyStage
 from lossgap.engine.workflow import StageOutputs, workflow
 from lossgap.numerics.threads import one_thread
 from lossgap.study import Study
@@ -20,6 +21,7 @@ class Forecast(NamedTuple):
     fits: int
     seconds: float
     longest_task: float
+    predictions: int
 
 
 class Plan:
@@ -53,7 +55,15 @@ class Plan:
             fits=sum(cost.fits for cost in costs),
             seconds=sum(cost.seconds for cost in costs),
             longest_task=max((cost.longest_task for cost in costs), default=0),
+            predictions=sum(cost.predictions for cost in costs),
         )
+
+    def with_families(self) -> "Plan":
+        """The plan once the stages that find families have ended, for an exact forecast."""
+        plan = self
+        while isinstance(plan.stages[0], RedundancyStage | FamilyStage):
+            plan = plan.advance(map(plan.run, range(plan.forecast.stage_tasks)))
+        return plan
 
     def run(self, task: int) -> str:
         """Do one task of the current stage, and return its part."""

@@ -22,6 +22,8 @@ class Cost(NamedTuple):
     seconds: float
     longest_task: float
     fits: int = 0
+    predictions: int = 0
+    """At most so many rows go to the caller's fitted model."""
 
     @classmethod
     def of_items(cls, count: int, seconds_each: float) -> "Cost":

@@ -7,7 +7,9 @@ from typing import Any
 from lossgap.engine.stage import Stage
 from lossgap.engine.stages.families import FamilyStage, RedundancyStage
 from lossgap.engine.stages.features import AloneStage, ByCause, ResidualTestStage
+from lossgap.engine.stages.fitted import FittedScoringStage
 from lossgap.engine.stages.learners import LearnerStage, best_learner
+from lossgap.engine.stages.predictions import PredictionStage
 from lossgap.engine.stages.projections import Projections, ProjectionStage, pool_folds
 from lossgap.engine.stages.samplers import SamplerStage
 from lossgap.engine.stages.scoring import Scores, ScoringStage
@@ -41,10 +43,14 @@ def workflow(study: Study) -> Generator[Stage[Any, Any], Any, StageOutputs]:
     families = yield from FamilyStage(study, explained).by_item()
     study = replace(study, families=families.get("all", []))
 
+    predicted = yield from PredictionStage(study).by_item()
     samplers = yield from SamplerStage(study).by_item()
     names = {columns: choice.sampler for columns, choice in samplers.items()}
     tests = yield from ResidualTestStage(study).by_item()
     alone = yield from AloneStage(study).by_item()
     projections = yield from ProjectionStage(study, names).by_item()
-    scores = yield from ScoringStage(study, names).request()
+    if study.model:
+        scores = yield from FittedScoringStage(study, names, predicted.get("loss", 0)).request()
+    else:
+        scores = yield from ScoringStage(study, names).request()
     return StageOutputs(study, samplers, tests, alone, pool_folds(projections), scores)

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 # Draws come in batches, so that memory does not grow with their number. A large fold still gets
 # several at a time, since trees do much of their work once per batch.
 ROWS_PER_BATCH, DRAWS_PER_BATCH, MOST_PREDICTIONS = 50_000, 10, 4_000_000
-MOST_DONORS = 50
 
 
 @dataclass(frozen=True)
@@ -126,12 +125,11 @@ class Fold:
         """Batches of predictions with the columns drawn from `count` different donors, in shape
         (n_draws, n_rows, n_outputs), each with its donors' weights, in shape (n_draws, n_rows, 1).
         """
-        for draws, weight in self._sampler(columns).draw_from_each(count, DRAWS_PER_BATCH):
-            yield self.predict_with(columns, draws), weight[..., None]
-
-    def n_donors(self, wanted: int) -> int:
-        """How many different donors a row may have. More would no longer be near it."""
-        return min(wanted, max(len(self.pool.donors) // 8, 4), MOST_DONORS, len(self.pool.donors))
+        sampler = self._sampler(columns)
+        nearest = sampler.distinct_donors(count)
+        for donors in np.split(nearest, range(DRAWS_PER_BATCH, count, DRAWS_PER_BATCH)):
+            predictions = self.predict_with(columns, sampler.values_of(donors))
+            yield predictions, self.pool.donors.weight[donors][..., None]
 
     def marginal_draws(self, columns: Columns) -> Iterator[Floats]:
         """Batches of the columns as other rows have them: (n_draws, n_rows, n_sampled).

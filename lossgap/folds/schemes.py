@@ -9,7 +9,7 @@ import numpy as np
 
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
-from lossgap.data.splits import Split, bootstrap, cross_validation
+from lossgap.data.splits import Split, bootstrap, main_splits
 from lossgap.folds.fold import FitSettings, Fold
 from lossgap.learners.forest import RandomForest
 from lossgap.numerics.arrays import Floats
@@ -38,7 +38,7 @@ def held_out_split(sample: Sample, spec: Spec, seed: Seed, index: int) -> Split 
     if spec.resampling == "bootstrap":
         return bootstrap(sample, seed.at("bootstrap", index))
     repeat, fold = divmod(index, spec.folds)
-    splits = cross_validation(sample, spec.folds, seed.at("folds", repeat))
+    splits = main_splits(sample, spec.folds, seed.at("folds", repeat))
     return splits[fold] if fold < len(splits) else None
 
 
@@ -94,6 +94,6 @@ def _out_of_bag(
         )
 
 
-HELD_OUT = Scheme(lambda spec: spec.folds * spec.repeats, _held_out)
+HELD_OUT = Scheme(lambda spec: 1 if spec.holdout else spec.folds * spec.repeats, _held_out)
 IN_SAMPLE = Scheme(lambda spec: 1, _in_sample)
 OUT_OF_BAG = Scheme(lambda spec: spec.repeats, _out_of_bag, lambda spec, rows: 5 * rows, True)

@@ -63,6 +63,18 @@ class LossMeans(Record):
     moments: Array
     """Shape (n_features, n_fields): the whole table's `Moments`, scaled to give variances."""
 
+    @classmethod
+    def of_groups(cls, gap: Floats, full_loss: float, baseline_loss: Floats) -> "LossMeans":
+        """For a fitted model, whose replicates each leave out one group of the rows."""
+        return cls(
+            gap=gap,
+            scaled_by_fold=ratio(gap, baseline_loss),
+            null_gap=np.zeros_like(baseline_loss),
+            full_loss=np.full_like(baseline_loss, full_loss),
+            baseline_loss=baseline_loss,
+            moments=np.zeros((gap.shape[1], len(Moments._fields))),
+        )
+
     @property
     def excess(self) -> Floats:
         return self.gap - self.null_gap

@@ -10,6 +10,7 @@ from lossgap.inference.intervals import (
     INTERVALS,
     ConfidenceLimits,
     ReplicateEstimates,
+    groups,
 )
 from lossgap.inference.roots import Roots
 from lossgap.numerics.arrays import Floats
@@ -90,6 +91,8 @@ class IntervalMaker(BaseModel):
         that the full folds split on, so the normal one from the error over rows is among them.
         """
         asked, interval = self.interval, INTERVALS[self.interval.method]
+        if asked.method == "influence" and len(values) > 1:
+            return [groups.limits(values[0], values[1:], asked.level)]
         over_rows = ConfidenceLimits.around(values[0], error_over_rows, math.inf, asked.level)
         if not (interval.design and interval.limits and asked.subsample_size):
             return [] if asked.method == "none" else [over_rows]

@@ -22,7 +22,7 @@ their terms are correlated, and that doubles the variance."""
 
 def project(fold: Fold, columns: Columns) -> ClusterSums:
     """The test rows' products, the variances of f over the draws, and the baseline's squares."""
-    (drawn, weight), *_ = fold.conditional_predictions(columns, fold.n_donors(DRAWS) // 2 * 2)
+    (drawn, weight), *_ = fold.conditional_predictions(columns, fold.pool.n_near(DRAWS) // 2 * 2)
     # Each factor takes g from other donors, or their shared error would look like signal.
     first, second = (
         np.sum(weight[half::2] * drawn[half::2], axis=0) / weight[half::2].sum(axis=0)

@@ -21,7 +21,7 @@ def grid_from_object(source: Any, limits: SizeLimits) -> Grid:
         return Grid(source.columns, source.get_columns())
     if isinstance(source, list):
         source = _columns_of(source, limits)
-    if not isinstance(source, Mapping) and not _is_pandas(source, "DataFrame"):
+    if not isinstance(source, Mapping) and not is_pandas(source, "DataFrame"):
         raise unreadable(
             "The data must be a path, a pandas or polars frame, a mapping of columns or a list "
             f"of rows; got {type(source).__name__}."
@@ -73,7 +73,7 @@ def _columns_of(rows: list[object], limits: SizeLimits) -> dict[str, list[object
 def _series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
-    if _is_pandas(values, "Series"):
+    if is_pandas(values, "Series"):
         return _from_pandas(name, values)
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biufMm":
         kind = values.dtype.kind
@@ -92,7 +92,7 @@ def _from_pandas(name: str, values: Any) -> pl.Series:
     return series_from_values(name, cells)
 
 
-def _is_pandas(value: object, kind: str) -> bool:
+def is_pandas(value: object, kind: str) -> bool:
     # Whoever holds a pandas object has imported pandas, so we need not depend on it.
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(value, getattr(pandas, kind))

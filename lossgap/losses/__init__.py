@@ -25,6 +25,7 @@ LOSSES: dict[type[Outcome], dict[str, Loss[Any]]] = {
             classification.one_minus_auc,
             is_mean=False,
             is_defined=lambda classes: classes.varies,
+            influence=classification.auc_influence,
         ),
     },
     TimeToEvent: {

@@ -32,6 +32,8 @@ class Loss(Generic[OutcomeT]):
     """Adds to the whole table's outcome what models must know to predict for this loss."""
     by_block: Callable[[OutcomeT, Floats, Sequence[slice]], Scorer] | None = None
     """A faster way to score many blocks of rows than one at a time."""
+    influence: Callable[[OutcomeT, Floats, Floats], Floats] | None = None
+    """For a loss that is no mean: the loss plus each row's influence on it, (n_draws, n_rows)."""
 
     def mean(self, outcome: OutcomeT, weight: Floats, predictions: Floats) -> Floats:
         """The loss of all rows together: shape (n_draws,)."""

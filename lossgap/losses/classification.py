@@ -1,5 +1,7 @@
 """Losses for predicted class probabilities."""
 
+from itertools import product
+
 import numpy as np
 
 from lossgap.data.outcomes import Classes
@@ -38,8 +40,27 @@ def one_minus_auc(classes: Classes, weight: Floats, predictions: Floats) -> Floa
     return losses
 
 
+def auc_influence(classes: Classes, weight: Floats, predictions: Floats) -> Floats:
+    """1 - AUC, plus each row's influence on it by DeLong's placements."""
+    present, terms = np.unique(classes.codes), np.ones(predictions.shape[:2])
+    for at, label in product(range(len(predictions)), present):
+        is_case = classes.codes == label
+        placed = _placements(predictions[at, :, label].round(12), is_case, weight)
+        area, share = (
+            np.average(placed, weights=weight * is_case),
+            np.average(is_case, weights=weight),
+        )
+        terms[at] -= (area + (placed - area) / np.where(is_case, share, 1 - share)) / len(present)
+    return terms
+
+
 def _auc(scores: Floats, is_case: Flags, weight: Floats) -> float:
+    return float(np.average(_placements(scores, is_case, weight), weights=weight * is_case))
+
+
+def _placements(scores: Floats, is_case: Flags, weight: Floats) -> Floats:
+    """For each row, the share of the other kind that it is ranked rightly against."""
     _, rank = np.unique(scores, return_inverse=True)
     cases, controls = np.bincount(rank, weight * is_case), np.bincount(rank, weight * ~is_case)
-    beaten = np.cumsum(controls) - controls / 2
-    return float(cases @ beaten / (cases.sum() * controls.sum()))
+    below, above = ((np.cumsum(each) - each / 2) / each.sum() for each in (controls, cases))
+    return np.asarray(np.where(is_case, below[rank], 1 - above[rank]))

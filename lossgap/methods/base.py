@@ -37,6 +37,11 @@ class Contrast:
     def check(self) -> None:
         """Refuse features for which the contrast is not defined."""
 
+    @property
+    def is_sampled(self) -> bool:
+        """Whether its terms are a random choice."""
+        return False
+
     def most_terms(self) -> int:
         return len(self.features)
 
@@ -68,6 +73,8 @@ class Method:
     """About how many times as large its figures are as the loss of a refit without the columns."""
     default_losses: Mapping[type[Outcome], str] = field(default_factory=dict)
     """Where the outcome's own default does not suit it."""
+    averages: Literal["losses", "predictions"] | None = None
+    """What it averages over draws to score the caller's fitted model. None if it cannot."""
 
     @property
     def is_conditional(self) -> bool:

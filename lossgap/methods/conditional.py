@@ -19,4 +19,5 @@ METHOD = Method(
     "what dropping it would cost, or more",
     uses_sampler=True,
     over_refit=2,
+    averages="losses",
 )

@@ -17,4 +17,5 @@ METHOD = Method(
     "How much does the fitted model rely on this feature, even where others could stand in?",
     size="shuffling it raises the error by {size}",
     over_refit=2,
+    averages="losses",
 )

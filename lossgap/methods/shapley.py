@@ -1,4 +1,8 @@
-"""Shapley shares: a signed sum of refits, each without a coalition of the players."""
+"""Shapley shares: a signed sum of refits, each without a coalition of the players.
+
+The caller's fitted model is not refitted: its predictions are averaged over draws of the absent
+columns instead (SAGE, Covert et al. 2020).
+"""
 
 import math
 from collections import defaultdict
@@ -34,17 +38,22 @@ class ShapleyContrast(Contrast):
                         f"and {quote(owner[column])} share a column.",
                     )
 
+    @property
+    def is_sampled(self) -> bool:
+        return len(self._players) > MOST_PLAYERS_FOR_EXACT
+
     def most_terms(self) -> int:
         players = len(self._players)
         every: int = 2**players - 1
         sampled = min(2 * (players - 1) * self._orders + 1, 4 * len(self.features) * self._orders)
-        return every if players <= MOST_PLAYERS_FOR_EXACT else min(every, sampled)
+        return min(every, sampled) if self.is_sampled else every
 
     def terms(self, seed: Seed) -> list[Term]:
         weights: dict[Columns, dict[int, float]] = defaultdict(lambda: defaultdict(float))
-        is_exact = len(self._players) <= MOST_PLAYERS_FOR_EXACT
         for at, player in enumerate(self.features.values()):
-            for weight, others in self._all(player) if is_exact else self._sampled(player, seed):
+            for weight, others in (
+                self._sampled(player, seed) if self.is_sampled else self._all(player)
+            ):
                 removed = sorted(column for other in others for column in other)
                 weights[tuple(sorted([*removed, *player]))][at] += weight
                 weights[tuple(removed)][at] -= weight
@@ -87,4 +96,5 @@ METHOD = Method(
     size="its fair share of the fall in error is {size}",
     contrast=ShapleyContrast,
     refits=True,
+    averages="predictions",
 )

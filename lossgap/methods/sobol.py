@@ -20,7 +20,7 @@ def restrict(fold: Fold, columns: Columns) -> Iterator[Floats]:
 
 
 def _n_draws(fold: Fold) -> int:
-    return fold.n_donors(fold.settings.draws)
+    return fold.pool.n_near(fold.settings.draws)
 
 
 def _correction(fold: Fold) -> float:
@@ -35,4 +35,5 @@ METHOD = Method(
     size="averaging out what it adds raises the error by {size}",
     uses_sampler=True,
     correction=_correction,
+    averages="predictions",
 )

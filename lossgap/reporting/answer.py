@@ -11,7 +11,7 @@ NOTABLE_ALONE = 0.15  # of the whole model's skill
 
 
 def sentences(block: MethodResult, result: ResultData) -> list[str]:
-    parts = (_leakage, _what_matters, _largest, _families, _the_rest, _skill)
+    parts = (_leakage, _what_matters, _largest, _families, _the_rest, _skill, _whose)
     return [words.printable(sentence) for part in parts for sentence in part(block, result)]
 
 
@@ -82,7 +82,11 @@ def _the_rest(block: MethodResult, result: ResultData) -> Iterator[str]:
     if unknown := [row for row in unclear if row not in overlapping]:
         yield f"More rows are needed to tell about {_names(unknown)}."
     if small := [row for row in block.drivers if row.verdict == "negligible"]:
-        yield f"{_names(small)} {'add' if len(small) > 1 else 'adds'} next to nothing to the rest."
+        if words.is_fitted(block) and not METHODS.get(block.method, Method).uses_sampler:
+            yield f"The model gains next to nothing from {_names(small)}."
+        else:
+            verb = "add" if len(small) > 1 else "adds"
+            yield f"{_names(small)} {verb} next to nothing to the rest."
 
 
 def _skill(block: MethodResult, result: ResultData) -> Iterator[str]:
@@ -91,6 +95,14 @@ def _skill(block: MethodResult, result: ResultData) -> Iterator[str]:
         yield "The model predicts worse than guessing, so the sizes say little."
     elif skill is not None:
         yield f"The model removes {words.percent(skill)} of the error of a blind guess."
+
+
+def _whose(block: MethodResult, result: ResultData) -> Iterator[str]:
+    if words.is_fitted(block):
+        yield (
+            "This describes what this one model uses, not all that the data could tell. Rows that "
+            "it was trained on flatter it."
+        )
 
 
 def _names(rows: list[Importance]) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from lossgap.reporting.rendering import render
 from lossgap.reporting.words import members, printable
-from lossgap.result import Importance, MethodResult, ResultData
+from lossgap.result import Estimate, Importance, MethodResult, ResultData
 
 COLOURS = ("#1b5e9e", "#c2500a", "#1a7a55", "#8a3fa0", "#444444")
 SHAPES = (
@@ -22,7 +22,7 @@ SHAPES = (
     "M0-5L5 0L0 5L-5 0z",  # diamond
     "M0 4.5L4.5-3.5h-9z",  # triangle, downwards
 )
-LINE, PER_METHOD, MARGIN, VERDICT = 18, 11, 24, 68  # pixels
+LINE, PER_METHOD, MARGIN, NOTE = 18, 11, 24, 68  # pixels
 MOST_MEMBERS = 4
 
 
@@ -78,9 +78,13 @@ class Mark(NamedTuple):
 class Row(NamedTuple):
     """A driver, or a member of the driver above it."""
 
-    importance: Importance
+    feature: str
     marks: list[Mark | None]
-    """One for each method."""
+    """One for each series, such as a method."""
+    note: str | None = None
+    """A word at its right end."""
+    is_bold: bool = False
+    is_member: bool = False
 
 
 class Panel(NamedTuple):
@@ -94,23 +98,31 @@ def forest_plot(result: ResultData, width: int = 760, most: int | None = None) -
     methods = list(dict.fromkeys(block.method for block in result.methods))
     causes = dict.fromkeys(block.cause for block in result.methods)
     panels = [_panel([b for b in result.methods if b.cause == cause], most) for cause in causes]
+    return draw(
+        panels, methods, None if result.interval.method == "none" else result.interval.level, width
+    )
+
+
+def draw(panels: list[Panel], series: list[str], level: float | None, width: int) -> Plot:
+    """`level` is that of the intervals, if there are any."""
     rows = [row for panel in panels for row in panel.rows]
-    labels = {row.importance.feature: _label(row.importance.feature, 0.38 * width) for row in rows}
-    ends = [end for row in rows for mark in row.marks for end in mark or () if end is not None]
+    labels = {row.feature: _label(row.feature, 0.38 * width) for row in rows}
+    marks = [mark for row in rows for mark in row.marks if mark]
+    ends = [end for mark in marks for end in mark if end is not None]
     low, high = min([0, *ends]), max([0, *ends])
     slack = 0.03 * (high - low or 1)
-    left = 16 + round(max(20, *map(_pixels, labels.values())))
-    right = width - (VERDICT if rows[0].importance.verdict else MARGIN)
+    left = 16 + round(max([20, *map(_pixels, labels.values())]))
+    right = width - (NOTE if any(row.note for row in rows) else MARGIN)
     svg = render(
         "plot.svg",
-        result=result,
+        level=level,
         width=width,
         panels=panels,
-        styles=[_style(name, at) for at, name in enumerate(methods)],
+        styles=[_style(_label(name, width - left - 24), at) for at, name in enumerate(series)],
         axis=Axis(low - slack, high + slack, left, right),
         labels=labels,
-        has_null=any(block.importances[0].null_value for block in result.methods),
-        row_height=10 + PER_METHOD * len(methods),
+        has_null=any(mark.null_value for mark in marks),
+        row_height=10 + PER_METHOD * len(series),
         per_method=PER_METHOD,
         line=LINE,
     )
@@ -125,9 +137,13 @@ def _panel(blocks: list[MethodResult], most: int | None) -> Panel:
     def best_rank(driver: Importance) -> int:
         return min(table[driver.feature].rank for table in tables if driver.feature in table)
 
+    def row_of(row: Importance) -> Row:
+        marks = [_mark(t.get(row.feature), b) for t, b in zip(tables, blocks, strict=True)]
+        return Row(row.feature, marks, row.verdict, row.verdict == "matters", bool(row.family))
+
     top = {driver.feature for driver in sorted(first.drivers, key=best_rank)[:most]}
     rows = [
-        Row(row, [_mark(t.get(row.feature), b) for t, b in zip(tables, blocks, strict=True)])
+        row_of(row)
         for driver in first.drivers
         if driver.feature in top
         for row in (driver, *members(driver, first)[: most and MOST_MEMBERS])
@@ -136,11 +152,14 @@ def _panel(blocks: list[MethodResult], most: int | None) -> Panel:
 
 
 def _mark(row: Importance | None, block: MethodResult) -> Mark | None:
-    if row is None or row.scaled.estimate is None:
+    return mark_of(row.scaled, row.null_value / (block.model.baseline_loss or 1)) if row else None
+
+
+def mark_of(scaled: Estimate, null_value: float = 0) -> Mark | None:
+    if scaled.estimate is None:
         return None
-    lower, upper = (end and 100 * end for end in (row.scaled.lower, row.scaled.upper))
-    null_value = 100 * row.null_value / (block.model.baseline_loss or 1)
-    return Mark(100 * row.scaled.estimate, lower, upper, null_value)
+    lower, upper = (end and 100 * end for end in (scaled.lower, scaled.upper))
+    return Mark(100 * scaled.estimate, lower, upper, 100 * null_value)
 
 
 def _style(name: str, at: int) -> Style:

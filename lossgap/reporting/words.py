@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from lossgap.losses import LABELS
-from lossgap.result import Importance, MethodResult, ResultData
+from lossgap.result import Drift, Importance, MethodResult, ResultData
 
 INVISIBLE = 5e-5  # of the baseline's loss
 LARGE = {1e12: "T", 1e9: "B", 1e6: "M"}
@@ -77,8 +77,13 @@ def title(block: MethodResult) -> str:
     )
 
 
-def loss(result: ResultData) -> str:
+def loss(result: ResultData | Drift) -> str:
     return LABELS.get(result.loss, result.loss)
+
+
+def is_fitted(block: MethodResult) -> bool:
+    """Whether it is about the caller's own model."""
+    return block.model.learner.name == "fitted"
 
 
 def matters(row: Importance, result: ResultData) -> bool:

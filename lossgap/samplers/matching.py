@@ -1,6 +1,5 @@
 """Predictive mean matching."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -33,17 +32,18 @@ class ConditionalSampler:
 
     def draw(self, n_draws: int) -> Floats:
         """Sample the columns, in shape (n_draws, n_receivers, n_sampled)."""
-        return self._moved(self._nearest[np.arange(len(self._nearest)), self._choose(n_draws)])
+        return self.values_of(self.random_donors(n_draws))
 
-    def draw_from_each(self, n_donors: int, at_once: int) -> Iterator[tuple[Floats, Floats]]:
-        """Batches of one draw from each of the nearest donors, with those donors' weights.
+    def random_donors(self, n_draws: int) -> Ints:
+        """Donors from among each receiver's nearest: shape (n_draws, n_receivers)."""
+        return self._nearest[np.arange(len(self._nearest)), self._choose(n_draws)]
+
+    def distinct_donors(self, count: int) -> Ints:
+        """Each receiver's nearest donors: shape (count, n_receivers).
 
         A mean over repeated donors would keep their error, however many draws it had.
         """
-        donors = self._find_nearest(n_donors).T
-        for start in range(0, n_donors, at_once):
-            some = donors[start : start + at_once]
-            yield self._moved(some), self._donors.weight[some]
+        return self._find_nearest(count).T
 
     @cached_property
     def _nearest(self) -> Ints:
@@ -52,7 +52,7 @@ class ConditionalSampler:
     def _find_nearest(self, count: int) -> Ints:
         return nearest(self._points[: len(self._donors)], self._points[len(self._donors) :], count)
 
-    def _moved(self, donor: Ints) -> Floats:
+    def values_of(self, donor: Ints) -> Floats:
         """The values of donors, given in shape (n_draws, n_receivers), moved to the receivers."""
         draws: Floats = self._values[donor]
         for place, means, grid in self._numbers:

@@ -12,7 +12,7 @@ from lossgap.data.splits import at_most
 from lossgap.numerics.arrays import Bytes, Floats
 from lossgap.numerics.ridge import Spectrum
 
-MOST_DONORS = 20_000
+MOST_DONORS, MOST_NEAR = 20_000, 50
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ class DonorPool:
         self.donors = at_most(train, MOST_DONORS, seed.at("donors"))
         self.receivers = receivers
         self.encoder = Encoder(self.donors, most_levels=30, least_count=3)
+
+    def n_near(self, wanted: int) -> int:
+        """How many different donors a row may have. More would no longer be near it."""
+        return min(wanted, max(len(self.donors) // 8, 4), MOST_NEAR, len(self.donors))
 
     @cached_property
     def encoded(self) -> Floats:

@@ -4,14 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lossgap.errors import InputError, quote
+from lossgap.errors import InputError, listing, quote
+from lossgap.fitted.base import FittedModel
 from lossgap.io import Column, Table
 from lossgap.io.table import refuse_unusable
 from lossgap.numerics.arrays import Ints
 from lossgap.spec import Spec
+from lossgap.study.matching import by_name, by_position
 
 DISTINCT_SHARE_OF_AN_IDENTIFIER = 0.95
-SPECIAL_FIELDS = ("event", "cluster", "time_order", "weight")
+SPECIAL_FIELDS = ("event", "cluster", "time_order", "weight", "holdout", "prediction")
+NO_INPUTS = ("target", "holdout", "prediction")  # a fitted model may take the other special columns
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Roles:
 
     target: Column
     special: dict[str, Column]
-    """The event, cluster, time and weight columns, by their field in the spec."""
+    """The columns that the fields in SPECIAL_FIELDS name."""
     model: list[Column]
     identifiers: list[Column]
     """Left out although the user did not say so."""
@@ -41,7 +44,7 @@ class Roles:
         }
 
 
-def assign_roles(table: Table, spec: Spec) -> Roles:
+def assign_roles(table: Table, spec: Spec, fitted: FittedModel | None = None) -> Roles:
     target = table.column(spec.target, "target")
     exclude = exact_names(table, spec.exclude, "exclude")
     include = exact_names(table, spec.include, "include")
@@ -59,6 +62,18 @@ def assign_roles(table: Table, spec: Spec) -> Roles:
     identifiers = [c for c in candidates if c.name not in include and is_identifier(c)]
     left_out = {column.name for column in identifiers}
     model = [column for column in candidates if column.name not in left_out]
+    if fitted and fitted.signature.columns:
+        barred = dict.fromkeys(exclude, "exclude") | {
+            taken[f][0]: f for f in NO_INPUTS if f in taken
+        }
+        model = by_name(fitted.signature.columns, table, barred)
+    elif fitted:
+        model = by_position(fitted.signature, model, candidates)
+    if fitted and model:
+        model, used = fitted.adapt(model), {column.name for column in model}
+        identifiers = (
+            [] if fitted.signature.columns else [c for c in identifiers if c.name not in used]
+        )
     refuse_unusable([target, *special.values(), *model])
     if not model:
         raise InputError(
@@ -66,11 +81,18 @@ def assign_roles(table: Table, spec: Spec) -> Roles:
             f"No column is left to predict {quote(target.name)} from. Check exclude and "
             "read.delimiter, or list in include the columns that only look like identifiers.",
         )
-    _check_special(special)
-    return Roles(target, special, model, identifiers, exclude, include, *_rows(target, special))
+    _check_special(special, fitted is not None)
+    rows, dropped = _rows(target, special)
+    if fitted and "holdout" in special:
+        rows = rows[special["holdout"].values[rows] == 1]
+    return Roles(target, special, model, identifiers, exclude, include, rows, dropped)
 
 
-def _check_special(special: dict[str, Column]) -> None:
+def _check_special(special: dict[str, Column], has_model: bool) -> None:
+    if "holdout" in special:
+        _check_holdout(special["holdout"])
+    if "prediction" in special:
+        _check_prediction(special["prediction"], has_model)
     for field in ("time_order", "weight"):
         if field in special:
             refuse_categories(special[field], field)
@@ -84,10 +106,30 @@ def _check_special(special: dict[str, Column]) -> None:
         )
 
 
+def _check_holdout(column: Column) -> None:
+    seen = np.unique(column.values[~np.isnan(column.values)])
+    if not (column.is_flag or (column.type == "numeric" and set(seen) <= {0, 1})) or 1 not in seen:
+        raise InputError(
+            "invalid_value",
+            f"holdout: {quote(column.name)} must be true or 1 for the rows to score, and false or "
+            f"0 for the others, but it has {listing(map(column.label, seen[:13])) or 'no value'}.",
+        )
+
+
+def _check_prediction(column: Column, has_model: bool) -> None:
+    if not has_model:
+        raise InputError(
+            "missing_field", "model: prediction checks a fitted model, but there is none. Send it."
+        )
+    if column.missing == len(column.values) or column.type == "date":
+        raise InputError("invalid_value", f"prediction: {quote(column.name)} holds no predictions.")
+
+
 def _rows(target: Column, special: dict[str, Column]) -> tuple[Ints, dict[str, int]]:
     usable, dropped = np.ones(len(target.values), dtype=bool), {}
     for field, column in ({"target": target} | special).items():
         lacking = np.isnan(column.values) | ((column.values == 0) & (field == "weight"))
+        lacking &= field != "prediction"
         if count := int((usable & lacking).sum()):
             dropped[column.name] = count
         usable &= ~lacking

@@ -5,19 +5,22 @@ import numpy as np
 from lossgap.data.outcomes import Outcome
 from lossgap.data.sample import Sample
 from lossgap.io import Column
+from lossgap.io.coding import Coding
 from lossgap.numerics.arrays import Floats, Ints
 from lossgap.spec import Spec
 from lossgap.study.outcome import by_appearance
 from lossgap.study.roles import Roles
 
 
-def build_sample(roles: Roles, outcome: Outcome, spec: Spec) -> Sample:
+def build_sample(roles: Roles, outcome: Outcome, spec: Spec) -> tuple[Sample, list[Coding]]:
+    """The sample, and the way back from each of its columns."""
     rows = roles.rows
     x = np.empty((len(rows), len(roles.model)))
-    levels = []
+    codings = []
     for at, column in enumerate(roles.model):
-        x[:, at], count = _as_numbers(column, rows)
-        levels.append(count)
+        x[:, at], by_code = _as_numbers(column, rows)
+        codings.append(Coding(column, by_code))
+    levels = tuple(0 if each.by_code is None else len(each.by_code) for each in codings)
     given = {field: column.values[rows] for field, column in roles.special.items()}
     period = _periods(given["time_order"], spec.folds) if "time_order" in given else None
     if "cluster" in given:
@@ -25,16 +28,17 @@ def build_sample(roles: Roles, outcome: Outcome, spec: Spec) -> Sample:
     else:
         cluster = np.arange(len(rows)) if period is None else period
     weight = _weights(given.get("weight", np.ones(len(rows))))
-    return Sample(x, tuple(levels), outcome, weight, cluster, period)
+    # For a fitted model, only the held-out rows are left.
+    holdout = given["holdout"] == 1 if "holdout" in given and not given["holdout"].all() else None
+    return Sample(x, levels, outcome, weight, cluster, period, holdout), codings
 
 
-def _as_numbers(column: Column, rows: Ints) -> tuple[Floats | Ints, int]:
-    """The values, and the number of levels if they are categories."""
+def _as_numbers(column: Column, rows: Ints) -> tuple[Floats | Ints, Floats | None]:
+    """The values, or for categories their codes and the value of each code."""
     values = column.values[rows]
     if column.type != "categorical" or column.is_flag:
-        return values, 0
-    codes, levels = by_appearance(values)
-    return codes, len(levels)
+        return values, None
+    return by_appearance(values)
 
 
 def _weights(given: Floats) -> Floats:

@@ -11,7 +11,7 @@ from lossgap.learners import CANDIDATES, Learner, make_learner
 from lossgap.losses import LABELS, LOSSES, Loss
 from lossgap.methods import METHODS
 from lossgap.spec import IntervalSpec, LearnerSpec, Spec
-from lossgap.study.outcome import Target
+from lossgap.study.outcome import FEWEST_ROWS, Target
 from lossgap.validation import one_of
 
 FEWEST_IN_SUBSAMPLE = 4
@@ -109,6 +109,14 @@ def choose_interval(spec: Spec, sample: Sample, loss: Loss[Any]) -> IntervalSpec
     return asked.model_copy(update={"subsamples": count, "subsample_size": size})
 
 
+def fitted_interval(spec: Spec) -> IntervalSpec:
+    """A model that is never refitted needs no reruns, so its one interval stands for them all."""
+    asked = one_of(spec.interval.method, INTERVALS, "interval")
+    return IntervalSpec(
+        method="none" if asked == "none" else "influence", level=spec.interval.level
+    )
+
+
 def _check_influence(spec: Spec, loss: Loss[Any]) -> None:
     for method in spec.methods:
         if not (METHODS[method].refits and METHODS[method].contrast.is_identity):
@@ -130,9 +138,19 @@ def check_folds(spec: Spec, sample: Sample, loss: Loss[Any], seed: Seed) -> None
         raise InputError(
             "conflicting_fields", "resampling: a bootstrap would train on the future. Use k_fold."
         )
-    what = "clusters" if spec.cluster else "distinct times" if spec.time_order else "rows"
     holds_out = any(METHODS[method].scheme is HELD_OUT for method in spec.methods)
-    needed = 2 * (spec.folds if holds_out and spec.resampling == "k_fold" else 2)
+    if spec.holdout is not None:
+        _check_holdout(spec, sample)
+    check_size(spec, sample, holds_out and spec.resampling == "k_fold" and not spec.holdout)
+    for outcome in sample.outcome.by_cause():
+        splits = (held_out_split(sample, spec, seed, index) for index in range(spec.folds))
+        if not any(loss.is_defined(outcome.take(split.test)) for split in splits if split):
+            raise undefined_loss(spec)
+
+
+def check_size(spec: Spec, sample: Sample, holds_out: bool) -> None:
+    what = "clusters" if spec.cluster else "distinct times" if spec.time_order else "rows"
+    needed = 2 * (spec.folds if holds_out else 2)
     if sample.n_clusters < needed:
         advice = (
             f"Use at most {sample.n_clusters // 2} folds." if sample.n_clusters > 3 else "Add data."
@@ -141,10 +159,24 @@ def check_folds(spec: Spec, sample: Sample, loss: Loss[Any], seed: Seed) -> None
             "too_few_rows",
             f"folds: this takes {needed} {what}, but there are {sample.n_clusters}. {advice}",
         )
-    for outcome in sample.outcome.by_cause():
-        splits = (held_out_split(sample, spec, seed, index) for index in range(spec.folds))
-        if not any(loss.is_defined(outcome.take(split.test)) for split in splits if split):
-            raise undefined_loss(spec)
+
+
+def _check_holdout(spec: Spec, sample: Sample) -> None:
+    for method in (each for each in spec.methods if METHODS[each].scheme is not HELD_OUT):
+        raise InputError(
+            "conflicting_fields", f"holdout: {method} chooses its own rows to score. Leave it out."
+        )
+    if spec.resampling != "k_fold" or spec.repeats > 1:
+        raise InputError(
+            "conflicting_fields", "holdout: it is the only split. Leave out resampling and repeats."
+        )
+    scored = len(sample) if sample.holdout is None else int(sample.holdout.sum())
+    if min(scored, len(sample) - scored) < FEWEST_ROWS:
+        raise InputError(
+            "too_few_rows",
+            f"holdout: it leaves {len(sample) - scored} rows to fit on and {scored} to score; "
+            f"each must be {FEWEST_ROWS} or more.",
+        )
 
 
 def undefined_loss(spec: Spec) -> InputError:

@@ -7,12 +7,21 @@ from itertools import product
 from lossgap.diagnostics import after_fitting, before_fitting
 from lossgap.engine.workflow import StageOutputs
 from lossgap.inference.comparisons import Comparer
-from lossgap.inference.intervals import INTERVALS
+from lossgap.inference.intervals import INTERVALS, groups
 from lossgap.numerics.threads import one_thread
 from lossgap.result import IntervalSummary, Provenance, ResultData
 from lossgap.summary.method import MethodSummary
 
-PACKAGES = ("lossgap", "numpy", "scipy", "scikit-learn", "lightgbm", "numba", "polars")
+PACKAGES = (
+    "lossgap",
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "lightgbm",
+    "numba",
+    "polars",
+    "onnxruntime",
+)
 
 
 def summarise(outputs: StageOutputs) -> tuple[ResultData, list[Comparer]]:
@@ -24,16 +33,21 @@ def summarise(outputs: StageOutputs) -> tuple[ResultData, list[Comparer]]:
         methods = [summary.result() for summary in summaries]
         poor = {columns for columns, choice in outputs.samplers.items() if choice.is_poor}
         warnings = [*before_fitting(study), *after_fitting(study, methods, poor, outputs.tests)]
+    covers = (
+        groups.COVERS if study.model and study.has_interval else INTERVALS[interval.method].covers
+    )
     result = ResultData(
         task=study.target.task,
         loss=study.loss_name,
         n_rows=len(study.sample),
-        interval=IntervalSummary(
-            method=interval.method, level=interval.level, covers=INTERVALS[interval.method].covers
-        ),
+        interval=IntervalSummary(method=interval.method, level=interval.level, covers=covers),
         methods=methods,
         warnings=warnings,
-        provenance=Provenance(data_sha256=study.sha256, versions=versions()),
+        provenance=Provenance(
+            data_sha256=study.sha256,
+            versions=versions(),
+            model_sha256=study.model and study.model.sha256,
+        ),
     )
     return result, [summary.sizes.comparer for summary in summaries]
 

@@ -100,7 +100,7 @@ class MethodSummary:
         if self._test == "residual":
             bound = METHODS[self._name].over_refit * self._residual(at).upper_size
             is_small &= bound < spec.relevance and not self._is_masked(at)
-        else:  # "0 to 0" shows only that the learner never used the feature
+        elif not self._study.model:  # "0 to 0" shows only that the learner never used the feature
             is_small &= scaled.std_error[at] > 0
         return Standing(bool(self._p_adjusted[at] < 1 - spec.interval.level), bool(is_small))
 

@@ -77,11 +77,12 @@ def _variance_ratio(study: Study, name: str) -> float | None:
     """None where intervals stay on the linear scale.
 
     That holds for the learners of the first release when they are named, which keep their numbers,
-    for figures that are no squared effect, and for losses with no error over rows.
+    for figures that are no squared effect, for the caller's own split, and for losses with no
+    error over rows.
     """
     method, asked = METHODS[name], study.spec.learner.name
     is_chosen = asked == "auto" and study.learners[name].name in CANDIDATES
     is_squared_effect = method.contrast.is_identity and not method.distils and study.loss.is_mean
-    is_halved = study.spec.interval.method == "half_sampling"
+    is_halved = study.spec.interval.method == "half_sampling" and not study.spec.holdout
     applies = (is_chosen or asked.startswith("additive")) and is_squared_effect and is_halved
     return VARIANCE_RATIOS[method.over_refit] if applies else None

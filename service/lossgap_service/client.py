@@ -2,19 +2,23 @@
 
 import json
 import os
+import re
 import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import httpx
 
-from lossgap.result import Comparison
+from lossgap.result import Comparison, Drift
 from lossgap.spec import Spec
-from lossgap_worker.store import Job, Problem
+from lossgap_worker.store import Dataset, Job, Problem, Status, StoredModel
 
 __all__ = ["Client", "ServiceError"]
 
 LONGEST_POLL = 60.0
+
+File = str | os.PathLike[str] | bytes
 
 
 class ServiceError(Exception):
@@ -33,23 +37,36 @@ class Client:
             timeout=httpx.Timeout(600, connect=10),
         )
 
-    def submit(self, data: str | os.PathLike[str] | bytes, target: str, **spec: Any) -> Job:
-        """Queue a job on a file, given as its path or its content."""
-        content = data if isinstance(data, bytes) else Path(data).read_bytes()
-        files = {"data": content, "spec": json.dumps({"target": target, **spec}).encode()}
-        return _job(self._request("POST", "/v1/jobs", files=files))
+    def submit(self, data: File | Dataset, target: str, **spec: Any) -> Job:
+        """Queue a job on a file, given as its path or its content, or on a stored table.
+
+        `model` is a stored model or its id, an endpoint, or a file.
+        """
+        files = {}
+        if isinstance(data, Dataset):
+            spec["dataset"] = data.id
+        else:
+            files["data"] = _content(data)
+        if isinstance(model := spec.get("model"), StoredModel):
+            spec["model"] = model.id
+        elif isinstance(model, str | bytes | os.PathLike) and not _is_id(model):
+            files["model"] = _content(spec.pop("model"))
+        files["spec"] = json.dumps({"target": target, **spec}).encode()
+        return _job(self._request("POST", "/v1/jobs", files=files).json())
 
     def wait(self, job_id: str, seconds: float = float("inf")) -> Job:
         """The job once it has ended, or as it is after `seconds`."""
         deadline = time.monotonic() + seconds
         while True:
             wait = min(max(deadline - time.monotonic(), 0), LONGEST_POLL)
-            job = _job(self._request("GET", f"/v1/jobs/{job_id}", params={"wait": round(wait, 3)}))
+            job = _job(
+                self._request("GET", f"/v1/jobs/{job_id}", params={"wait": round(wait, 3)}).json()
+            )
             if job.has_ended or wait < LONGEST_POLL:
                 return job
 
     def cancel(self, job_id: str) -> Job:
-        return _job(self._request("POST", f"/v1/jobs/{job_id}/cancel"))
+        return _job(self._request("POST", f"/v1/jobs/{job_id}/cancel").json())
 
     def delete(self, job_id: str) -> None:
         self._request("DELETE", f"/v1/jobs/{job_id}")
@@ -57,10 +74,55 @@ class Client:
     def compare(
         self, job_id: str, a: str, b: str, method: str | None = None, cause: str | None = None
     ) -> Comparison:
-        given = {"a": a, "b": b, "method": method, "cause": cause}
-        params = {name: value for name, value in given.items() if value is not None}
-        reply = self._request("GET", f"/v1/jobs/{job_id}/compare", params=params)
+        reply = self._get(f"/v1/jobs/{job_id}/compare", a=a, b=b, method=method, cause=cause)
         return Comparison.model_validate_json(reply.content)
+
+    def compare_jobs(
+        self, a: str, b: str, method: str | None = None, cause: str | None = None
+    ) -> Drift:
+        """Each scaled importance in job a minus that in job b."""
+        reply = self._get("/v1/comparisons", a=a, b=b, method=method, cause=cause)
+        return Drift.model_validate_json(reply.content)
+
+    def comparison_report(
+        self, a: str, b: str, method: str | None = None, cause: str | None = None
+    ) -> str:
+        """The same as a page of HTML."""
+        return self._get("/v1/comparisons/report", a=a, b=b, method=method, cause=cause).text
+
+    def comparison_plot(
+        self, a: str, b: str, method: str | None = None, cause: str | None = None
+    ) -> str:
+        """The same as SVG."""
+        return self._get("/v1/comparisons/plot.svg", a=a, b=b, method=method, cause=cause).text
+
+    def jobs(
+        self, status: Status | None = None, metadata: Mapping[str, object] | None = None
+    ) -> Iterator[Job]:
+        """Your jobs, newest first and without results. `metadata` keeps those that have it."""
+        wanted = {f"metadata.{key}": value for key, value in (metadata or {}).items()}
+        return map(_job, self._items("/v1/jobs", status=status, **wanted))
+
+    def store_dataset(self, data: File, **read: Any) -> Dataset:
+        """Store a table for many jobs. The keywords say how to read it."""
+        files = {"data": _content(data), "read": json.dumps(read).encode()}
+        return Dataset.model_validate(self._request("POST", "/v1/datasets", files=files).json())
+
+    def datasets(self) -> Iterator[Dataset]:
+        return map(Dataset.model_validate, self._items("/v1/datasets"))
+
+    def store_model(self, model: File) -> StoredModel:
+        reply = self._request("POST", "/v1/models", content=_content(model))
+        return StoredModel.model_validate_json(reply.content)
+
+    def model(self, model_id: str) -> StoredModel:
+        return StoredModel.model_validate_json(self._get(f"/v1/models/{model_id}").content)
+
+    def models(self) -> Iterator[StoredModel]:
+        return map(StoredModel.model_validate, self._items("/v1/models"))
+
+    def delete_model(self, model_id: str) -> None:
+        self._request("DELETE", f"/v1/models/{model_id}")
 
     def close(self) -> None:
         self._http.close()
@@ -71,6 +133,18 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _items(self, path: str, **query: object) -> Iterator[Any]:
+        page: dict[str, Any] = {"next": None}
+        while True:
+            page = self._get(path, cursor=page["next"], **query).json()
+            yield from page["items"]
+            if page["next"] is None:
+                return
+
+    def _get(self, path: str, **query: object) -> httpx.Response:
+        given = {name: value for name, value in query.items() if value is not None}
+        return self._request("GET", path, params=given)
+
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
         reply = self._http.request(method, path, **options)
         if reply.headers.get("content-type") == "application/problem+json":
@@ -78,8 +152,15 @@ class Client:
         return reply.raise_for_status()
 
 
-def _job(reply: httpx.Response) -> Job:
+def _content(file: File) -> bytes:
+    return file if isinstance(file, bytes) else Path(file).read_bytes()
+
+
+def _is_id(model: object) -> bool:
+    return isinstance(model, str) and bool(re.fullmatch("model_[0-9a-f]{32}", model))
+
+
+def _job(body: Any) -> Job:
     # A newer server may echo fields of the spec that this client has not heard of.
-    body = reply.json()
     body["spec"] = {name: body["spec"][name] for name in body["spec"].keys() & Spec.model_fields}
     return Job.model_validate(body)

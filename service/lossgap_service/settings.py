@@ -6,7 +6,8 @@ from pathlib import Path
 from platformdirs import user_data_path
 from pydantic import Field
 
-from lossgap_worker.settings import CommaSeparated, WorkerSettings
+from lossgap.hosts import CommaSeparated
+from lossgap_worker.settings import WorkerSettings
 
 
 class Settings(WorkerSettings):

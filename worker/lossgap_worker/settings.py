@@ -2,23 +2,16 @@
 
 import os
 from base64 import b64decode
-from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, SecretStr, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import BaseModel, Field, SecretStr, field_validator
+
+from lossgap.hosts import CommaSeparated, EndpointSettings
 
 MB = 1024**2
 
 
-def _split(given: Any) -> Any:
-    return given.replace(",", " ").split() if isinstance(given, str) else given
-
-
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-CommaSeparated = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
 class Limits(BaseModel, use_attribute_docstrings=True):
@@ -45,11 +38,7 @@ class Limits(BaseModel, use_attribute_docstrings=True):
     """How long a finished job or an unused dataset is kept."""
 
 
-class WorkerSettings(Limits, BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="LOSSGAP_", env_ignore_empty=True, hide_input_in_errors=True
-    )
-
+class WorkerSettings(Limits, EndpointSettings):
     redis_url: str | None = Field(None, pattern=r"^(rediss?|unix)://", repr=False)
     workers: int = Field(default_factory=_cores, ge=1)
     lease_seconds: float = Field(10, ge=2)

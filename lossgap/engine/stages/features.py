@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from lossgap.data.splits import at_most, cross_validation
+from lossgap.data.splits import at_most, main_splits
 from lossgap.engine.stage import ItemStage, Values
 from lossgap.inference.residual import ResidualTest, ResidualTester
 from lossgap.learners.additive import Additive
@@ -53,7 +53,9 @@ class AloneStage(ItemStage[ByCause, float | None]):
 
     def __init__(self, study: Study) -> None:
         self._study, folds = study, study.spec.folds
-        sets = study.column_sets(study.spec.methods) if study.has_interval else []
+        sets = (
+            study.column_sets(study.spec.methods) if study.has_interval and not study.model else []
+        )
         seconds = Additive().seconds(most_rows(study), 1, study.sample.outcome.n_free_outputs)
         super().__init__(list(product(range(len(study.causes)), sets)), folds * seconds)
 
@@ -61,7 +63,7 @@ class AloneStage(ItemStage[ByCause, float | None]):
         (cause_index, columns), study = item, self._study
         sample, seed = study.sample_for(cause_index).only(columns), study.seed()
         sample, totals = at_most(sample, most_rows(study), seed.at("tests")), np.zeros(2)
-        for split in cross_validation(sample, study.spec.folds, seed.at("folds", 0)):
+        for split in main_splits(sample, study.spec.folds, seed.at("folds", 0)):
             train, test = map(sample.take, split)
             constant = np.tile(study.loss.constant(train.outcome, train.weight), (len(test), 1))
             predictions = np.array([Additive().fit(train, seed).predict(test.x), constant])

@@ -30,7 +30,7 @@ class LearnerStage(ItemStage[int, ClusterSums | None]):
 
     def compute(self, item: int) -> ClusterSums | None:
         seed = self._study.seed().at("learners")
-        sample = at_most(self._study.sample, MOST_ROWS, seed.at("rows"))
+        sample = at_most(self._study.sample.for_training(), MOST_ROWS, seed.at("rows"))
         if item >= len(splits := cross_validation(sample, FOLDS, seed)):
             return None
         train, test = map(sample.take, splits[item])

@@ -49,13 +49,15 @@ class ProjectionStage(stage.ItemStage[FoldSets, list[ClusterSums]]):
         sets, rows, sample = study.column_sets(methods), most_rows(study), study.sample
         shape = (rows, sample.n_columns, sample.outcome.n_free_outputs)
         fit = max((learner.seconds(*shape) for learner in self._learners.values()), default=1)
-        per_set = 1e-3 + 3e-6 * rows
+        asking = rows * DRAWS / study.spec.folds * study.model.seconds_per_row if study.model else 0
+        per_set = 1e-3 + 3e-6 * rows + asking
         size = min(math.ceil(max(stage.LONGEST_TASK, fit) / per_set), max(len(sets), 1))
         chunks = [tuple(sets[at : at + size]) for at in range(0, len(sets), size)]
         items = [
             FoldSets(*each) for each in product(self._learners, range(study.spec.folds), chunks)
         ]
-        super().__init__(items, fit + size * per_set, fits_each=1)
+        super().__init__(items, fit + size * per_set, fits_each=int(not study.model))
+        self.cost = self.cost._replace(predictions=rows * (len(chunks) + len(sets) * DRAWS))
 
     def compute(self, item: FoldSets) -> list[ClusterSums]:
         study, seed = self._study, self._study.seed()

@@ -43,7 +43,7 @@ class ScoringStage(Stage[TaskScores, Scores]):
     def __init__(self, study: Study, samplers: Mapping[Columns, str]) -> None:
         self._study, self._samplers, self._batches = study, samplers, schedule(study)
         self._last_fit: dict[tuple[Batch, int, int], list[FoldScorer]] = {}
-        n_tasks, seconds, longest, fits = zip(*(each.cost for each in self._batches), strict=True)
+        n_tasks, seconds, longest, fits, _ = zip(*(b.cost for b in self._batches), strict=True)
         self.cost = Cost(sum(n_tasks), sum(seconds), max(longest), sum(fits))
 
     def run(self, task: int) -> TaskScores:

@@ -13,7 +13,15 @@ from lossgap_service.api.context import Context
 from lossgap_service.api.observing import Observer
 from lossgap_service.api.openapi import DESCRIPTION, complete_openapi
 from lossgap_service.api.problems import add_handlers
-from lossgap_service.api.routes import capabilities, datasets, jobs, probes, results
+from lossgap_service.api.routes import (
+    capabilities,
+    comparisons,
+    datasets,
+    jobs,
+    models,
+    probes,
+    results,
+)
 from lossgap_service.settings import Settings
 
 
@@ -28,7 +36,7 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
     app.state.context = context = Context(settings)
-    for resource in (jobs, results, datasets, capabilities, probes):
+    for resource in (jobs, results, comparisons, datasets, models, capabilities, probes):
         app.include_router(resource.router)
     add_handlers(app)
     app.add_middleware(Observer, metrics=context.metrics)

@@ -17,6 +17,7 @@ FILE = {
     "format": "binary",
     "description": "CSV or similar text (also gzipped), Parquet, Arrow, xlsx, JSON or JSON Lines.",
 }
+MODEL_FILE = FILE | {"description": "LightGBM text, XGBoost JSON or UBJSON, or ONNX."}
 TABLE = {
     "description": "A list of row objects, or an object of columns.",
     "anyOf": [
@@ -40,6 +41,7 @@ JOB_BODY = {
                 "and use JSON text for an object.",
                 "properties": {
                     "data": FILE,
+                    "model": MODEL_FILE,
                     "target": {"type": "string", "examples": ["progression"]},
                     "spec": {"type": "string", "description": "As JSON.", "examples": ["{}"]},
                 },
@@ -62,6 +64,15 @@ DATASET_BODY = {
         },
         "application/json": {"schema": TABLE, "example": EXAMPLE_TABLE},
         "application/octet-stream": {"schema": FILE},
+    },
+}
+MODEL_BODY = {
+    "required": True,
+    "content": {
+        "multipart/form-data": {
+            "schema": {"type": "object", "required": ["model"], "properties": {"model": MODEL_FILE}}
+        },
+        "application/octet-stream": {"schema": MODEL_FILE},
     },
 }
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from lossgap_service.cli.analyze import analyze
+from lossgap_service.cli.compare import compare
 from lossgap_service.exits import refusing_bad_input
 
 app = typer.Typer(
@@ -74,6 +75,7 @@ def worker(workers: Workers = None, redis_url: RedisUrl = None) -> None:
 
 
 app.command(no_args_is_help=True)(analyze)
+app.command(no_args_is_help=True)(compare)
 
 
 @app.command()

@@ -26,6 +26,14 @@ def analyze(
     report: Annotated[Path | None, typer.Option(help="Also write an HTML report.")] = None,
     methods: Annotated[list[str] | None, _spec_flag("Repeat it, or use commas.")] = None,
     learner: Annotated[str | None, _spec_flag("A name, or JSON with name and params.")] = None,
+    model: Annotated[
+        str | None,
+        _spec_flag("A fitted model: a file, a stored id, or JSON with url and protocol."),
+    ] = None,
+    prediction: Annotated[str | None, _spec_flag("The column of its own predictions.")] = None,
+    holdout: Annotated[
+        str | None, _spec_flag("A column that is true in the rows to score.")
+    ] = None,
     loss: Annotated[str | None, _spec_flag("By default it follows the task.")] = None,
     task: Annotated[str | None, _spec_flag("By default it follows the target.")] = None,
     event: Annotated[str | None, _spec_flag("The status column, for survival.")] = None,
@@ -59,8 +67,7 @@ def analyze(
 
     with refusing_bad_input():
         fields = running.spec_fields(flags)
-        if report and not report.parent.is_dir():
-            raise InputError("invalid_value", f"--report: there is no folder {report.parent}.")
+        running.check_folder(report)
         data = _content(file)
         try:
             spec, result = (

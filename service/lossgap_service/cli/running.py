@@ -1,8 +1,9 @@
 """Run a job for `lossgap analyze`, and hand over its result."""
 
 import time
+from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ import httpx
 import typer
 
 from lossgap.api import Result, run_study
+from lossgap.errors import InputError, quote
+from lossgap.fitted.opening import open_model
 from lossgap.io import read_table
 from lossgap.reporting.report import report_html
 from lossgap.reporting.tidy import tidy_csv
@@ -37,9 +40,15 @@ def spec_fields(flags: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
+def check_folder(report: Path | None) -> None:
+    if report and not report.parent.is_dir():
+        raise InputError("invalid_value", f"--report: there is no folder {report.parent}.")
+
+
 def here(data: bytes, fields: dict[str, Any]) -> tuple[Spec, Result]:
     spec = parse(Spec, fields)
-    study = make_study(read_table(data, spec.read), spec)
+    model = open_model(spec.model) if spec.model else None
+    study = make_study(read_table(data, spec.read), spec, model=model)
     try:
         with progress_bar() as show:
             return study.spec, run_study(study, WorkerSettings().workers, show)
@@ -47,14 +56,23 @@ def here(data: bytes, fields: dict[str, Any]) -> tuple[Spec, Result]:
         stop("a process died, most likely for lack of memory. Try LOSSGAP_WORKERS=1.")
 
 
-def remotely(data: bytes, fields: dict[str, Any], url: str, key: str | None) -> tuple[Spec, Result]:
+@contextmanager
+def service_at(url: str, key: str | None) -> Iterator[Client]:
+    """A client whose errors end the command, each with its exit code."""
     try:
         with Client(url, key) as client:
-            job = _follow(client, client.submit(data, **fields))
+            yield client
     except ServiceError as error:
         stop(str(error), BAD_INPUT if error.problem.status < 429 else UNREACHABLE)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         stop(f"no lossgap service answers at {url}: {error}", UNREACHABLE)
+    except OSError as error:
+        stop(f"cannot read {quote(error.filename)}: {error.strerror}.", BAD_INPUT)
+
+
+def remotely(data: bytes, fields: dict[str, Any], url: str, key: str | None) -> tuple[Spec, Result]:
+    with service_at(url, key) as client:
+        job = _follow(client, client.submit(data, **fields))
     if job.result is None:
         stop(job.error.detail if job.error else f"the job was {job.status}.", FAILED)
     return job.spec, job.result

@@ -11,8 +11,9 @@ from rich.text import Text
 from lossgap.api import Result
 from lossgap.reporting import words
 from lossgap.reporting.answer import sentences
+from lossgap.reporting.drift import direction, drift_sentences
 from lossgap.reporting.warnings import grouped
-from lossgap.result import Importance, MethodResult
+from lossgap.result import Drift, Importance, MethodResult
 
 PIPED_WIDTH = 110
 
@@ -23,13 +24,28 @@ def print_result(result: Result) -> None:
         heading = f"{words.title(block)}: {block.model.learner.name} on {result.n_rows:,} rows"
         console.print(heading, style="bold")
         console.print("\n".join(sentences(block, result)) + "\n", soft_wrap=True)
-        for line in console.render_lines(_table(block, result, console), pad=False):
-            text = Text.assemble(*((part.text, part.style or "") for part in line))
-            text.rstrip()  # cells are padded to their column's width
-            console.print(text, soft_wrap=True)
+        _print_table(_table(block, result, console), console)
         console.print()
     for group in grouped(result):
         console.print(f"Warning ({group.code}): {group.text}\n", style="yellow", soft_wrap=True)
+
+
+def print_drift(drift: Drift) -> None:
+    console, table = _console(), Table(box=None, pad_edge=False)
+    console.print("\n".join(drift_sentences(drift)) + "\n", soft_wrap=True)
+    for at, name in enumerate(
+        ["feature", "a", "b", "a - b", f"{100 * drift.level:g}% interval", "p adj."]
+    ):
+        table.add_column(name, justify="right" if at else "left", no_wrap=True)
+    for item in drift.items:
+        table.add_row(
+            words.printable(item.feature, 40),
+            *(words.percent(each.estimate) for each in (item.a, item.b, item)),
+            f"{words.percent(item.lower)} to {words.percent(item.upper)}",
+            words.p_value(item.p_adjusted),
+            style="bold" if direction(item, drift) else None,
+        )
+    _print_table(table, console)
 
 
 def print_warnings(result: Result) -> None:
@@ -56,6 +72,13 @@ def _console(stderr: bool = False) -> Console:
     if not console.is_terminal:
         console.width = PIPED_WIDTH
     return console
+
+
+def _print_table(table: Table, console: Console) -> None:
+    for line in console.render_lines(table, pad=False):
+        text = Text.assemble(*((part.text, part.style or "") for part in line))
+        text.rstrip()  # cells are padded to their column's width
+        console.print(text, soft_wrap=True)
 
 
 def _table(block: MethodResult, result: Result, console: Console) -> Table:

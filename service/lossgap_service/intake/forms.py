@@ -1,7 +1,7 @@
 """Turn forms into the fields of a spec."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import Request
 from starlette.datastructures import UploadFile
@@ -17,24 +17,36 @@ def is_multipart(request: Request) -> bool:
     return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
 
 
-async def read_form(request: Request, limits: Limits) -> tuple[dict[str, Any], bytes | None]:
-    """The fields, with those in `spec` below the flat ones, and the file in `data`."""
+class Body(NamedTuple):
+    """A request's fields and files."""
+
+    fields: dict[str, Any]
+    data: bytes | None = None
+    model: bytes | None = None
+
+
+async def read_form(request: Request, limits: Limits) -> Body:
+    """The fields, with those in `spec` below the flat ones, and the files."""
     async with request.form(max_fields=MOST_FIELDS, max_files=20) as form:
         parts = defaultdict(list)
         for name, part in form.multi_items():
             parts[name].append(part)
-        data = await _data(parts.pop("data", []))
+        # A browser sends an untouched file field as an empty file without a name.
+        parts["model"] = [p for p in parts["model"] if isinstance(p, str) or p.size or p.filename]
+        has_model = any(isinstance(part, UploadFile) for part in parts["model"])
+        data = await _file("data", parts.pop("data", []))
+        model = await _file("model", parts.pop("model")) if has_model else None
         texts = {name: await _texts(name, given) for name, given in parts.items()}
     fields = {name: decode_field(name, given, limits) for name, given in texts.items() if given}
     spec = fields.pop("spec", {})
     if not isinstance(spec, dict):
         raise InputError("invalid_value", "spec: it must be a JSON object.")
-    return spec | fields, data
+    return Body(spec | fields, data, model)
 
 
-async def _data(parts: list[UploadFile | str]) -> bytes | None:
+async def _file(name: str, parts: list[UploadFile | str]) -> bytes | None:
     if len(parts) > 1:
-        raise InputError("invalid_value", "data: send one file, not several.")
+        raise InputError("invalid_value", f"{name}: send one file, not several.")
     if not parts:
         return None
     if isinstance(parts[0], UploadFile):

@@ -15,6 +15,7 @@ from fastapi.concurrency import run_in_threadpool
 from loky import ProcessPoolExecutor
 
 from lossgap.errors import InputError
+from lossgap.fitted.files import is_onnx
 from lossgap.io.formats import is_packed
 from lossgap.numerics.threads import ONE_THREAD
 from lossgap_service.intake import child
@@ -43,8 +44,10 @@ class Reader:
         self._threads = asyncio.Semaphore(PARSERS_AT_ONCE)
         self._processes = asyncio.Semaphore(PARSERS_AT_ONCE)
 
-    async def run(self, step: Step[T], data: bytes) -> T:
-        if len(data) <= LARGEST_IN_THREAD and not is_packed(data):
+    async def run(self, step: Step[T], data: bytes, model: bytes | None = None) -> T:
+        """`model` is a model's file that the step will read as well."""
+        is_light = model is None or (len(model) <= LARGEST_IN_THREAD and not is_onnx(model))
+        if len(data) <= LARGEST_IN_THREAD and not is_packed(data) and is_light:
             try:
                 async with self._threads:
                     return await run_in_threadpool(step, data, self._thread_limits)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from lossgap.diagnostics import about_table, before_fitting
 from lossgap.engine.plan import Forecast, Plan
 from lossgap.errors import InputError
+from lossgap.fitted.base import FittedModel
+from lossgap.fitted.files import read_model
 from lossgap.io import Table, read_table
 from lossgap.io.limits import SizeLimits
 from lossgap.io.table import refuse_unusable
@@ -14,7 +16,7 @@ from lossgap.spec import ReadOptions, Spec
 from lossgap.study import make_study
 from lossgap_service.intake.json_text import check_size_and_unicode, parse_json
 from lossgap_worker.settings import Limits
-from lossgap_worker.store import ColumnSummary, Description
+from lossgap_worker.store import ColumnSummary, Description, ModelDescription
 
 
 class DryRun(Answer):
@@ -26,6 +28,8 @@ class DryRun(Answer):
     fits: int
     estimated_seconds: float
     """Rough, for the workers that are alive now."""
+    rows_sent: int | None
+    """At most so many rows go to a model's endpoint, besides those of retries."""
 
 
 class Planned(NamedTuple):
@@ -35,6 +39,7 @@ class Planned(NamedTuple):
     warnings: list[DataWarning]
     description: Description
     forecast: Forecast
+    model: ModelDescription | None
 
 
 def split_body(
@@ -60,12 +65,44 @@ def describe(read: ReadOptions, data: bytes, limits: Limits) -> Description:
     return _description(table)
 
 
-def plan(spec: Spec, warn: bool, data: bytes, limits: Limits) -> Planned:
+def describe_model(data: bytes, limits: Limits) -> ModelDescription:
+    return _model_description(_read_model(data, limits))
+
+
+def plan(
+    spec: Spec, given: bytes | FittedModel | None, is_dry: bool, data: bytes, limits: Limits
+) -> Planned:
+    """`given` is a model's file or endpoint."""
+    model = _read_model(given, limits) if isinstance(given, bytes) else given
     table = _read(data, spec.read, limits)
-    made = Plan(make_study(table, spec))
+    made = Plan(make_study(table, spec, model=model))
     _check_cost(made, limits)
-    warnings = before_fitting(made.study) if warn else []
-    return Planned(made.study.spec, warnings, _description(table), made.forecast)
+    warnings = before_fitting(made.study) if is_dry else []
+    forecast = made.forecast
+    if is_dry and model and model.is_remote:
+        forecast = made.with_families().forecast  # which are scored too
+    described = _model_description(model) if model else None
+    return Planned(made.study.spec, warnings, _description(table), forecast, described)
+
+
+def _read_model(data: bytes, limits: Limits) -> FittedModel:
+    model = read_model(data)
+    if (model.signature.n_columns or 0) > limits.max_columns:
+        raise InputError(
+            "limit_exceeded", f"model: it takes more than max_columns ({limits.max_columns})."
+        )
+    return model
+
+
+def _model_description(model: FittedModel) -> ModelDescription:
+    signature = model.signature
+    return ModelDescription(
+        format=model.format,
+        task=signature.task or "regression",
+        columns=signature.columns,
+        n_columns=signature.n_columns,
+        classes=signature.classes or [*range(signature.n_classes or 0)] or None,
+    )
 
 
 def _read(data: bytes, options: ReadOptions, limits: Limits) -> Table:

@@ -10,7 +10,11 @@ from celery import shared_task, signals
 
 from lossgap.engine.plan import Plan
 from lossgap.errors import InputError
+from lossgap.fitted.base import FittedModel
+from lossgap.fitted.endpoints import connect
+from lossgap.fitted.files import read_model
 from lossgap.io import read_table
+from lossgap.spec import Spec
 from lossgap.study import make_study
 from lossgap.summary import summarise
 from lossgap_worker.logs import configure_logging, fields
@@ -115,11 +119,18 @@ def _plan(job: str, claim: Claim) -> Plan:
         while len(_plans) >= CACHED_JOBS or sum(map(_size, _plans.values())) > CACHED_BYTES:
             del _plans[next(iter(_plans))]
         dataset, spec = store.tasks.inputs(job)
-        plan = Plan(make_study(read_table(store.datasets.content(dataset), spec.read), spec))
+        table = read_table(store.datasets.content(dataset), spec.read)
+        plan = Plan(make_study(table, spec, model=_model(spec)))
     if len(plan.outputs) != max(claim.stage, 0):
         plan = Plan(plan.study, store.tasks.outputs(job, claim))
     _plans[job] = plan
     return plan
+
+
+def _model(spec: Spec) -> FittedModel | None:
+    if isinstance(spec.model, str):
+        return read_model(own_store().models.content(spec.model))
+    return connect(spec.model, own_store().settings) if spec.model else None
 
 
 def _size(plan: Plan) -> int:

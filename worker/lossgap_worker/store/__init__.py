@@ -8,36 +8,45 @@ from functools import cache
 from lossgap_worker.settings import WorkerSettings
 from lossgap_worker.store.broker import Broker
 from lossgap_worker.store.connection import Connection
-from lossgap_worker.store.datasets import Datasets
 from lossgap_worker.store.jobs import Idempotency, Jobs
 from lossgap_worker.store.models import (
     ColumnSummary,
     Dataset,
+    DatasetPage,
     Description,
     Job,
     JobPage,
+    ModelDescription,
+    ModelPage,
     Problem,
     RefusedError,
     Status,
+    StoredModel,
     UnavailableError,
 )
 from lossgap_worker.store.tasks import Tasks
+from lossgap_worker.store.uploads import Datasets, Models, Uploads
 from lossgap_worker.store.webhooks import Webhooks
 from lossgap_worker.store.workers import Gauges, Workers
 
 __all__ = [
     "ColumnSummary",
     "Dataset",
+    "DatasetPage",
     "Description",
     "Gauges",
     "Idempotency",
     "Job",
     "JobPage",
+    "ModelDescription",
+    "ModelPage",
     "Problem",
     "RefusedError",
     "Status",
     "Store",
+    "StoredModel",
     "UnavailableError",
+    "Uploads",
 ]
 
 
@@ -48,6 +57,7 @@ class Store:
         connection = Connection(settings)
         self.settings, self.broker = settings, Broker(connection)
         self.datasets = Datasets(connection)
+        self.models = Models(connection)
         self.jobs = Jobs(connection, self.broker)
         self.tasks = Tasks(connection, self.broker)
         self.webhooks = Webhooks(connection)

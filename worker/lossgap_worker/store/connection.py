@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
@@ -21,10 +21,11 @@ from lossgap.summary import versions
 from lossgap_worker.settings import WorkerSettings
 from lossgap_worker.store.models import RefusedError, UnavailableError
 
-FORMAT = 2
+FORMAT = 3
 """The version of the stored records; docs/operations.md describes them."""
 PREFIX = "lossgap:"
-ID_PREFIXES = {"job": "job", "dataset": "ds"}
+ID_PREFIXES = {"job": "job", "dataset": "ds", "model": "model"}
+MOST_EXAMINED = 20_000  # records for one page, which may then be short and still have a next
 SHARED_LUA = ("shared/records", "shared/tasks", "shared/jobs")
 
 T = TypeVar("T")
@@ -69,12 +70,49 @@ class Connection:
         return decode(("format", *names), self.redis.hmget(PREFIX + key, ["format", *names]))
 
     def read_own(self, owner: str, kind: str, key: str, *names: str) -> dict[str, str]:
-        """The same for a caller's `job` or `dataset`. Any other text must not become a key."""
+        """The same for a caller's job, dataset or model. No other text may become a key."""
         is_id = re.fullmatch(rf"{ID_PREFIXES[kind]}_[0-9a-f]{{32}}", key)
         record = self.read(key, "owner", *names) if is_id else {}
         if record.get("owner") != owner:
             raise not_found(kind)
         return record
+
+    @reaching_redis()
+    def page(
+        self,
+        index: str,
+        names: tuple[str, ...],
+        limit: int,
+        cursor: str | None,
+        is_wanted: Callable[[dict[str, str]], bool] | None = None,
+    ) -> tuple[dict[str, dict[str, str]], str | None]:
+        """The newest records of an index by their ids, and the cursor of the page after them."""
+        found: dict[str, dict[str, str]] = {}
+        batch = MOST_EXAMINED // 100 if is_wanted else limit + 1
+        for _ in range(MOST_EXAMINED // batch):
+            entries = self._entries(index, ("format", *names), cursor, batch)
+            for key, position, record in entries:
+                if record and (is_wanted is None or is_wanted(record)):
+                    if len(found) == limit:
+                        return found, cursor
+                    found[key] = record
+                cursor = position
+            if len(entries) < batch:
+                return found, None
+        return found, cursor
+
+    def _entries(
+        self, index: str, names: tuple[str, ...], cursor: str | None, count: int
+    ) -> list[tuple[str, str, dict[str, str]]]:
+        newest = f"({cursor}" if cursor else "+inf"
+        entries: Any = self.redis.zrevrangebyscore(PREFIX + index, newest, "-inf", 0, count, True)
+        pipeline = self.redis.pipeline(transaction=False)
+        for key, _ in entries:
+            pipeline.hmget(PREFIX + key.decode(), list(names))
+        return [
+            (key.decode(), f"{position:.0f}", decode(names, values))
+            for (key, position), values in zip(entries, pipeline.execute(), strict=True)
+        ]
 
 
 class Script(Generic[T]):
@@ -115,7 +153,7 @@ def not_found(kind: str) -> RefusedError:
 
 def storage_full(limit: str) -> RefusedError:
     return RefusedError(
-        429, "storage_full", f"Storing this would pass {limit}. Delete jobs or datasets first."
+        429, "storage_full", f"Storing this would pass {limit}. Delete jobs or files first."
     )
 
 

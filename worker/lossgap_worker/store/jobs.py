@@ -1,8 +1,9 @@
 """Jobs as the API handles them."""
 
+import json
 import time
-from collections.abc import AsyncIterator
-from typing import Any, Literal, NamedTuple
+from collections.abc import AsyncIterator, Sequence
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter
 from redis.asyncio import Redis
@@ -16,7 +17,6 @@ from lossgap_worker.store.connection import (
     Connection,
     LuaList,
     Script,
-    decode,
     new_id,
     not_found,
     reaching_redis,
@@ -52,7 +52,7 @@ class Admission(BaseModel):
     job: str = ""
     record: list[str] = []
     messages: LuaList[Message] = []
-    refused: Literal["dataset", "storage", "reused", "quota"] | None = None
+    refused: Literal["dataset", "model", "storage", "reused", "quota"] | None = None
 
 
 class Jobs:
@@ -79,6 +79,7 @@ class Jobs:
             id=new_id("job"),
             owner=owner,
             dataset=dataset,
+            model=spec.model if isinstance(spec.model, str) else "",
             has_webhook=spec.webhook is not None,
             forecast=forecast._asdict(),
             **once._asdict(),
@@ -103,26 +104,25 @@ class Jobs:
                     if message := await channel.get_message(True, timeout=2):
                         yield message["data"].decode()
 
-    @reaching_redis()
-    def page(self, owner: str, status: Status | None, limit: int, cursor: str | None) -> JobPage:
-        redis, names = self._connection.redis, ("format", *FIELDS)
-        entries: Any = redis.zrevrangebyscore(
-            f"{PREFIX}index:{owner}:{status or 'all'}",
-            f"({cursor}" if cursor else "+inf",
-            "-inf",
-            start=0,
-            num=limit + 1,
-            withscores=True,
+    def page(
+        self,
+        owner: str,
+        status: Status | None,
+        limit: int,
+        cursor: str | None,
+        metadata: Sequence[tuple[str, str]] = (),
+    ) -> JobPage:
+        """Only the jobs that have every pair of a key and a value in their metadata."""
+
+        def is_wanted(record: dict[str, str]) -> bool:
+            own = json.loads(record["spec"])["metadata"]
+            return all(key in own and _spells(text, own[key]) for key, text in metadata)
+
+        index = f"index:{owner}:{status or 'all'}"
+        records, following = self._connection.page(
+            index, FIELDS, limit, cursor, is_wanted if metadata else None
         )
-        ids = [job.decode() for job, _ in entries[:limit]]
-        pipeline = redis.pipeline(transaction=False)
-        for job in ids:
-            pipeline.hmget(PREFIX + job, list(names))
-        records = [decode(names, values) for values in pipeline.execute()]
-        return JobPage(
-            items=[_job(job, record) for job, record in zip(ids, records, strict=True) if record],
-            next=f"{entries[limit - 1][1]:.0f}" if len(entries) > limit else None,
-        )
+        return JobPage(items=[_job(*each) for each in records.items()], next=following)
 
     def cancel(self, owner: str, job: str) -> Job:
         self._connection.read_own(owner, "job", job)
@@ -134,13 +134,13 @@ class Jobs:
         self._delete(id=job, owner=owner)
 
     def expire(self) -> None:
-        """Erase some of the jobs and datasets whose time is up."""
+        """Erase some of the jobs and files whose time is up."""
         self._expire()
 
     def _job_in(self, reply: Admission) -> Job:
         match reply.refused:
-            case "dataset":
-                raise not_found("dataset")
+            case "dataset" | "model":
+                raise not_found(reply.refused)
             case "storage":
                 raise storage_full(f"max_stored_bytes ({self._limits.max_stored_bytes})")
             case "reused":
@@ -176,6 +176,11 @@ def _job(job: str, record: dict[str, str]) -> Job:
             "result": result and read_result(result, record["spec"]),
         }
     )
+
+
+def _spells(text: str, value: object) -> bool:
+    """A query has only text, in which 3 and true stand for the JSON values as well."""
+    return text == (value if isinstance(value, str) else json.dumps(value))
 
 
 def _progress(record: dict[str, str]) -> Progress:

@@ -1,4 +1,4 @@
-"""Jobs, datasets and errors as callers see them."""
+"""Jobs, datasets, models and errors as callers see them."""
 
 from datetime import UTC, datetime
 from http import HTTPStatus
@@ -96,6 +96,37 @@ class Dataset(Description):
     id: str
     expires_at: datetime | None
     """It stays longer while a job uses it. Null if it came with a job, and goes with its jobs."""
+
+
+class DatasetPage(Answer):
+    items: list[Dataset]
+    """Newest first."""
+    next: str | None
+    """The `cursor` of the next page."""
+
+
+class ModelDescription(Answer):
+    format: str
+    """`lightgbm`, `xgboost` or `onnx`."""
+    task: Literal["regression", "classification"]
+    columns: list[str] | None
+    """Null if it names none. It then takes the table's columns in their order."""
+    n_columns: int | None
+    classes: list[bool | int | float | str] | None
+    """Where the file stores no labels, their positions in sorted order."""
+
+
+class StoredModel(ModelDescription):
+    id: str
+    expires_at: datetime | None
+    """It stays longer while a job uses it. Null if it came with a job, and goes with its jobs."""
+
+
+class ModelPage(Answer):
+    items: list[StoredModel]
+    """Newest first."""
+    next: str | None
+    """The `cursor` of the next page."""
 
 
 def moment(milliseconds: str | None) -> datetime | None:

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-import httpx
 from pydantic import BaseModel
 
-from lossgap.errors import InputError, listing, quote
+from lossgap.errors import InputError
+from lossgap.hosts import names_of_listed_host
 from lossgap_worker.store.connection import Connection, Script
 
 Delivery = Literal["delivered", "retried", "abandoned"]
@@ -29,18 +29,12 @@ class Webhooks:
         """Refuse any address that the operator has not listed, as a host or as host:port."""
         listed = self._settings.webhook_hosts
         if not listed or self._settings.webhook_secret is None:
-            raise _refusal(
-                "none is sent until LOSSGAP_WEBHOOK_HOSTS and LOSSGAP_WEBHOOK_SECRET are set"
+            raise InputError(
+                "webhook_not_allowed",
+                "webhook: none is sent until LOSSGAP_WEBHOOK_HOSTS and LOSSGAP_WEBHOOK_SECRET "
+                "are set.",
             )
-        try:
-            parsed = httpx.URL(url)  # the parser that will also make the call
-            host, port = parsed.host, parsed.port or {"http": 80, "https": 443}.get(parsed.scheme)
-        except (httpx.InvalidURL, ValueError):
-            raise _refusal(f"{quote(url)} is not a URL") from None
-        if parsed.scheme not in ("http", "https") or parsed.userinfo:
-            raise _refusal("the URL must start with http:// or https://, and hold no password")
-        if not {host, f"{host}:{port}"} & {allowed.lower() for allowed in listed}:
-            raise _refusal(f"this server calls only {listing(listed)}")
+        names_of_listed_host(url, listed, "webhook")
 
     def take(self, seconds: int) -> DueWebhook | None:
         """A webhook to call. It is due again after `seconds`, unless it is settled."""
@@ -48,7 +42,3 @@ class Webhooks:
 
     def settle(self, job: str, outcome: Delivery, retry_seconds: int) -> None:
         self._settle(job=job, outcome=outcome, delay=1000 * retry_seconds)
-
-
-def _refusal(reason: str) -> InputError:
-    return InputError("webhook_not_allowed", f"webhook: {reason}.")

@@ -24,6 +24,7 @@ class MethodInfo(Answer):
     refits: bool
     learner: str | None
     """The only learner that it works with."""
+    scores_fitted_model: bool
 
 
 class LearnerInfo(Answer):
@@ -58,7 +59,13 @@ def get_capabilities(service: Service, _: Owner) -> Capabilities:
     schemas = {name: learner.model_json_schema() for name, learner in learner_classes().items()}
     return Capabilities(
         methods=[
-            MethodInfo(name=name, question=it.question, refits=it.refits, learner=it.learner)
+            MethodInfo(
+                name=name,
+                question=it.question,
+                refits=it.refits,
+                learner=it.learner,
+                scores_fitted_model=bool(it.averages),
+            )
             for name, it in METHODS.items()
         ],
         learners=[

@@ -12,11 +12,12 @@ from lossgap.spec import ReadOptions
 from lossgap.validation import Strict, parse
 from lossgap_service.api.context import Context, Owner, Service
 from lossgap_service.api.openapi import DATASET_BODY
+from lossgap_service.api.paging import Paging
 from lossgap_service.api.problems import problems
 from lossgap_service.intake import steps
 from lossgap_service.intake.forms import is_multipart, read_form
 from lossgap_service.intake.json_text import check_size_and_unicode, parse_json
-from lossgap_worker.store import Dataset
+from lossgap_worker.store import Dataset, DatasetPage
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"], responses=problems(401, 422, 503))
 
@@ -50,6 +51,13 @@ async def store_dataset(
     return stored
 
 
+@router.get("")
+def list_datasets(service: Service, owner: Owner, query: Annotated[Paging, Query()]) -> DatasetPage:
+    """Your tables, newest first, those that came with a job among them."""
+    items, following = service.store.datasets.page(owner, query.limit, query.cursor)
+    return DatasetPage(items=items, next=following)
+
+
 @router.get("/{id}", responses=problems(404))
 def get_dataset(id: str, service: Service, owner: Owner) -> Dataset:
     """The table's description."""
@@ -71,22 +79,19 @@ async def _store(request: Request, service: Context, owner: str, query: RawUploa
     if data is None:
         raise InputError("missing_field", "Send the table in the form field 'data'.")
     description = await service.reader.run(partial(steps.describe, read), data)
-
-    def store() -> Dataset:
-        datasets = service.store.datasets
-        datasets.check_room(len(data))
-        dataset = datasets.add(owner, data, read, description)
-        datasets.keep(dataset)
-        return datasets.get(owner, dataset)
-
-    return await run_in_threadpool(store)
+    datasets = service.store.datasets
+    dataset = await run_in_threadpool(datasets.add, owner, data, description, read)
+    return await run_in_threadpool(datasets.keep, owner, dataset)
 
 
 async def _fields_and_data(
     request: Request, service: Context
 ) -> tuple[dict[str, Any], bytes | None]:
     if is_multipart(request):
-        return await read_form(request, service.settings)
+        fields, data, model = await read_form(request, service.settings)
+        if model is not None:
+            raise InputError("unknown_field", "Send a model to /v1/models, or with its job.")
+        return fields, data
     body = await request.body()
     if re.match(rb'\s*\{\s*"(data|read)"', body):
         return await service.reader.run(partial(steps.split_body, True), body)

@@ -1,19 +1,22 @@
 """Submit, watch, list, cancel and delete jobs."""
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Header, Query, Request, Response
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from lossgap.validation import Strict
 from lossgap_service.api.context import Owner, Service
 from lossgap_service.api.openapi import JOB_BODY
+from lossgap_service.api.paging import Paging
 from lossgap_service.api.problems import problems
 from lossgap_service.api.submission import receive_submission
 from lossgap_service.intake.steps import DryRun
 from lossgap_worker.store import Job, JobPage, Status
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=problems(401, 422, 503))
+METADATA = "metadata."
 
 
 class Waiting(Strict):
@@ -26,11 +29,15 @@ class Submitting(Waiting):
     """Queue nothing, and tell what the job would do."""
 
 
-class Listing(Strict):
+class Listing(Paging):
     status: Status | None = None
-    limit: int = Field(50, ge=1, le=200)
-    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
-    """The `next` of the page before."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _leave_metadata_to_the_route(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        return validate(
+            {name: each for name, each in given.items() if not name.startswith(METADATA)}
+        )
 
 
 ANSWERS: dict[int | str, dict[str, Any]] = {
@@ -72,9 +79,16 @@ async def submit_job(
 
 
 @router.get("")
-def list_jobs(service: Service, owner: Owner, query: Annotated[Listing, Query()]) -> JobPage:
-    """Your jobs, newest first, without their results."""
-    return service.store.jobs.page(owner, query.status, query.limit, query.cursor)
+def list_jobs(
+    request: Request, service: Service, owner: Owner, query: Annotated[Listing, Query()]
+) -> JobPage:
+    """Your jobs, newest first, without their results. `metadata.KEY=VALUE` keeps only some."""
+    metadata = [
+        (name.removeprefix(METADATA), value)
+        for name, value in request.query_params.multi_items()
+        if name.startswith(METADATA)
+    ]
+    return service.store.jobs.page(owner, query.status, query.limit, query.cursor, metadata)
 
 
 @router.get("/{id}", responses=problems(404))
@@ -93,7 +107,7 @@ def cancel_job(id: str, service: Service, owner: Owner) -> Job:
 
 @router.delete("/{id}", status_code=204, responses=problems(404))
 def delete_job(id: str, service: Service, owner: Owner) -> None:
-    """Cancel the job, and erase it, its result, and a table that nothing else uses."""
+    """Cancel the job, and erase it, its result, and a table or model that nothing else uses."""
     service.store.jobs.delete(owner, id)
 
 

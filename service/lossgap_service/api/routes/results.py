@@ -39,14 +39,14 @@ class Pair(Strict):
     """Under competing risks; by default the first."""
 
 
-def _succeeded(id: str, service: Service, owner: Owner) -> tuple[Job, Result]:
+def succeeded_job(id: str, service: Service, owner: Owner) -> tuple[Job, Result]:
     job = service.store.jobs.get(owner, id)
     if job.result is None:
         raise RefusedError(409, "no_result", f"The job is {job.status}, so it has no result.")
     return job, job.result
 
 
-Succeeded = Annotated[tuple[Job, Result], Depends(_succeeded)]
+Succeeded = Annotated[tuple[Job, Result], Depends(succeeded_job)]
 
 
 @router.get("/result.csv", response_class=CsvResponse)

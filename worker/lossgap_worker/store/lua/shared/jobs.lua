@@ -38,7 +38,7 @@ end
 
 local function erase_job(id)
   finish(id, 'canceled')
-  local dataset, idempotency = field(id, 'dataset'), field(id, 'idempotency')
+  local uploads, idempotency = uploads_of(id), field(id, 'idempotency')
   set_status(id, nil)
   redis.call('ZREM', key('index', field(id, 'owner'), 'all'), id)
   redis.call('ZREM', EXPIRY, id)
@@ -46,8 +46,10 @@ local function erase_job(id)
   if idempotency then redis.call('DEL', idempotency) end
   refund(id)
   redis.call('UNLINK', key(id))
-  redis.call('SREM', key(dataset, 'jobs'), id)
-  erase_if_unused(dataset)
+  for _, upload in ipairs(uploads) do
+    redis.call('SREM', key(upload, 'jobs'), id)
+    erase_if_unused(upload)
+  end
 end
 
 local function idempotency_key() return key('idempotency', given.owner, given.idempotency) end

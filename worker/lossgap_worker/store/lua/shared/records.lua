@@ -11,7 +11,7 @@ local DUE = key('due')            -- job:task, by when to look into it
 local LEASES = key('leases')      -- job:task -> the token of whoever runs it
 local SLOTS = key('slots')        -- worker:slot, by when it counts as dead; also one per build
 local PROMOTED = key('promoted')  -- the job:task that was sent to the front of the queue
-local EXPIRY = key('expiry')      -- jobs and datasets, by when they expire
+local EXPIRY = key('expiry')      -- jobs and uploads, by when they expire
 local WEBHOOKS = key('webhooks')  -- jobs, by when to call their webhook
 local TOTALS = key('totals')      -- stored bytes, and counters for the metrics
 
@@ -46,15 +46,35 @@ local function due_by_now(set, most)
   return redis.call('ZRANGEBYSCORE', set, '-inf', now, 'LIMIT', 0, most)
 end
 
-local function erase_dataset(id)
+-- Microseconds order the records without telling one caller how many the others have.
+local function next_position()
+  local last = tonumber(redis.call('HGET', TOTALS, 'position')) or 0
+  local position = string.format('%.0f', math.max(clock[1] * 1000000 + clock[2], last + 1))
+  redis.call('HSET', TOTALS, 'position', position)
+  return position
+end
+
+-- An upload is a dataset or a model. Each kind has an index, named after the start of its ids.
+local function index_of_upload(id)
+  return key('index', field(id, 'owner'), string.match(id, '^%a+'))
+end
+
+local function list_upload(id)
+  redis.call('ZADD', index_of_upload(id), 'NX', next_position(), id)
+end
+
+local function erase_upload(id)
+  if field(id, 'owner') then redis.call('ZREM', index_of_upload(id), id) end
   refund(id)
   redis.call('UNLINK', key(id), key(id, 'chunks'), key(id, 'jobs'))
   redis.call('ZREM', EXPIRY, id)
 end
 
--- A dataset that was posted by itself stays until it expires, and any while a job refers to it.
+-- An upload that was posted by itself stays until it expires, and any while a job refers to it.
 local function erase_if_unused(id)
   if not field(id, 'expires_at') and redis.call('SCARD', key(id, 'jobs')) == 0 then
-    erase_dataset(id)
+    erase_upload(id)
   end
 end
+
+local function uploads_of(job) return {field(job, 'dataset'), field(job, 'model') or nil} end

@@ -3,4 +3,4 @@ if not is_owned(given.id) then return end
 for _, job in ipairs(redis.call('SMEMBERS', key(given.id, 'jobs'))) do
   if not field(job, 'finished_at') then return job end
 end
-erase_dataset(given.id)
+erase_upload(given.id)

@@ -1,0 +1,156 @@
+"""The stage that scores the caller's fitted model, in place of the one that fits and scores."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lossgap.data.splits import random_groups
+from lossgap.engine import stage
+from lossgap.engine.crossfit import ROUNDING
+from lossgap.engine.fitted_scorer import FittedScorer
+from lossgap.engine.stages.scoring import Scores
+from lossgap.folds.fitted import FittedFold
+from lossgap.inference.estimates import LossMeans
+from lossgap.methods import METHODS
+from lossgap.numerics.arrays import Columns, Floats, Ints
+from lossgap.numerics.records import Array, Record
+from lossgap.study import Study
+from lossgap.study.settings import undefined_loss
+
+GROUPS, FEWER_GROUPS, ROWS_FOR_ALL_GROUPS = 100, 40, 4000
+ROWS_PER_FOLD, PREDICTIONS_PER_FOLD = 20_000, 200_000
+
+
+class Layout:
+    """How one method divides the rows into groups and folds, and its terms into pieces."""
+
+    def __init__(self, study: Study, name: str) -> None:
+        sample, method = study.sample, METHODS[name]
+        self._study, self.method = study, method
+        self.contrast = method.contrast(
+            {f.name: f.columns for f in study.scored(name)}, sample.n_columns
+        )
+        self.n_draws = max(study.spec.draws, 2 if method.averages == "predictions" else 1)
+        is_small = self.contrast.is_sampled and len(sample) < ROWS_FOR_ALL_GROUPS
+        self.n_groups = min(sample.n_clusters, FEWER_GROUPS if is_small else GROUPS)
+        self.n_folds = min(self._folds_wanted(), self.n_groups)
+        rows, self.n_terms = len(sample) / self.n_folds, self.contrast.most_terms()
+        per_row = study.model.seconds_per_row if study.model else 0
+        # Trees have no short cut for many columns at once.
+        per_row = (
+            max(per_row, min(15 * per_row, 3e-6)) if not self.contrast.is_identity else per_row
+        )
+        self.per_term = 5e-4 + rows * self.n_draws * per_row
+        self.per_term += method.uses_sampler * (1e-3 + 2e-6 * min(len(sample), 50_000))
+        self.per_piece = min(math.ceil(stage.LONGEST_TASK / self.per_term), self.n_terms)
+
+    @cached_property
+    def groups(self) -> Ints:
+        return random_groups(self._study.sample, self.n_groups, self._study.seed().at("groups"))
+
+    def _folds_wanted(self) -> int:
+        # Sampled terms differ from group to group, so that the interval includes their error.
+        if self.contrast.is_sampled:
+            return self.n_groups
+        sample = self._study.sample
+        rows = min(ROWS_PER_FOLD, PREDICTIONS_PER_FOLD // sample.outcome.prediction_size)
+        for_samplers = self._study.spec.folds if self.method.uses_sampler else 1
+        return max(math.ceil(len(sample) / rows), for_samplers)
+
+
+class Piece(NamedTuple):
+    method: str
+    fold: int
+    first_term: int
+
+
+class Totals(Record):
+    """What one piece adds to each group. Only a fold's first piece counts its rows."""
+
+    method: str
+    gaps: dict[int, Array]
+    """By the feature's position."""
+    weight: Array
+    baseline_loss: Array
+
+
+class FittedScoringStage(stage.Stage[stage.Values[Totals], Scores]):
+    name, part_type, output_type = "fitted", stage.Values[Totals], Scores
+
+    def __init__(self, study: Study, samplers: Mapping[Columns, str], model_loss: float) -> None:
+        self._study, self._samplers, self._model_loss = study, samplers, model_loss
+        self._layouts = {name: Layout(study, name) for name in study.spec.methods}
+        self._last: dict[tuple[str, int], FittedScorer | None] = {}
+        self._tasks: list[list[Piece]] = []
+        seconds, longest, predictions = 0.0, 0.0, 0
+        for name, layout in self._layouts.items():
+            starts = range(0, layout.n_terms, layout.per_piece)
+            pieces = [Piece(name, fold, at) for fold in range(layout.n_folds) for at in starts]
+            cost = stage.Cost.of_items(len(pieces), layout.per_piece * layout.per_term)
+            self._tasks += [pieces[cost.items(task, len(pieces))] for task in range(cost.n_tasks)]
+            seconds += layout.n_folds * layout.n_terms * layout.per_term
+            longest = max(longest, cost.longest_task)
+            predictions += len(study.sample) * (len(starts) + layout.n_terms * layout.n_draws)
+        self.cost = stage.Cost(len(self._tasks), seconds, longest, predictions=predictions)
+
+    def run(self, task: int) -> stage.Values[Totals]:
+        scored = ((piece, self._scorer(piece)) for piece in self._tasks[task])
+        return self.part_type(values=[self._score(piece, each) for piece, each in scored if each])
+
+    def combine(self, parts: Iterable[stage.Values[Totals]]) -> Scores:
+        sums = {
+            name: np.zeros((len(layout.contrast.features) + 2, layout.n_groups))
+            for name, layout in self._layouts.items()
+        }
+        for totals in (each for part in parts for each in part.values):
+            sums[totals.method][-2:] += totals.baseline_loss, totals.weight
+            for at, gaps in totals.gaps.items():
+                sums[totals.method][at] += gaps
+        return Scores(estimates={name: [self._means(each)] for name, each in sums.items()})
+
+    def placeholder(self) -> Scores:
+        return Scores(estimates={})
+
+    def release_memory(self) -> None:
+        self._last = {}
+
+    def _score(self, piece: Piece, scorer: FittedScorer) -> Totals:
+        layout, gaps = self._layouts[piece.method], dict[int, Floats]()
+        for term in layout.contrast.terms(scorer.fold.seed)[piece.first_term :][: layout.per_piece]:
+            totals = scorer.loss_gaps(layout.method, term.removed)
+            for at, weight in term.weights:
+                gaps[at] = gaps.get(at, 0) + weight * totals
+        is_first = piece.first_term == 0
+        return Totals(
+            method=piece.method,
+            gaps=gaps,
+            weight=is_first * scorer.weight,
+            baseline_loss=is_first * scorer.baseline_loss,
+        )
+
+    def _scorer(self, piece: Piece) -> FittedScorer | None:
+        """None where the loss is undefined. It is kept, since the fold's next piece may follow."""
+        study, layout, key = self._study, self._layouts[piece.method], piece[:2]
+        if key not in self._last:
+            self.release_memory()
+            is_test = layout.groups[study.sample.cluster] % layout.n_folds == piece.fold
+            seed, model = study.seed().at("fitted", piece.fold), study.fitted_model()
+            fold = FittedFold(study.sample, is_test, model, layout.n_draws, self._samplers, seed)
+            is_defined = study.loss.is_defined(fold.test.outcome)
+            self._last[key] = FittedScorer(fold, study.loss, layout.groups) if is_defined else None
+        return self._last[key]
+
+    def _means(self, sums: Floats) -> LossMeans:
+        """From the groups' gaps, baseline losses and weights, one below the other."""
+        whole = sums.sum(axis=1, keepdims=True)
+        totals = np.hstack([whole, whole - sums] if self._study.has_interval else [whole])
+        if not (totals[-1] > 1e-9).all():
+            raise undefined_loss(self._study.spec)
+        means = (totals[:-1] / totals[-1]).T
+        gap, baseline = means[:, :-1], means[:, -1:]
+        # In a contrast, a column that the model ignores leaves only rounding error.
+        gap[:, np.abs(gap).max(axis=0) <= ROUNDING * baseline[0, 0]] = 0
+        return LossMeans.of_groups(gap, self._model_loss, baseline)

@@ -1,0 +1,94 @@
+"""The typed inputs that ONNX graphs and inference servers declare, and columns as those."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lossgap.errors import quote
+from lossgap.fitted.base import Signature, model_mismatch, require_numbers
+from lossgap.io import Column
+from lossgap.io.coding import as_category, as_numbers, by_level, canonical
+
+TEXT = "object"
+
+
+class Tensor(NamedTuple):
+    name: str
+    dtype: str
+    """Its name in numpy."""
+    shape: tuple[int | None, ...]
+    """Rows come first. None stands for any size."""
+
+    @property
+    def width(self) -> int | None:
+        return self.shape[1] if len(self.shape) > 1 else 1
+
+
+def signature_of(inputs: Sequence[Tensor]) -> Signature:
+    """Inputs of one column each are named after their columns. A matrix names none."""
+    widths = [each.width for each in inputs]
+    if len(inputs) > 1 and set(widths) <= {1, None}:
+        return Signature(columns=[each.name for each in inputs], n_columns=len(inputs))
+    return Signature(n_columns=None if None in widths else sum(filter(None, widths)))
+
+
+def adapt_to(inputs: Sequence[Tensor], columns: list[Column]) -> list[Column]:
+    adapted = []
+    for tensor, own in _shares(inputs, columns):
+        for column in own:
+            _check(tensor, column)
+            adapted.append(as_category(column) if tensor.dtype == TEXT else column)
+    return adapted
+
+
+def fill(
+    inputs: Sequence[Tensor],
+    columns: Sequence[Column],
+    spellings: Mapping[object, str],
+    gap: str | None,
+) -> dict[str, NDArray[Any]]:
+    """Each input's array. Text takes the model's own spelling, by its canonical form."""
+
+    def values(column: Column, dtype: str) -> Any:
+        if dtype != TEXT:
+            return as_numbers(column)
+        return by_level(column, [spellings.get(canonical(x), x) for x in column.levels], gap)
+
+    arrays = {}
+    for tensor, own in _shares(inputs, columns):
+        with np.errstate(over="ignore"):  # as the caller's own cast would
+            matrix = np.column_stack([values(c, tensor.dtype) for c in own]).astype(tensor.dtype)
+        arrays[tensor.name] = matrix if len(tensor.shape) > 1 else matrix[:, 0]
+    return arrays
+
+
+def _shares(
+    inputs: Sequence[Tensor], columns: Sequence[Column]
+) -> Iterator[tuple[Tensor, Sequence[Column]]]:
+    start = 0
+    for tensor in inputs:
+        width = tensor.width or (1 if len(inputs) > 1 else len(columns))
+        yield tensor, columns[start : start + width]
+        start += width
+
+
+def _check(tensor: Tensor, column: Column) -> None:
+    if tensor.dtype == TEXT and column.type == "date":
+        raise model_mismatch(
+            f"it takes {quote(column.name)} as text. Make the column categorical in read.types."
+        )
+    if tensor.dtype == TEXT:
+        return
+    require_numbers(column)
+    numbers = as_numbers(column)
+    if not tensor.dtype.startswith("float") and numbers is not None:
+        with np.errstate(invalid="ignore"):
+            is_kept = numbers.astype(tensor.dtype) == numbers
+        if not is_kept.all():
+            row = int(is_kept.argmin())
+            raise model_mismatch(
+                f"it takes {quote(column.name)} as {tensor.dtype}, but data row {row + 1} has "
+                f"{'a gap' if np.isnan(numbers[row]) else numbers[row]}."
+            )

@@ -1,0 +1,59 @@
+"""How the importances of two jobs differ."""
+
+from typing import Annotated, NamedTuple
+
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import HTMLResponse
+
+from lossgap.inference.drift import compare_results
+from lossgap.reporting.drift import drift_html, drift_plot
+from lossgap.result import Drift
+from lossgap.validation import Strict
+from lossgap_service.api.context import Owner, Service
+from lossgap_service.api.problems import problems
+from lossgap_service.api.routes.results import NOTHING_ACTIVE, SvgResponse, succeeded_job
+
+router = APIRouter(
+    prefix="/v1/comparisons", tags=["comparisons"], responses=problems(401, 404, 409, 422, 503)
+)
+
+
+class TwoJobs(Strict):
+    a: str
+    """A job's id. For a change over time, the later job's."""
+    b: str
+    method: str | None = None
+    """By default the first that both have."""
+    cause: str | None = None
+    """Under competing risks; by default the first."""
+
+
+class Compared(NamedTuple):
+    drift: Drift
+    names: tuple[str, str]
+
+
+def _compared(service: Service, owner: Owner, query: Annotated[TwoJobs, Query()]) -> Compared:
+    (_, a), (_, b) = (succeeded_job(job, service, owner) for job in (query.a, query.b))
+    return Compared(compare_results(a, b, query.method, query.cause), (query.a, query.b))
+
+
+Found = Annotated[Compared, Depends(_compared)]
+
+
+@router.get("")
+def compare_jobs(found: Found) -> Drift:
+    """Each feature's scaled importance in a minus that in b, with a two-sided test."""
+    return found.drift
+
+
+@router.get("/plot.svg", response_class=SvgResponse)
+def get_comparison_plot(found: Found) -> Response:
+    """The two jobs side by side."""
+    return SvgResponse(drift_plot(*found).svg, headers=NOTHING_ACTIVE)
+
+
+@router.get("/report", response_class=HTMLResponse)
+def get_comparison_report(found: Found) -> Response:
+    """One self-contained page that says what has changed."""
+    return HTMLResponse(drift_html(*found), headers=NOTHING_ACTIVE)

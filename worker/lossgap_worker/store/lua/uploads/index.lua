@@ -1,0 +1,1 @@
+if field(given.id, 'owner') then list_upload(given.id) end
