@@ -3,18 +3,27 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test compile lint openapi benchmarks
+.PHONY: run test servers compile lint openapi benchmarks
 
 run: .venv/installed
 	$(BIN)/lossgap serve --demo --port $(PORT)
 
 test: .venv/installed-dev
-	$(MAKE) --no-print-directory --jobs 2 compile lint
+	$(MAKE) --no-print-directory --jobs 3 servers compile lint
 	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
 
 # Once, rather than in every process that the tests start.
 compile: .venv/installed-dev
 	$(BIN)/python -c "from lossgap_worker.runtime.execution import load_learners; load_learners()"
+
+# Real model servers for the tests, apart from our own packages, whose versions they cannot take.
+servers: .venv/servers/installed
+
+.venv/servers/installed: tests/servers/constraints.txt | $(BIN)/python
+	$(BIN)/python -m venv --without-pip .venv/servers
+	$(BIN)/python -m pip --python .venv/servers/bin/python install --quiet --no-compile \
+	  --disable-pip-version-check --constraint $< mlserver mlserver-sklearn mlflow-skinny
+	@touch $@
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -32,6 +41,7 @@ benchmarks: .venv/installed
 	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data $(DATA))
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.reading
+	$(BIN)/python -m benchmarks.fitted_speed
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lossgap needs Python 3.11 or later: make PYTHON=python3.11")'

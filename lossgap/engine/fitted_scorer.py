@@ -16,32 +16,33 @@ from lossgap.numerics.arrays import Columns, Floats, Ints
 
 
 class FittedScorer:
-    """Loss gaps on one fold's rows, as weighted totals of shape (n_groups,)."""
+    """Loss gaps on one fold's rows, as weighted totals by group."""
 
     def __init__(self, fold: FittedFold, loss: Loss[Any], groups: Ints) -> None:
         """`groups` holds the group of each cluster."""
         self.fold, self._loss, self._groups = fold, loss, groups
         self._n_groups, self._own = int(groups.max()) + 1, groups[fold.test.cluster]
+        self._present, self._places = np.unique(self._own, return_inverse=True)
         self._weight = fold.sample.weight[fold.is_test]
         constant = loss.constant(fold.sample.outcome, fold.sample.weight)
         self._baseline = self._losses(np.tile(constant, (1, len(fold.test), 1)))[0]
-        self._full = self._losses(fold.model.predict(fold.test.x)[None])[0]
+        self._full = self._losses(fold.predictions())[0]
 
-    @property
-    def weight(self) -> Floats:
-        return self._total(self._own, np.ones(len(self._own)))
-
-    @property
-    def baseline_loss(self) -> Floats:
-        return self._total(self._own, self._baseline)
+    def losses(self) -> Floats:
+        """The totals of the model's loss, of the baseline's, and of one: shape (3, n_groups)."""
+        by_row = (self._full, self._baseline, np.ones(len(self._own)))
+        return np.vstack([self._total(self._own, values) for values in by_row])
 
     def loss_gaps(self, method: Method, removed: Columns) -> Floats:
+        """Shape (1 + n_own_groups, n_groups): the receivers' totals, and below them the donors',
+        with a row for each group that they gave to.
+        """
         of_mean = method.averages == "predictions"
         if method.uses_sampler:
             batches = self.fold.conditional_draws(removed, are_distinct=of_mean)
         else:
             batches = self.fold.marginal_draws(removed)
-        totals, n_draws = np.zeros(self._n_groups), 0
+        totals, n_draws = np.zeros((1 + len(self._present), self._n_groups)), 0
         for draws in batches:
             restricted = self._loss_of_mean(draws) if of_mean else self._losses(draws.predictions)
             totals += self._shared_out(restricted - self._full, draws.donors)
@@ -54,14 +55,15 @@ class FittedScorer:
         The donors' parts add up to nothing, so they change the error and not the estimate.
         """
         if np.abs(gaps).max() <= ROUNDING * self._baseline.mean():
-            return np.zeros(self._n_groups)
+            return np.zeros(1)
         count = len(gaps)
         if count == 1:
             standing_out = gaps - np.average(gaps[0], weights=self._weight)
         else:
             standing_out = (gaps - gaps.mean(axis=0)) * (count / (count - 1))
-        as_donor = self._total(self._groups[donors], standing_out)
-        return self._total(self._own, gaps.sum(axis=0)) + as_donor
+        pairs = self._places * self._n_groups + self._groups[donors]
+        as_donor = self._total(pairs, standing_out, len(self._present))
+        return np.vstack([self._total(self._own, gaps.sum(axis=0)), as_donor])
 
     def _loss_of_mean(self, draws: Draws) -> Floats:
         """The jackknife's pseudo-value of each draw, for the loss of their mean prediction.
@@ -79,6 +81,8 @@ class FittedScorer:
         test, by_row = self.fold.test, self._loss.influence or self._loss.score
         return by_row(test.outcome, test.weight, predictions)
 
-    def _total(self, groups: Ints, values: Floats) -> Floats:
-        weighted = (self._weight * values).ravel()
-        return np.asarray(np.bincount(groups.ravel(), weighted, self._n_groups), dtype=float)
+    def _total(self, cells: Ints, values: Floats, n_rows: int = 1) -> Floats:
+        totals = np.bincount(
+            cells.ravel(), (self._weight * values).ravel(), n_rows * self._n_groups
+        )
+        return np.asarray(totals, dtype=float).reshape(n_rows, -1)

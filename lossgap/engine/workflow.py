@@ -50,7 +50,7 @@ def workflow(study: Study) -> Generator[Stage[Any, Any], Any, StageOutputs]:
     alone = yield from AloneStage(study).by_item()
     projections = yield from ProjectionStage(study, names).by_item()
     if study.model:
-        scores = yield from FittedScoringStage(study, names, predicted.get("loss", 0)).request()
+        scores = yield from FittedScoringStage(study, names, predicted.get("loss")).request()
     else:
         scores = yield from ScoringStage(study, names).request()
     return StageOutputs(study, samplers, tests, alone, pool_folds(projections), scores)

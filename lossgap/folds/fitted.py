@@ -44,15 +44,17 @@ class FittedFold:
     def test(self) -> Sample:
         return self.sample.take(np.flatnonzero(self.is_test))
 
+    def predictions(self) -> Floats:
+        """Shape (1, n_rows, n_outputs). A column that replaces itself shares the draws' set-up."""
+        return self._predict_with((0,), self.test.x[None, :, :1])
+
     def marginal_draws(self, columns: Columns) -> Iterator[Draws]:
         """The donors are any rows of other clusters, and the same for every set of columns."""
         for batch, count in enumerate(_batches(self.n_draws)):
             donors = self._donors(batch, count) if batch else self._first_donors
             at_once = max(CELLS_AT_ONCE // (len(self.test) * len(columns)), 1)
             predictions = [
-                self._predict_with(
-                    columns, self.sample.x[donors[at : at + at_once, :, None], columns]
-                )
+                self._predict_with(columns, self._values(donors[at : at + at_once], columns))
                 for at in range(0, count, at_once)
             ]
             yield Draws(np.concatenate(predictions), self.sample.cluster[donors])
@@ -84,6 +86,12 @@ class FittedFold:
     @cached_property
     def _first_donors(self) -> Ints:
         return self._donors(0, _batches(self.n_draws)[0])
+
+    def _values(self, donors: Ints, columns: Columns) -> Floats:
+        x = self.sample.x
+        if donors.size < len(x) / 4:
+            return x[donors[..., None], columns]
+        return x[:, columns].take(donors, axis=0)  # from a copy that stays in the cache
 
     def _donors(self, batch: int, count: int) -> Ints:
         rng, lenders = self.seed.at("shuffles", batch).rng(), self.sample

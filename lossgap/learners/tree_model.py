@@ -15,9 +15,9 @@ from lossgap.trees.binning import Binning
 # pair takes up to 9 bytes, so it is kept for the first blocks only.
 PAIRS_PER_BLOCK, BLOCKS_KEPT = 1_000_000, 80
 
-Changes = Callable[[Columns, Bytes], Floats]
-"""From columns and their bins, of shape (n_rows, n_draws, n_replaced), to the change in the sums
-over trees, of shape (n_draws, n_rows, n_outputs)."""
+Resum = Callable[[Columns, Bytes], Floats]
+"""From columns and their bins, of shape (n_rows, n_draws, n_replaced), to the sums over trees, of
+shape (n_draws, n_rows, n_outputs)."""
 
 
 @dataclass(frozen=True)
@@ -35,17 +35,17 @@ class TreeModel(Model):
 
     def replacer(self, x: Floats) -> Replacer:
         bins = self.binning.transform(x)
-        sums, kept = self._sums(bins), dict[object, Changes]()
+        kept = dict[object, Resum]()
 
         def predict_with(columns: Columns, draws: Floats) -> Floats:
             way = self._by_leaf_sets if len(columns) == 1 and self._leaf_sets else self._by_walking
             drawn, parts = self.binning.transform(draws.swapaxes(0, 1), columns), []
             for number, block in enumerate(self._blocks(len(x))):
-                changes = kept.get((way.__name__, number)) or way(bins[block])
+                resum = kept.get((way.__name__, number)) or way(bins[block])
                 if len(kept) < BLOCKS_KEPT:
-                    kept[way.__name__, number] = changes
-                parts.append(changes(columns, drawn[block]))
-            return self.link(sums + np.concatenate(parts, axis=1))
+                    kept[way.__name__, number] = resum
+                parts.append(resum(columns, drawn[block]))
+            return self.link(np.concatenate(parts, axis=1))
 
         return predict_with
 
@@ -74,27 +74,30 @@ class TreeModel(Model):
         leaves = (walking.find_leaves(self.trees, bins[block]) for block in self._blocks(len(bins)))
         return np.vstack([walking.sum_leaves(self.trees, each, self.outputs) for each in leaves])
 
-    def _by_walking(self, bins: Bytes) -> Changes:
+    def _by_walking(self, bins: Bytes) -> Resum:
         leaves = walking.find_leaves(self.trees, bins)
+        sums = walking.sum_leaves(self.trees, leaves, self.outputs)
 
-        def changes(columns: Columns, drawn: Bytes) -> Floats:
+        def resum(columns: Columns, drawn: Bytes) -> Floats:
             place, walkers = places(columns, bins.shape[1]), drawn.reshape(-1, len(columns))
             change = walking.changes(self.trees, bins, leaves, place, walkers, self.outputs)
-            return change.reshape(*drawn.shape[:2], -1).swapaxes(0, 1)
+            return sums + change.reshape(*drawn.shape[:2], -1).swapaxes(0, 1)
 
-        return changes
+        return resum
 
-    def _by_leaf_sets(self, bins: Bytes) -> Changes:
+    def _by_leaf_sets(self, bins: Bytes) -> Resum:
         sets, by_column = self._leaf_sets, bins.T.copy()
         assert sets
         located = leaf_sets.locate(self.trees, sets, by_column)
+        sums = leaf_sets.sum_leaves(self.trees, sets, located[0], self.outputs)
 
-        def changes(columns: Columns, drawn: Bytes) -> Floats:
+        def resum(columns: Columns, drawn: Bytes) -> Floats:
             runs = sets.runs[sets.runs[:, leaf_sets.COLUMN] == columns[0]]
             old, new = by_column[columns[0]], drawn.reshape(drawn.shape[:2])
-            return leaf_sets.changes(self.trees, sets, runs, located, old, new, self.outputs).T
+            change = leaf_sets.changes(self.trees, sets, runs, located, old, new, self.outputs)
+            return sums + change.T
 
-        return changes
+        return resum
 
 
 def places(columns: Columns, n_columns: int) -> Ints:

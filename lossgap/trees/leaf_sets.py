@@ -98,6 +98,18 @@ def locate(trees: Trees, sets: LeafSets, by_column: Bytes) -> tuple[Bytes, Masks
     return home, near
 
 
+@compiled(types.float64[:, ::1](TREES, _SETS, _BYTES, types.int64))
+def sum_leaves(trees: Trees, sets: LeafSets, home: Bytes, outputs: int) -> Floats:
+    """The sum of the values of each row's leaves: shape (n_rows, n_outputs)."""
+    sums = np.zeros((home.shape[1], outputs))
+    for tree in range(len(home)):
+        for k in range(sets.values.shape[1]):
+            values, output = sets.values[tree, k], u(trees.first_output[tree] + k)
+            for row in range(home.shape[1]):
+                sums[row, output] += values[home[tree, row]]
+    return sums
+
+
 @compiled(
     types.float64[:, :, ::1](
         TREES, _SETS, _RUNS, types.Tuple((_BYTES, _WORDS)), types.uint8[::1], _BYTES, types.int64

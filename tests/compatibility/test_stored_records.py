@@ -69,6 +69,11 @@ def test_an_idempotency_key_still_finds_its_job(upgraded):
     assert reply.json()["id"] == repeat["job"]
 
 
+def test_datasets_from_before_their_index_are_listed(upgraded):
+    stored = {key.split(":")[1] for saved in STORES for key in saved["keys"] if ":ds_" in key}
+    assert {each["id"] for each in upgraded.http.get("/v1/datasets").json()["items"]} == stored
+
+
 def test_a_later_format_is_refused(upgraded):
     upgraded.redis.hset(f"lossgap:job_{'9' * 32}", mapping={"format": 99, "owner": "anyone"})
     problem(upgraded.http.get(f"/v1/jobs/job_{'9' * 32}"), 409, "newer_format")

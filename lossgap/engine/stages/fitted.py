@@ -13,7 +13,7 @@ from lossgap.engine.crossfit import ROUNDING
 from lossgap.engine.fitted_scorer import FittedScorer
 from lossgap.engine.stages.scoring import Scores
 from lossgap.folds.fitted import FittedFold
-from lossgap.inference.estimates import LossMeans
+from lossgap.inference.estimates import LossMeans, ratio
 from lossgap.methods import METHODS
 from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.numerics.records import Array, Record
@@ -21,6 +21,7 @@ from lossgap.study import Study
 from lossgap.study.settings import undefined_loss
 
 GROUPS, FEWER_GROUPS, ROWS_FOR_ALL_GROUPS = 100, 40, 4000
+LEAST_KEPT = 0.25  # of a variance, as the estimate of its noise is itself noisy
 ROWS_PER_FOLD, PREDICTIONS_PER_FOLD = 20_000, 200_000
 
 
@@ -45,7 +46,9 @@ class Layout:
         )
         self.per_term = 5e-4 + rows * self.n_draws * per_row
         self.per_term += method.uses_sampler * (1e-3 + 2e-6 * min(len(sample), 50_000))
-        self.per_piece = min(math.ceil(stage.LONGEST_TASK / self.per_term), self.n_terms)
+        # A contrast's terms stay together, since its noise is taken after they are mixed.
+        in_time = math.ceil(stage.LONGEST_TASK / self.per_term)
+        self.per_piece = min(in_time, self.n_terms) if self.contrast.is_identity else self.n_terms
 
     @cached_property
     def groups(self) -> Ints:
@@ -57,6 +60,7 @@ class Layout:
             return self.n_groups
         sample = self._study.sample
         rows = min(ROWS_PER_FOLD, PREDICTIONS_PER_FOLD // sample.outcome.prediction_size)
+        rows //= 1 if self.contrast.is_identity else 10
         for_samplers = self._study.spec.folds if self.method.uses_sampler else 1
         return max(math.ceil(len(sample) / rows), for_samplers)
 
@@ -73,14 +77,18 @@ class Totals(Record):
     method: str
     gaps: dict[int, Array]
     """By the feature's position."""
-    weight: Array
-    baseline_loss: Array
+    noise: dict[int, float]
+    """The squares of what each group gave each other. The chance of those pairings is in the
+    receivers' totals already, so the variance must not count it again in the donors'."""
+    losses: Array
 
 
 class FittedScoringStage(stage.Stage[stage.Values[Totals], Scores]):
     name, part_type, output_type = "fitted", stage.Values[Totals], Scores
 
-    def __init__(self, study: Study, samplers: Mapping[Columns, str], model_loss: float) -> None:
+    def __init__(
+        self, study: Study, samplers: Mapping[Columns, str], model_loss: float | None
+    ) -> None:
         self._study, self._samplers, self._model_loss = study, samplers, model_loss
         self._layouts = {name: Layout(study, name) for name in study.spec.methods}
         self._last: dict[tuple[str, int], FittedScorer | None] = {}
@@ -102,14 +110,16 @@ class FittedScoringStage(stage.Stage[stage.Values[Totals], Scores]):
 
     def combine(self, parts: Iterable[stage.Values[Totals]]) -> Scores:
         sums = {
-            name: np.zeros((len(layout.contrast.features) + 2, layout.n_groups))
+            name: np.zeros((len(layout.contrast.features) + 3, layout.n_groups))
             for name, layout in self._layouts.items()
         }
+        noise = {name: np.zeros(len(each) - 3) for name, each in sums.items()}
         for totals in (each for part in parts for each in part.values):
-            sums[totals.method][-2:] += totals.baseline_loss, totals.weight
+            sums[totals.method][-3:] += totals.losses
             for at, gaps in totals.gaps.items():
                 sums[totals.method][at] += gaps
-        return Scores(estimates={name: [self._means(each)] for name, each in sums.items()})
+                noise[totals.method][at] += totals.noise[at]
+        return Scores(estimates={name: [self._means(sums[name], noise[name])] for name in sums})
 
     def placeholder(self) -> Scores:
         return Scores(estimates={})
@@ -123,12 +133,11 @@ class FittedScoringStage(stage.Stage[stage.Values[Totals], Scores]):
             totals = scorer.loss_gaps(layout.method, term.removed)
             for at, weight in term.weights:
                 gaps[at] = gaps.get(at, 0) + weight * totals
-        is_first = piece.first_term == 0
         return Totals(
             method=piece.method,
-            gaps=gaps,
-            weight=is_first * scorer.weight,
-            baseline_loss=is_first * scorer.baseline_loss,
+            gaps={at: each.sum(axis=0) for at, each in gaps.items()},
+            noise={at: float(np.sum(each[1:] ** 2)) for at, each in gaps.items()},
+            losses=scorer.losses() * (piece.first_term == 0),
         )
 
     def _scorer(self, piece: Piece) -> FittedScorer | None:
@@ -143,14 +152,18 @@ class FittedScoringStage(stage.Stage[stage.Values[Totals], Scores]):
             self._last[key] = FittedScorer(fold, study.loss, layout.groups) if is_defined else None
         return self._last[key]
 
-    def _means(self, sums: Floats) -> LossMeans:
-        """From the groups' gaps, baseline losses and weights, one below the other."""
+    def _means(self, sums: Floats, noise: Floats) -> LossMeans:
+        """From the groups' gaps and `FittedScorer.losses`, one below the other."""
         whole = sums.sum(axis=1, keepdims=True)
         totals = np.hstack([whole, whole - sums] if self._study.has_interval else [whole])
         if not (totals[-1] > 1e-9).all():
             raise undefined_loss(self._study.spec)
         means = (totals[:-1] / totals[-1]).T
-        gap, baseline = means[:, :-1], means[:, -1:]
+        gap, baseline = means[:, :-2], means[:, -1:]
+        loss = means[0, -2] if self._model_loss is None else self._model_loss
+        squares = np.sum((sums[:-3] - gap[0, :, None] * sums[-1]) ** 2, axis=1)
+        kept = np.maximum(1 - np.nan_to_num(ratio(noise, squares)), LEAST_KEPT)
+        gap = gap[0] + (gap - gap[0]) * np.sqrt(kept)
         # In a contrast, a column that the model ignores leaves only rounding error.
         gap[:, np.abs(gap).max(axis=0) <= ROUNDING * baseline[0, 0]] = 0
-        return LossMeans.of_groups(gap, self._model_loss, baseline)
+        return LossMeans.of_groups(gap, loss, baseline)

@@ -1,11 +1,11 @@
 """Calls to a model's server: to listed hosts only, with time-outs and bounded retries."""
 
 import json
-import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
+from time import monotonic, sleep
 from typing import Any, NamedTuple
 
 import httpx
@@ -60,13 +60,13 @@ class Caller:
             is_spent = failures > retries or busy > (MOST_BUSY_REPLIES if content else retries)
             if is_spent or pause > (LONGEST_PAUSE if content else seconds):
                 break
-            time.sleep(pause)
+            sleep(pause)
         return reply
 
     def _send(self, method: str, path: str, content: bytes | None, seconds: float) -> Reply:
         headers = {name: value.get_secret_value() for name, value in self._headers.items()}
         headers |= {"content-type": "application/json", "accept-encoding": "identity"}
-        url, deadline, body = self.url.copy_with(path=path), time.monotonic() + seconds, bytearray()
+        url, deadline, body = self.url.copy_with(path=path), monotonic() + seconds, bytearray()
         try:
             with _client().stream(
                 method, url, content=content, headers=headers, timeout=seconds
@@ -75,7 +75,7 @@ class Caller:
                     body += chunk
                     if len(body) > MOST_BYTES:
                         raise model_failed(f"{self.url.host} answers with more than 64 MiB.")
-                    if time.monotonic() > deadline:
+                    if monotonic() > deadline:
                         raise httpx.ReadTimeout("the reply trickles in")
         except httpx.HTTPError as error:
             return Reply(0, type(error).__name__.encode())

@@ -45,14 +45,14 @@ class ConfidenceLimits:
     """Standard errors and limits, each of shape (n_features,)."""
 
     std_error: Floats
-    freedom: float
+    freedom: float | Floats
     """The degrees of freedom of Student's t."""
     lower: Floats
     upper: Floats
 
     @classmethod
     def around(
-        cls, estimate: Floats, std_error: Floats, freedom: float, level: float
+        cls, estimate: Floats, std_error: Floats, freedom: float | Floats, level: float
     ) -> "ConfidenceLimits":
         margin = special.stdtrit(freedom, (1 + level) / 2) * std_error
         return cls(std_error, freedom, estimate - margin, estimate + margin)

@@ -41,7 +41,7 @@ from lossgap.spec import Spec
 from lossgap_service.api.app import Settings
 from lossgap_service.intake.steps import plan
 spec = {"target": "y", "methods": ["conditional", "breiman_cutler", "zero_coefficient"]}
-plan(Spec(**spec), True, example_csv("williamson_binary").encode(), Settings())
+plan(Spec(**spec), None, True, example_csv("williamson_binary").encode(), Settings())
 sys.exit(" ".join({"lightgbm", "numba", "sklearn"} & sys.modules.keys()) or 0)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,6 +1,7 @@
 """The one Celery task, which does a task of a job in a child process of the worker."""
 
 import logging
+import multiprocessing
 import signal
 import time
 from typing import Any
@@ -41,6 +42,8 @@ def _use_our_logging(**_: Any) -> None:
 @signals.worker_process_init.connect
 def _start_child(**_: Any) -> None:
     signal.signal(SIGNAL, signal.SIG_IGN)
+    # A daemon may have no children, and an ONNX model runs in one. That ends by itself when idle.
+    multiprocessing.current_process().daemon = False
     load_learners()
 
 
