@@ -1,10 +1,11 @@
 """The interface of a caller's model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
 from lossgap.data.sample import Sample
@@ -28,6 +29,8 @@ class Signature:
     n_columns: int | None = None
     classes: list[Label] | None = None
     n_classes: int | None = None
+    input_name: str | None = None
+    """The name of its only input, which may or may not be a column's."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class FittedModel(ABC):
     sha256: str | None = None
     seconds_per_row: float = 3e-6
     """A rough time to predict one row with a replaced column."""
+    picks_columns: bool = False
+    """Without names of its own, it may still take any column of a frame, an identifier too."""
     is_remote: ClassVar[bool] = False
 
     def adapt(self, columns: list[Column]) -> list[Column]:
@@ -90,6 +95,20 @@ def model_mismatch(reason: str) -> InputError:
 
 def model_failed(reason: str) -> InputError:
     return InputError("model_failed", f"model: {reason}")
+
+
+def with_known_gaps(column: Column, labels: Collection[str]) -> Column:
+    """A category whose gaps are a level again, if they were spelt as a label that a model knows."""
+    known = [word for word in column.gap_words if word in labels]
+    if known and len(column.gap_words) > 1:
+        raise model_mismatch(
+            f"it knows {quote(known[0])} as a level of {quote(column.name)}, but that was read as "
+            "a gap among others. List only the true gaps' spellings in read.missing."
+        )
+    if not known:
+        return column
+    values = np.nan_to_num(column.values, nan=len(column.levels))
+    return replace(column, values=values, levels=(*column.levels, *known), gap_words=())
 
 
 def require_numbers(column: Column) -> None:

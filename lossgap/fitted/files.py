@@ -14,7 +14,8 @@ EXPORTS = (
     "Export it instead. LightGBM: model.booster_.save_model('model.txt'). XGBoost: "
     "model.save_model('model.json'). CatBoost: model.save_model('model.onnx', format='onnx'). "
     "scikit-learn: open('model.onnx', 'wb').write(skl2onnx.to_onnx(model, X[:1])"
-    ".SerializeToString()). PyTorch: torch.onnx.export(model, (x,), 'model.onnx', "
+    ".SerializeToString()), with the numbers of X as float32. PyTorch: "
+    "torch.onnx.export(model, (x,), 'model.onnx', "
     "external_data=False). Or pass the object to lossgap.importance as model."
 )
 LIGHTGBM = re.compile(rb"(\xef\xbb\xbf)?\s*tree\r?\n")

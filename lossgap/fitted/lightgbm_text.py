@@ -42,15 +42,16 @@ class LightGbmFile(TreeFile):
         """Deal the lists to columns in order. The deal must be the same from either end."""
         if not self.label_lists:
             return {}
+        typed = [at for at, each in enumerate(columns) if each.levels and not each.is_flag]
         certain = [at for at, each in enumerate(columns) if self._is_category(at, each)]
-        if len(certain) == len(self.label_lists):
-            return dict(zip(certain, self.label_lists, strict=True))
         # Ordered categories are stored as numbers, and a list of codes may have no labels.
-        for places in (certain, range(len(columns))):
+        for places in (certain, typed, sorted({*certain, *typed}), range(len(columns))):
             forwards = self._deal(columns, places, self.label_lists)
             backwards = self._deal(columns, places[::-1], self.label_lists[::-1])
             if forwards == backwards and len(forwards) == len(self.label_lists):
                 return forwards
+        if len(certain) == len(self.label_lists):  # though many of their levels are new
+            return dict(zip(certain, self.label_lists, strict=True))
         raise model_mismatch(
             "its lists of categories cannot be matched to the table's columns. Check their levels, "
             "or make the columns that were categories in training categorical in read.types."

@@ -32,6 +32,7 @@ class PythonModel(FittedModel):
     def __init__(self, model: Any, source: object) -> None:
         self._model, self._source = model, source
         self.signature = _signature(model)
+        self.picks_columns = self.signature.n_columns is None
 
     def adapt(self, columns: list[Column]) -> list[Column]:
         return without_merged_cells(self._source, columns)
@@ -44,11 +45,14 @@ class PythonModel(FittedModel):
         model, rows = self._model, frames.build(columns)
         if self.signature.n_columns and self.signature.columns is None:
             rows = rows.to_numpy()  # as it was fitted
-        if _is_from(model, "xgboost", "Booster"):
-            return model.inplace_predict(rows)
-        if wanted.classes and hasattr(model, "predict_proba"):
-            return model.predict_proba(rows)
-        return model.predict(rows) if hasattr(model, "predict") else model(rows)
+        try:
+            if _is_from(model, "xgboost", "Booster"):
+                rows = sys.modules["xgboost"].DMatrix(rows, enable_categorical=True)
+            if wanted.classes and hasattr(model, "predict_proba"):
+                return model.predict_proba(rows)
+            return model.predict(rows) if hasattr(model, "predict") else model(rows)
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            raise model_failed(f"it raised {type(error).__name__}: {error}") from error
 
 
 def from_object(model: Any, source: object) -> FittedModel:
@@ -86,7 +90,9 @@ def _as_trees(model: Any) -> TreeFile | None:
 
 
 def _signature(model: Any) -> Signature:
-    given = (getattr(model, name, None) for name in NAMES)
+    steps = [step for _, step in getattr(model, "steps", []) if step not in (None, "passthrough")]
+    first = steps[0] if steps else model
+    given = (getattr(first, name, None) for name in NAMES)
     names = next(
         (list(map(str, each)) for each in given if isinstance(each, list | np.ndarray)), []
     )
@@ -98,7 +104,7 @@ def _signature(model: Any) -> Signature:
     return Signature(
         task="classification" if classes else "regression" if hasattr(model, "fit") else None,
         columns=None if are_made_up else names,
-        n_columns=len(names) or getattr(model, "n_features_in_", 0) or None,
+        n_columns=len(names) or getattr(first, "n_features_in_", 0) or None,
         classes=None if is_encoded else classes or None,
         n_classes=len(classes) or None,
     )

@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,8 +13,9 @@ from lossgap.fitted import onnx_process
 from lossgap.fitted.base import FittedModel, Wanted, model_failed, unreadable_model
 from lossgap.fitted.opaque import Opaque
 from lossgap.fitted.tensors import Tensor, adapt_to, fill, signature_of
+from lossgap.fitted.tree_file import exponential
 from lossgap.io import Column
-from lossgap.io.coding import Coding, canonical
+from lossgap.io.coding import Coding
 from lossgap.learners.model import Model, probabilities_from
 from lossgap.numerics.threads import ONE_THREAD
 
@@ -32,7 +33,6 @@ class OnnxFile(FittedModel):
         self._data, self.seconds_per_row = data, 2e-6 + 1e-11 * len(data)
         self._graph = graph = self._call(SECONDS_TO_LOAD, unreadable_model, onnx_process.describe)
         self._inputs = [Tensor(*each) for each in graph.inputs]
-        self._spellings: dict[object, str] = {canonical(word): word for word in graph.words}
         is_classifier = graph.width > 1 or graph.is_classifier
         self.signature = replace(
             signature_of(self._inputs),
@@ -49,16 +49,17 @@ class OnnxFile(FittedModel):
         return adapt_to(self._inputs, columns)
 
     def bind(self, codings: Sequence[Coding], wanted: Wanted) -> Model:
-        return Opaque(self._answer, codings, wanted, ROWS_AT_ONCE)
+        output = self._graph.labels if wanted.takes_labels else None
+        return Opaque(
+            partial(self._answer, output or self._graph.output), codings, wanted, ROWS_AT_ONCE
+        )
 
-    def _answer(self, columns: list[Column]) -> Any:
-        # A tensor of text has no gaps. scikit-learn's encoders name them, and imputers take "".
-        gap = next((word for word in ("nan", "None") if word in self._spellings), "")
-        feed = fill(self._inputs, columns, self._spellings, gap)
-        answer = self._call(SECONDS_TO_PREDICT, model_failed, onnx_process.predict, feed)
+    def _answer(self, output: str, columns: list[Column]) -> Any:
+        feed = fill(self._inputs, columns, has_nulls=False)
+        answer = self._call(SECONDS_TO_PREDICT, model_failed, onnx_process.predict, output, feed)
         if self._graph.gives_scores and answer.shape[1] > 1 and np.isfinite(answer).all():
             return probabilities_from(answer.astype(float))
-        return answer
+        return exponential(answer.astype(float)) if self._graph.gives_logarithms else answer
 
     def _call(
         self, seconds: int, error: Callable[[str], Exception], step: Callable[..., T], *given: Any

@@ -16,7 +16,13 @@ LONGEST_CALL = 180  # seconds, for when the parent has died and cannot end this 
 DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 LOOPS = ("Loop", "Scan", "SequenceMap")
 SCORES = ("Gemm", "MatMul", "Add", "LogSoftmax")  # a network that ends so has had no softmax
+CATBOOST_LOG_LINK = re.compile(
+    r'"loss_function"\s*:\s*(\{(?:[^{}]|\{[^{}]*\})*?"type"\s*:\s*)?"(Poisson|Tweedie)'
+)
 UNCHANGING = ("Identity", "Cast", "Reshape", "Squeeze", "Flatten")
+
+Input = tuple[str, str, tuple[int | None, ...], tuple[str, ...]]
+"""The fields of a `Tensor`, whose module this process is spared."""
 
 _file = [b""]
 
@@ -28,15 +34,16 @@ class OnnxError(Exception):
 class Graph(NamedTuple):
     """What a graph takes and gives."""
 
-    inputs: list[tuple[str, str, tuple[int | None, ...]]]
+    inputs: list[Input]
     output: str
+    labels: str | None
+    """The output with a classifier's predicted class."""
     width: int
     classes: list[Any] | None
     is_classifier: bool
     is_regressor: bool
     gives_scores: bool
-    words: list[str]
-    """The categories that its encoders know."""
+    gives_logarithms: bool
 
 
 def start(data: bytes) -> None:
@@ -55,11 +62,11 @@ def describe() -> Graph:
         return _load()[1]
 
 
-def predict(feed: dict[str, Any]) -> Any:
+def predict(output: str, feed: dict[str, Any]) -> Any:
     """The output, in shape (n_rows, width)."""
     with _guarded("ONNX Runtime failed on the table's rows"):
         session, graph = _load()
-        return _run(session, graph.output, feed, graph.inputs[0][2][0])
+        return _run(session, output, feed, graph.inputs[0][2][0])
 
 
 @contextmanager
@@ -84,13 +91,13 @@ def _load() -> tuple[Any, Graph]:
     onnxruntime.disable_telemetry_events()
     model = onnx.ModelProto.FromString(_file[0])
     _refuse_unsafe(model)
-    output = _expose_output(model.graph)
+    classes, output = _classes(model.graph), _expose_output(model.graph)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     session = onnxruntime.InferenceSession(
         model.SerializeToString(), options, ["CPUExecutionProvider"]
     )
-    return session, _graph(model.graph, session, output)
+    return session, _graph(model, session, output, classes)
 
 
 def _refuse_unsafe(message: Any) -> None:
@@ -112,51 +119,63 @@ def _expose_output(graph: Any) -> str:
     """The name of the probabilities, or else of the first numbers. A ZipMap is passed over, since
     it only wraps each row in a slow dictionary.
     """
-    from onnx import TensorProto, helper
+    from onnx import TensorProto, ValueInfoProto
 
-    for node in graph.node:
-        if node.op_type == "ZipMap":
-            graph.output.append(helper.make_tensor_value_info("_shares", TensorProto.FLOAT, None))
-            graph.node.append(helper.make_node("Identity", node.input, ["_shares"]))
-            return "_shares"
+    for node in (node for node in graph.node if node.op_type == "ZipMap"):
+        for wrapped in [each for each in graph.output if each.name in node.output]:
+            graph.output.remove(wrapped)
+        node.op_type, node.domain = "Identity", ""
+        del node.attribute[:]
+        graph.output.append(ValueInfoProto(name=node.output[0]))
+        return str(node.output[0])
     floats = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
     numbers = [each.name for each in graph.output if each.type.tensor_type.elem_type in floats]
     return str(max(numbers, key=lambda name: "prob" in name.lower(), default=graph.output[0].name))
 
 
-def _graph(graph: Any, session: Any, output: str) -> Graph:
-    fed = {each.name for each in session.get_inputs()}
-    inputs = [_input(each) for each in graph.input if each.name in fed]
+def _graph(model: Any, session: Any, output: str, classes: list[Any] | None) -> Graph:
+    graph, fed = model.graph, {each.name for each in session.get_inputs()}
+    inputs = [_input(each, graph) for each in graph.input if each.name in fed]
     zeros = {
         name: np.full([size or 1 for size in shape], "" if kind == "object" else 0, kind)
-        for name, kind, shape in inputs
+        for name, kind, shape, _ in inputs
     }
     shape = next(each.shape for each in session.get_outputs() if each.name == output)
     try:
         width = _run(session, output, zeros, inputs[0][2][0]).shape[1]
     except Exception:  # an encoder may refuse an unknown category
         width = shape[1] if len(shape) == 2 and isinstance(shape[1], int) else 0
-    classes, last = _classes(graph), _last_operator(graph, output)
+    last = _last_operator(graph, output)
+    labels = (
+        each.name for each in session.get_outputs() if "int" in each.type or "str" in each.type
+    )
+    settings = "".join(each.value for each in model.metadata_props if each.key == "params")
     return Graph(
         inputs,
         output,
+        next(labels, None) if classes else None,
         width or len(classes or [0]),
         classes,
         is_classifier=bool(classes) or last == "Sigmoid",
         is_regressor=last.endswith("Regressor"),
         gives_scores=not classes and last in SCORES,
-        words=[word.decode() for word in _attribute(graph, "cats_strings", "keys_strings")],
+        gives_logarithms=bool(CATBOOST_LOG_LINK.search(settings)),
     )
 
 
-def _input(value: Any) -> tuple[str, str, tuple[int | None, ...]]:
+def _input(value: Any, graph: Any) -> Input:
     from onnx import helper
 
     tensor = value.type.tensor_type
     if not 1 <= len(tensor.shape.dim) <= 2:
         raise OnnxError(f"its input {value.name[:60]!r} is neither a column nor a matrix.")
     shape = tuple(max(size.dim_value, 0) or None for size in tensor.shape.dim)
-    return value.name, helper.tensor_dtype_to_np_dtype(tensor.elem_type).name, shape
+    return (
+        value.name,
+        helper.tensor_dtype_to_np_dtype(tensor.elem_type).name,
+        shape,
+        _words(graph, value.name),
+    )
 
 
 def _classes(graph: Any) -> list[Any] | None:
@@ -174,9 +193,16 @@ def _classes(graph: Any) -> list[Any] | None:
     return [label.decode() if isinstance(label, bytes) else label for label in labels]
 
 
-def _attribute(graph: Any, *names: str) -> list[bytes]:
-    found = (each for node in graph.node for each in node.attribute if each.name in names)
-    return [word for attribute in found for word in attribute.strings]
+def _words(graph: Any, name: str) -> tuple[str, ...]:
+    """The categories of the encoders that an input flows into."""
+    reached, words = {name}, []
+    for node in (node for node in graph.node if reached & set(node.input)):
+        reached |= set(node.output)
+        lists = (
+            each.strings for each in node.attribute if each.name in ("cats_strings", "keys_strings")
+        )
+        words += [word.decode() for each in lists for word in each]
+    return tuple(words)
 
 
 def _last_operator(graph: Any, output: str) -> str:

@@ -1,13 +1,13 @@
 """The typed inputs that ONNX graphs and inference servers declare, and columns as those."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lossgap.errors import quote
-from lossgap.fitted.base import Signature, model_mismatch, require_numbers
+from lossgap.fitted.base import Signature, model_mismatch, require_numbers, with_known_gaps
 from lossgap.io import Column
 from lossgap.io.coding import as_category, as_numbers, by_level, canonical
 
@@ -20,6 +20,8 @@ class Tensor(NamedTuple):
     """Its name in numpy."""
     shape: tuple[int | None, ...]
     """Rows come first. None stands for any size."""
+    words: tuple[str, ...] = ()
+    """The categories that the model's encoders know for it."""
 
     @property
     def width(self) -> int | None:
@@ -31,7 +33,8 @@ def signature_of(inputs: Sequence[Tensor]) -> Signature:
     widths = [each.width for each in inputs]
     if len(inputs) > 1 and set(widths) <= {1, None}:
         return Signature(columns=[each.name for each in inputs], n_columns=len(inputs))
-    return Signature(n_columns=None if None in widths else sum(filter(None, widths)))
+    n_columns = None if None in widths else sum(filter(None, widths))
+    return Signature(n_columns=n_columns, input_name=inputs[0].name if n_columns == 1 else None)
 
 
 def adapt_to(inputs: Sequence[Tensor], columns: list[Column]) -> list[Column]:
@@ -39,27 +42,31 @@ def adapt_to(inputs: Sequence[Tensor], columns: list[Column]) -> list[Column]:
     for tensor, own in _shares(inputs, columns):
         for column in own:
             _check(tensor, column)
-            adapted.append(as_category(column) if tensor.dtype == TEXT else column)
+            is_text = tensor.dtype == TEXT
+            adapted.append(
+                with_known_gaps(as_category(column), tensor.words) if is_text else column
+            )
     return adapted
 
 
 def fill(
-    inputs: Sequence[Tensor],
-    columns: Sequence[Column],
-    spellings: Mapping[object, str],
-    gap: str | None,
+    inputs: Sequence[Tensor], columns: Sequence[Column], has_nulls: bool
 ) -> dict[str, NDArray[Any]]:
-    """Each input's array. Text takes the model's own spelling, by its canonical form."""
+    """Each input's array. Text takes the model's own spelling."""
 
-    def values(column: Column, dtype: str) -> Any:
-        if dtype != TEXT:
+    def values(column: Column, tensor: Tensor) -> Any:
+        if tensor.dtype != TEXT:
             return as_numbers(column)
-        return by_level(column, [spellings.get(canonical(x), x) for x in column.levels], gap)
+        exact, alike = set(tensor.words), {canonical(word): word for word in tensor.words}
+        # Without nulls, scikit-learn's imputers take an empty text, and its encoders name gaps.
+        gap = None if has_nulls else next((w for w in ("", "nan", "None") if w in exact), "")
+        levels = [x if x in exact else alike.get(canonical(x), x) for x in column.levels]
+        return by_level(column, levels, gap)
 
     arrays = {}
     for tensor, own in _shares(inputs, columns):
         with np.errstate(over="ignore"):  # as the caller's own cast would
-            matrix = np.column_stack([values(c, tensor.dtype) for c in own]).astype(tensor.dtype)
+            matrix = np.column_stack([values(c, tensor) for c in own]).astype(tensor.dtype)
         arrays[tensor.name] = matrix if len(tensor.shape) > 1 else matrix[:, 0]
     return arrays
 
@@ -74,8 +81,13 @@ def _shares(
         start += width
 
 
+def _knows_dates(tensor: Tensor, column: Column) -> bool:
+    """Whether the model spells dates as we do."""
+    return bool(set(as_category(column).levels) & set(tensor.words))
+
+
 def _check(tensor: Tensor, column: Column) -> None:
-    if tensor.dtype == TEXT and column.type == "date":
+    if tensor.dtype == TEXT and column.type == "date" and not _knows_dates(tensor, column):
         raise model_mismatch(
             f"it takes {quote(column.name)} as text. Make the column categorical in read.types."
         )

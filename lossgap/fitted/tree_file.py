@@ -9,7 +9,14 @@ import numpy as np
 from scipy import special
 
 from lossgap.errors import listing, quote
-from lossgap.fitted.base import FittedModel, Signature, Wanted, model_mismatch, require_numbers
+from lossgap.fitted.base import (
+    FittedModel,
+    Signature,
+    Wanted,
+    model_mismatch,
+    require_numbers,
+    with_known_gaps,
+)
 from lossgap.fitted.ensemble import Ensemble
 from lossgap.io import Column
 from lossgap.io.coding import Coding, as_category, as_numbers, by_level, canonical
@@ -44,7 +51,8 @@ class TreeFile(FittedModel):
         for at, column in enumerate(columns):
             if at not in labels:
                 require_numbers(column)
-            adapted.append(as_category(column) if at in labels or at in self.coded else column)
+            column = as_category(column) if at in labels or at in self.coded else column
+            adapted.append(with_known_gaps(column, labels.get(at, ())))
         for at, known in labels.items():
             levels = adapted[at].levels
             if levels and np.isnan(codes_of(levels, known)).all():

@@ -22,11 +22,16 @@ def categorical_column(text: TextColumn, missing_elsewhere: Collection[str]) -> 
     levels = text.distinct.filter(pl.Series(~absent))
     positions = np.where(absent, np.nan, np.cumsum(~absent) - 1.0)
     truths = _truths(levels)
+    words = text.words_for(absent)
     if truths is None:
-        return Column(text.name, "categorical", positions[text.codes], tuple(levels))
+        return Column(
+            text.name, "categorical", positions[text.codes], tuple(levels), gap_words=words
+        )
     positions[~absent] = truths
     labels = (levels[truths.index(False)], levels[truths.index(True)])
-    return Column(text.name, "categorical", positions[text.codes], labels, is_flag=True)
+    return Column(
+        text.name, "categorical", positions[text.codes], labels, is_flag=True, gap_words=words
+    )
 
 
 def _absent(text: TextColumn, missing_elsewhere: Collection[str]) -> Flags:

@@ -1,5 +1,6 @@
 """The way back from a sample's numbers to the values that the user knows."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -57,12 +58,13 @@ def as_plain_values(column: Column) -> NDArray[Any]:
     """The values in the types that a data frame read from the file would have."""
     if column.type == "date":
         return np.round(column.values * MICROSECONDS_A_DAY).astype("datetime64[us]")
-    if column.is_flag and column.levels[1].lower() == "true" and not column.missing:
-        return column.values.astype(bool)
-    if column.levels:
+    if column.is_flag and column.levels[1].lower() == "true":
+        return by_level(column, [False, True], None).astype(object if column.missing else bool)
+    is_text = column.is_flag or any(re.match(r"0\d", level) for level in column.levels)
+    if is_text or (numbers := as_numbers(column)) is None:
         return by_level(column, column.levels, None)
-    is_whole = (column.values == np.clip(column.values.round(), -(2**53), 2**53)).all()
-    return column.values.astype(np.int64) if is_whole else column.values
+    is_whole = (numbers == np.clip(numbers.round(), -(2**53), 2**53)).all()
+    return numbers.astype(np.int64) if is_whole else numbers
 
 
 def by_level(column: Column, values: Sequence[object], missing: object) -> NDArray[Any]:

@@ -182,7 +182,8 @@ def _from_text(
         if kind == "date":
             return Column(text.name, kind, _dates(text, conventions, options.day_first)[text.codes])
         values = _numbers(text, conventions, options.decimal)[text.codes]
-        return _numeric(text.name, values, options, text.locate)
+        column = _numeric(text.name, values, options, text.locate)
+        return replace(column, gap_words=text.words_for(text.absent))
     except InputError as error:
         return replace(categorical_column(text, conventions.missing), error=error)
 

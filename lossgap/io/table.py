@@ -25,6 +25,8 @@ class Column:
     is_row_names: bool = False
     error: InputError | None = None
     """Why the column cannot be read safely. It only matters if the column is used."""
+    gap_words: tuple[str, ...] = ()
+    """How its gaps were spelt, unless the user listed the spellings."""
 
     @property
     def missing(self) -> int:

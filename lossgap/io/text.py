@@ -59,6 +59,10 @@ class TextColumn:
             return self.among({"", *self.missing})
         return self.distinct.str.to_lowercase().is_in(["", *USUAL_MISSING]).to_numpy()
 
+    def words_for(self, absent: Flags) -> tuple[str, ...]:
+        """The spellings of these cells, if it was we who took them for gaps."""
+        return tuple(self.distinct.filter(pl.Series(absent))) if self.missing is None else ()
+
     @cached_property
     def present(self) -> pl.Series:
         """The plain cells, null where missing."""

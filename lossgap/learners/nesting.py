@@ -45,6 +45,11 @@ def is_fitted(estimator: Any) -> bool:
     return True
 
 
+def selects_columns(estimator: Any) -> bool:
+    """Whether it holds a ColumnTransformer."""
+    return any(hasattr(part, "transformers") for part in parts(estimator))
+
+
 def is_column_blind(estimator: Any) -> bool:
     """Whether it surely treats all columns alike: no parameter could name one or give its place."""
 

@@ -21,7 +21,7 @@ from lossgap.learners.base import Learner
 from lossgap.learners.boosting import GradientBoosting
 from lossgap.learners.estimator import EstimatorLearner
 from lossgap.learners.model import Model
-from lossgap.learners.nesting import is_column_blind, package_of, parts
+from lossgap.learners.nesting import is_column_blind, package_of, parts, selects_columns
 from lossgap.numerics.arrays import Floats
 
 ROWS_IN_TRIAL = 1000
@@ -63,6 +63,10 @@ class OwnEstimator(EstimatorLearner):
     refusal: str | None = Field(None, exclude=True)
     """What it said to a frame, if its columns then had to be moved."""
 
+    @property
+    def picks_columns(self) -> bool:
+        return selects_columns(self.estimator)
+
     def check(self, outcome: Outcome) -> None:
         from sklearn.base import is_classifier
 
@@ -87,7 +91,7 @@ class OwnEstimator(EstimatorLearner):
         filler = None if is_blind else _filler(sample.x)
         frames = Frames(FrameBuilder(self.source, columns), codings, filler)
         by_frame = by_matrix.model_copy(update={"frames": frames})
-        if any(hasattr(part, "transformers") for part in parts(self.estimator)):
+        if self.picks_columns:
             return by_frame
         if (refusal := by_frame._trial(sample)) is None or by_matrix._trial(sample):
             return by_frame

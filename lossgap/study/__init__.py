@@ -110,7 +110,9 @@ def make_study(
     if model:
         fitted.check_spec(spec, own_learner is not None)
     learners = {} if model else settings.choose_learners(spec, own_learner)
-    roles = assign_roles(table, spec, model)
+    roles = assign_roles(
+        table, spec, model, any(it.picks_columns for it in (model, own_learner) if it)
+    )
     target = (
         fitted.read_target_for(model.signature, roles, spec) if model else read_target(roles, spec)
     )

@@ -71,10 +71,12 @@ def in_sorted_order(labels: Sequence[str]) -> list[str]:
 def _classes(signature: Signature, seen: Sequence[str], column: Column) -> list[str]:
     """The model's classes, spelt as the table spells them. Some may have no row.
 
-    A model that stores none was trained on the positions of the classes in sorted order.
+    A model that stores none, or only 0, 1, ... for a target of text, was
+    trained on the positions of the classes in sorted order.
     """
     count = signature.n_classes or len(seen)
-    if signature.classes is None and count == len(seen):
+    are_positions = signature.classes == list(range(count)) and as_numbers(column) is None
+    if (signature.classes is None or are_positions) and count == len(seen):
         return in_sorted_order(seen)
     own = signature.classes or range(count)
     spelling = {canonical(label): label for label in seen}
@@ -95,7 +97,9 @@ def check_predictions(ours: Floats, roles: Roles, target: Target) -> None:
     """Refuse predictions, of shape (n_rows, n_outputs), that are not the caller's own."""
     column = roles.special["prediction"]
     column = replace(column, values=column.values[roles.rows])
-    if len(target.labels) > 2 or (column.levels and as_numbers(column) is None):
+    levels = {canonical(level) for level in as_category(column).levels[:200]}
+    are_classes = bool(target.labels) and levels <= {canonical(label) for label in target.labels}
+    if target.labels and (are_classes or len(target.labels) > 2 or as_numbers(column) is None):
         shown, differs = _compare_classes(ours, column, target.labels)
     else:
         later = target.labels.index(in_sorted_order(target.labels)[-1]) if target.labels else 0
@@ -120,8 +124,8 @@ def _compare_classes(
 
 
 def _differs(ours: Floats, column: Column) -> Flags:
-    theirs = as_numbers(column)
-    assert theirs is not None
+    if (theirs := as_numbers(column)) is None:
+        return np.ones(len(ours), dtype=bool)
     known = theirs[~np.isnan(theirs)]
     steps = (10.0**-digits for digits in range(12) if (known == known.round(digits)).all())
     # Rounding is allowed for, unless it is so coarse that it would hide another model.

@@ -18,8 +18,22 @@ SPELLINGS: tuple[Callable[[str], str], ...] = (
 )
 
 
-def by_name(names: Sequence[str], table: Table, barred: dict[str, str]) -> list[Column]:
-    """The columns in the model's order. `barred` gives the field that takes a column away."""
+def columns_of(
+    signature: Signature, table: Table, barred: dict[str, str], *choices: list[Column]
+) -> list[Column]:
+    """The model's columns in its order. `barred` gives the field that takes a column away, and a
+    model without names takes the first of the `choices` that fits.
+    """
+    if signature.columns:
+        return _by_name(signature.columns, table, barred)
+    spell, name = SPELLINGS[2], signature.input_name
+    named = [column for column in choices[0] if name and spell(column.name) == spell(name)]
+    if not (columns := named or _by_position(signature, *choices)):
+        raise InputError("no_features", "No column is left for the model. Check exclude.")
+    return columns
+
+
+def _by_name(names: Sequence[str], table: Table, barred: dict[str, str]) -> list[Column]:
     indexes: list[dict[str, list[Column]]] = [defaultdict(list) for _ in SPELLINGS]
     for index, spell in zip(indexes, SPELLINGS, strict=True):
         for column in table.columns:
@@ -50,8 +64,7 @@ def by_name(names: Sequence[str], table: Table, barred: dict[str, str]) -> list[
     return columns
 
 
-def by_position(signature: Signature, *choices: list[Column]) -> list[Column]:
-    """The first choice of columns that is as wide as a model without names."""
+def _by_position(signature: Signature, *choices: list[Column]) -> list[Column]:
     for columns in choices:
         if signature.n_columns in (None, len(columns)):
             return columns

@@ -10,7 +10,7 @@ from lossgap.io import Column, Table
 from lossgap.io.table import refuse_unusable
 from lossgap.numerics.arrays import Ints
 from lossgap.spec import Spec
-from lossgap.study.matching import by_name, by_position
+from lossgap.study.matching import columns_of
 
 DISTINCT_SHARE_OF_AN_IDENTIFIER = 0.95
 SPECIAL_FIELDS = ("event", "cluster", "time_order", "weight", "holdout", "prediction")
@@ -44,7 +44,10 @@ class Roles:
         }
 
 
-def assign_roles(table: Table, spec: Spec, fitted: FittedModel | None = None) -> Roles:
+def assign_roles(
+    table: Table, spec: Spec, fitted: FittedModel | None = None, keeps_identifiers: bool = False
+) -> Roles:
+    """Identifiers are kept for the caller's code if that picks its columns from a frame."""
     target = table.column(spec.target, "target")
     exclude = exact_names(table, spec.exclude, "exclude")
     include = exact_names(table, spec.include, "include")
@@ -59,21 +62,18 @@ def assign_roles(table: Table, spec: Spec, fitted: FittedModel | None = None) ->
 
     unavailable = {*exclude, *(names[0] for names in taken.values())}
     candidates = [column for column in table.columns if column.name not in unavailable]
-    identifiers = [c for c in candidates if c.name not in include and is_identifier(c)]
-    left_out = {column.name for column in identifiers}
-    model = [column for column in candidates if column.name not in left_out]
-    if fitted and fitted.signature.columns:
+    model = [
+        c for c in candidates if keeps_identifiers or c.name in include or not is_identifier(c)
+    ]
+    if fitted:
         barred = dict.fromkeys(exclude, "exclude") | {
             taken[f][0]: f for f in NO_INPUTS if f in taken
         }
-        model = by_name(fitted.signature.columns, table, barred)
-    elif fitted:
-        model = by_position(fitted.signature, model, candidates)
-    if fitted and model:
-        model, used = fitted.adapt(model), {column.name for column in model}
-        identifiers = (
-            [] if fitted.signature.columns else [c for c in identifiers if c.name not in used]
-        )
+        model = fitted.adapt(columns_of(fitted.signature, table, barred, model, candidates))
+    used, is_named = {column.name for column in model}, fitted and fitted.signature.columns
+    identifiers = [
+        c for c in candidates if not is_named and c.name not in used and is_identifier(c)
+    ]
     refuse_unusable([target, *special.values(), *model])
     if not model:
         raise InputError(

@@ -12,7 +12,7 @@ from lossgap.fitted.base import FittedModel, Signature, Wanted, model_failed
 from lossgap.fitted.endpoints.calling import Caller
 from lossgap.fitted.opaque import Opaque
 from lossgap.io import Column
-from lossgap.io.coding import Coding, as_plain_values, by_level
+from lossgap.io.coding import Coding, as_numbers, as_plain_values
 from lossgap.learners.model import Model
 
 
@@ -47,8 +47,8 @@ def json_values(column: Column, dtype: str) -> list[Any]:
         moments = as_plain_values(column)
         return json_list(np.where(np.isnat(moments), None, moments.astype(str)))  # type: ignore[call-overload]
     if dtype == "object":
-        return json_list(by_level(column, column.levels, None))
-    return json_list(column.values.astype(dtype))
+        return json_list(as_plain_values(column))
+    return json_list(np.asarray(as_numbers(column)).astype(dtype))
 
 
 def json_list(values: NDArray[Any]) -> list[Any]:

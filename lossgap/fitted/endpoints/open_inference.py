@@ -49,7 +49,7 @@ class OpenInference(RemoteModel):
 
     def ask(self, columns: list[Column], types: list[str], wanted: Wanted) -> NDArray[Any]:
         if self._inputs:
-            arrays = fill(self._inputs, columns, {}, None)
+            arrays = fill(self._inputs, columns, has_nulls=True)
             inputs = [
                 _input(name, a.dtype.name, a.shape, json_list(a)) for name, a in arrays.items()
             ]

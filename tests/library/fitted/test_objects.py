@@ -60,7 +60,8 @@ def test_a_function_gets_the_callers_kind_of_frame_and_its_types():
         seen.append(rows)
         return np.zeros(len(rows))
 
-    score(frame.assign(y=y), model, methods=["permutation", "conditional"])
+    score(frame.assign(y=y), model)
+    score(frame.assign(y=y), model, methods="conditional")
     pd.testing.assert_frame_equal(seen[0], frame.reset_index(drop=True))
     assert all(each.dtypes.equals(frame.dtypes) for each in seen)
     seen.clear()
@@ -111,6 +112,7 @@ def test_a_classifier_without_probabilities_has_only_an_error_rate():
     ("model", "y", "reason"),
     [
         (LinearRegression(), Y, "not fitted"),
+        (lambda x: x["e"], Y, "raised KeyError"),
         (3, Y, "got int"),
         ("nowhere.txt", Y, "cannot read"),
         (lambda x: [0], Y, "answered 300 rows with"),
@@ -123,6 +125,11 @@ def test_a_classifier_without_probabilities_has_only_an_error_rate():
 def test_bad_models_are_named(model, y, reason):
     with pytest.raises(InputError, match=reason):
         score(X.assign(y=y), model)
+
+
+def test_a_function_may_use_an_identifier():
+    table = X.assign(name=[f"{'Mr' if y > 0 else 'Ms'} {at}" for at, y in enumerate(Y)], y=Y)
+    assert rows_of(score(table, lambda x: 4 * x.name.str.startswith("Mr") - 2))["name"].lower > 0
 
 
 def test_text_is_never_taken_for_a_models_codes():

@@ -5,10 +5,15 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from pytest import approx
 from scipy.special import expit, softmax
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.impute import SimpleImputer
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
 
 from lossgap import InputError
 from lossgap.fitted import onnx_file
@@ -94,6 +99,35 @@ def test_networks_that_end_in_scores_or_a_sigmoid_or_take_a_fixed_batch():
     assert our_predictions(ROWS.assign(y=ROWS.a > 0), one)[0][:, 1] == approx(expit(scores[:, 0]))
     with pytest.raises(InputError, match="gaps in 'b'"):
         score(ROWS.assign(b=ROWS.b.mask(ROWS.a > 1), y=ROWS.a > 0), one)
+
+
+def test_each_input_has_its_own_words_and_gaps():
+    x = pd.DataFrame(
+        {"filled": ["a", "", "b"] * 20, "named": ["u", np.nan, "v", "NA"] * 15}, dtype=object
+    )
+    filled = make_pipeline(
+        SimpleImputer(missing_values="", strategy="most_frequent"), OneHotEncoder()
+    )
+    columns = make_column_transformer((filled, ["filled"]), (OneHotEncoder(), ["named"]))
+    model = make_pipeline(columns, Ridge()).fit(x, ROWS.a)
+    ours, _ = our_predictions(as_file(x, ROWS.a), to_onnx(model, x))
+    assert ours[:, 0] == approx(model.predict(x), abs=1e-5)
+
+
+def test_one_named_input_and_a_classifier_without_probabilities():
+    model = LinearSVC().fit(ROWS[["b"]], ROWS.b + ROWS.a > 0)
+    table = ROWS.assign(y=ROWS.b + ROWS.a > 0)
+    result = score(table, to_onnx(model, ROWS[["b"]]), loss="error_rate")
+    assert result.methods[0].model.loss == approx(1 - model.score(ROWS[["b"]], table.y))
+
+
+def test_catboosts_poisson_scores_are_logarithms():
+    model = onnx.load_from_string(
+        graph(node("MatMul", "x w", "y"), constants={"w": WEIGHTS[:, :1]})
+    )
+    helper.set_model_props(model, {"params": '{"loss_function":{"params":{},"type":"Poisson"}}'})
+    ours, _ = our_predictions(ROWS.assign(y=ROWS.a), model.SerializeToString())
+    assert ours == approx(np.exp(ROWS.to_numpy() @ WEIGHTS[:, :1]), rel=1e-5)
 
 
 def external():

@@ -172,6 +172,25 @@ def test_labels_that_xgboost_lost_beyond_repair():
     assert our_predictions(x.assign(y=y), model)[0][:, 0] == approx(model.predict(x))
 
 
+@pytest.mark.parametrize("word", ["NA", "?", "n/a"])
+def test_a_word_for_gaps_that_the_model_knows_is_a_level(word):
+    x, y = shops(towns=["Cork", word, "Bath"])
+    x["town"] = x.town.fillna("Cork")
+    model = lgb.LGBMRegressor(**LGB).fit(x, y)
+    check(text_of(model), model.predict(x), x)
+    if word != "NA":  # which beside empty cells is read as a level anyway
+        with pytest.raises(InputError, match=r"read\.missing"):
+            score(as_file(*shops(towns=["Cork", word, "Bath"])), text_of(model))
+
+
+def test_a_list_of_labels_goes_to_the_column_that_it_fits():
+    x, y = shops()
+    x = pd.DataFrame({"code": x.town.cat.codes + 1, "grade": x.floor.cat.codes + 1})
+    x["grade"] = x.grade.astype(pd.CategoricalDtype(ordered=True))
+    model = lgb.LGBMRegressor(**LGB).fit(x, y, categorical_feature=["code"])
+    assert our_predictions(x.assign(y=y), model)[0][:, 0] == approx(model.predict(x))
+
+
 def test_levels_that_the_model_has_not_seen():
     model = lgb.LGBMRegressor(**LGB).fit(*shops())
     x, y = shops(seed=1, towns=["Bath", "York", "Ayr"])

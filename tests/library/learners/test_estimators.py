@@ -50,10 +50,11 @@ def test_a_fitted_estimator_is_refitted_with_a_warning():
     assert fitted.coef_ == approx(np.arange(4) - 1.5)
 
 
-@pytest.mark.parametrize("wanted", [["rent"], [2]])
+@pytest.mark.parametrize("wanted", [["rent"], [3]])
 def test_a_pipeline_gets_the_columns_that_it_asks_for(wanted):
     x, _ = shops()
     table = x.assign(y=3 * x.rent + x.noise)
+    table.insert(0, "name", [f"shop {at}" for at in range(len(x))])
     only_rent = make_pipeline(make_column_transformer((SimpleImputer(), wanted)), Ridge())
     result = quick(table, learner=only_rent, methods=["permutation", "loco"])
     for block, factor in enumerate([2, 1]):

@@ -26,8 +26,8 @@ def store(stack):
 
 def accept(store, count, tasks=9, longest_task=0):
     description = Description(n_rows=1, columns=[], read=ReadOptions(), warnings=[])
-    dataset = store.datasets.add("owner", b"table", ReadOptions(), description)
-    forecast = Forecast(tasks, tasks + 1, 0, 0, longest_task)
+    dataset = store.datasets.add("owner", b"table", description, ReadOptions())
+    forecast = Forecast(tasks, tasks + 1, 0, 0, longest_task, 0)
     return [
         store.jobs.accept("owner", dataset, Spec(target="y"), forecast, Idempotency()).id
         for _ in range(count)
