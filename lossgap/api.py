@@ -25,7 +25,7 @@ class Result(ResultData):
     _comparers: "list[Comparer]" = []
 
     def to_frame(self, rows: Rows = "importances") -> "pl.DataFrame":
-        """A polars frame with one row for each method, cause and feature, or else driver."""
+        """A polars frame with one row for each block and feature, or else driver."""
         from lossgap.reporting.tidy import tidy_frame
 
         if rows not in get_args(Rows):
@@ -38,18 +38,38 @@ class Result(ResultData):
 
         return forest_plot(self)
 
+    def plot_effects(self) -> "Plot":
+        """The effect curves of the leading columns, with their bands."""
+        from lossgap.reporting.effects import effects_plot
+
+        return effects_plot(self)
+
     def compare(
-        self, a: str, b: str, method: str | None = None, cause: str | None = None
+        self,
+        a: str,
+        b: str | None = None,
+        method: str | None = None,
+        cause: str | None = None,
+        *,
+        loss: str | None = None,
+        segment: str | None = None,
+        versus: str | None = None,
     ) -> Comparison:
-        """The importance of `a` minus that of `b`, by default in the first block."""
-        from lossgap.inference.comparisons import pick_block
+        """The importance of `a` minus that of `b`, by default in the first block.
+
+        With `versus` in place of `b`: that of `a` in `segment`, minus that in the segment `versus`.
+        """
+        from lossgap.inference.comparisons import Pair, compare_pair
 
         if not self._comparers:
             raise InputError(
                 "not_comparable",
                 "This result came from JSON, which holds no subsamples. Use Client.compare.",
             )
-        return pick_block(self._comparers, method, cause).compare(a, b)
+        block = {"method": method, "cause": cause, "loss": loss, "segment": segment}
+        return compare_pair(
+            self._comparers, parse(Pair, {"a": a, "b": b, "versus": versus, **block})
+        )
 
     def compare_with(
         self, other: "Result", method: str | None = None, cause: str | None = None
@@ -86,6 +106,11 @@ class Options(TypedDict, total=False):
     prediction: str | None
     holdout: str | None
     loss: str | None
+    losses: str | Sequence[str]
+    quantile: float
+    by: str | None
+    effects: int | None
+    select: bool | Mapping[str, Any]
     exclude: str | Sequence[str]
     include: str | Sequence[str]
     features: str | Sequence[str] | None

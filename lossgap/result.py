@@ -2,11 +2,12 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from lossgap.spec import LearnerSpec, PredictionTask, Test
+from lossgap.spec import ColumnType, LearnerSpec, PredictionTask, Test
 
 Verdict = Literal["matters", "shared", "negligible", "unclear"]
+Direction = Literal["increasing", "decreasing", "mixed"]
 Rows = Literal["importances", "drivers"]
 
 
@@ -83,6 +84,8 @@ class Importance(Answer):
     population_lower: float | None = None
     """A lower confidence bound on the R², or Brier skill, that the best possible model would lose
     without these columns."""
+    direction: Direction | None = None
+    """Which way predictions go as a number rises; for two classes, the later one's probability."""
 
 
 class ModelSummary(Answer):
@@ -95,7 +98,7 @@ class ModelSummary(Answer):
 
 
 class MethodResult(Answer):
-    """The importances under one method, for one cause."""
+    """The importances under one method, for one cause, loss and segment."""
 
     method: str
     cause: str | None = None
@@ -109,6 +112,11 @@ class MethodResult(Answer):
     drivers: list[Importance]
     """The list to read first: `importances`, with one row for each family in place of its members,
     ranked anew."""
+    loss: str | None = None
+    segment: str | None = None
+    """The level of the spec's `by` that these rows have. Null for all rows."""
+    n_rows: int | None = None
+    """Of the segment, or else of the table."""
 
     @model_validator(mode="before")
     @classmethod
@@ -116,6 +124,52 @@ class MethodResult(Answer):
         if isinstance(given, dict) and "drivers" not in given:
             return {"test": "interval", "drivers": given.get("importances")} | given
         return given
+
+
+class EffectPoint(Answer):
+    value: float | str | None
+    """A number, a date or a level. Null stands for a gap."""
+    effect: float
+    lower: float | None
+    upper: float | None
+    rows: int
+    """The rows that have this value, or lie nearest to it."""
+
+
+class Effect(Answer):
+    """One column's accumulated local effects: how predictions change along it, centred on zero.
+
+    They are in the target's units, in probability, or for censored times in the model's risk score.
+    """
+
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    feature: str
+    class_: str | None = Field(None, alias="class")
+    """The class, or the cause, that it is about."""
+    type: ColumnType
+    family: str | None
+    """If the column has one, the model may have put any part of their joint effect on it."""
+    points: list[EffectPoint]
+
+
+class SelectionStep(Answer):
+    feature: str
+    skill: float
+    """Of the search, with as many columns as the path has by now, or at their cost."""
+    lower: float | None
+    upper: float | None
+
+
+class Selection(Answer):
+    """A few columns that predict nearly as well as all. Skills are on rows kept from the search."""
+
+    columns: list[str]
+    skill: float
+    full_skill: float
+    cost: float | None
+    """Null without `costs`."""
+    path: list[SelectionStep]
 
 
 class IntervalSummary(Answer):
@@ -141,6 +195,16 @@ class ResultData(Answer):
     methods: list[MethodResult]
     warnings: list[DataWarning]
     provenance: Provenance
+    target: str | None = None
+    effective_rows: float | None = None
+    """How many independent rows of equal weight they are worth. Null if they are just that."""
+    effects: list[Effect] | None = None
+    selection: Selection | None = None
+
+    @property
+    def main_blocks(self) -> list[MethodResult]:
+        """The blocks of the job's own loss, on all rows."""
+        return [b for b in self.methods if b.segment is None and b.loss in (None, self.loss)]
 
 
 class Change(Comparison):

@@ -74,6 +74,17 @@ class IntervalSpec(Strict):
     """The rows in each of those runs."""
 
 
+class SelectSpec(Strict):
+    """Which set of columns to look for."""
+
+    tolerance: float = Field(0.01, ge=0, le=1)
+    """How far its skill may lie below that of all columns."""
+    keep: Names = []
+    """Columns that it must have."""
+    costs: dict[str, Annotated[float, Field(ge=0, le=1e15)]] = {}
+    """The set is to be cheap rather than small. A column that is not named here costs 1."""
+
+
 class Endpoint(Strict):
     """A model behind a URL, on a host that the operator has listed."""
 
@@ -107,6 +118,17 @@ class Spec(Strict):
     """A true/false column. Models are fitted on the false rows, and scored on the true ones."""
     loss: str | None = None
     """By default `squared_error`, `log_loss` or `concordance`."""
+    losses: Names = []
+    """More losses, scored on the same fits."""
+    quantile: float = Field(0.5, gt=0, lt=1)
+    """The quantile that the loss `pinball` is about."""
+    by: str | None = None
+    """A column whose levels are each scored apart, on the same fits. It stays a feature, and the
+    target gives results for each class."""
+    effects: int | None = Field(None, ge=0, le=1000)
+    """How many leading columns get an effect curve: 10 by default, or 0 if the interval is none."""
+    select: bool | SelectSpec = False
+    """Also find a few columns that predict nearly as well as all."""
     exclude: Names = []
     """Columns kept out of the model."""
     include: Names = []
@@ -154,6 +176,11 @@ class Spec(Strict):
     def _is_id_or_endpoint(cls, given: Any) -> Any:
         # The union's own complaint about a bad endpoint would be that it is no string.
         return parse(Endpoint, given) if isinstance(given, dict) else given
+
+    @field_validator("select", mode="before")
+    @classmethod
+    def _is_flag_or_options(cls, given: Any) -> Any:
+        return parse(SelectSpec, given) if isinstance(given, dict) else given
 
     @field_validator("metadata")
     @classmethod

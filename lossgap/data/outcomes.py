@@ -78,11 +78,31 @@ class Numeric(Outcome):
 
 
 @dataclass(frozen=True)
+class Positive(Numeric):
+    """A count or an amount, whose mean is fitted on the scale of logarithms."""
+
+    power: int
+    """The variance grows as this power of the mean: 1 for Poisson's law, 2 for the gamma."""
+
+
+@dataclass(frozen=True)
+class Quantile(Numeric):
+    """A number of which a quantile is predicted, rather than the mean."""
+
+    level: float
+
+    def constant(self, weight: Floats) -> Floats:
+        return np.quantile(self.y, [self.level], weights=weight, method="inverted_cdf")
+
+
+@dataclass(frozen=True)
 class Classes(Outcome):
     """One of several classes. A prediction is a probability for each."""
 
     n_classes: int
     """Fixed for the job, whichever classes these rows hold."""
+    later: int = 1
+    """Of two classes, the one whose label sorts last."""
 
     default_loss = "log_loss"
 

@@ -27,6 +27,8 @@ class Sample:
     """Shape (n_rows,), for rows in order of time: the run of rows that each belongs to."""
     holdout: Flags | None = None
     """Shape (n_rows,), if the caller has said which rows to score on."""
+    segment: Ints | None = None
+    """Shape (n_rows,), if the levels of some column are scored apart."""
     places: Columns | None = None
     """Where its columns stand among all, once some have been left out."""
 
@@ -105,7 +107,12 @@ class Sample:
             cluster=self.cluster[rows],
             period=None if self.period is None else self.period[rows],
             holdout=None if self.holdout is None else self.holdout[rows],
+            segment=None if self.segment is None else self.segment[rows],
         )
+
+    def rows_in(self, segment: int | None) -> Ints:
+        """The positions of a segment's rows, or of all."""
+        return np.arange(len(self)) if segment is None else np.flatnonzero(self.segment == segment)
 
     def for_training(self) -> "Sample":
         """The rows that the caller has not held out."""

@@ -54,8 +54,11 @@ def after_fitting(
     poorly_sampled: Collection[Columns],
     tests: Mapping[tuple[int, Columns], ResidualTest],
 ) -> list[DataWarning]:
+    main = [block for block in blocks if (block.loss, block.segment) == (study.loss_name, None)]
     return [
-        *(warning for check in AFTER_FITTING for warning in check(study, blocks)),
-        *fits.poor_sampler(study, poorly_sampled, blocks),
-        *fits.missed_by_learner(study, tests, blocks),
+        *(warning for check in AFTER_FITTING for warning in check(study, main)),
+        *fits.poor_sampler(study, poorly_sampled, main),
+        *fits.missed_by_learner(study, tests, main),
+        *fits.small_segments(study, blocks),
+        *fits.other_yardsticks(study),
     ]

@@ -1,5 +1,6 @@
 """Warnings that need the fitted models."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -156,4 +157,32 @@ def poor_sampler(
             f"the other columns, so their conditional importance may be inflated. "
             + (way_out if study.model else f"{other} loco, which draws nothing."),
             columns=list(dict.fromkeys(name for each in poor for name in each.members)),
+        )
+
+
+def small_segments(study: Study, blocks: Sequence[MethodResult]) -> Iterator[DataWarning]:
+    whole = Counter(
+        b.segment for b in blocks if b.drivers[0].lower is not None or not study.has_interval
+    )
+    if study.spec.by and (small := [each for each in study.segments if whole[each] < whole[None]]):
+        yield DataWarning(
+            code="small_segment",
+            message=f"Too few rows, or too few of some outcome, have {quote(study.spec.by)} at "
+            f"{listing(small)}. Those segments lack intervals, or where the loss is undefined any "
+            "figures. Merge small levels.",
+            columns=[study.spec.by],
+        )
+
+
+def other_yardsticks(study: Study) -> Iterator[DataWarning]:
+    """Further losses that ask for another quantile than the one that the learner fits."""
+    fitted = 0.5 if study.fitted_loss.quantile is None else study.fitted_loss.quantile
+    others = [n for n, loss in study.losses.items() if abs((loss.quantile or 0.5) - fitted) > 0.05]
+    if others and not study.model:
+        yield DataWarning(
+            code="other_target",
+            message=f"The learner is fitted for {study.loss_name}, so under {listing(others)} its "
+            "predictions aim at the wrong value, and importances say little. Run a job with that "
+            "as its loss.",
+            columns=[study.spec.target],
         )

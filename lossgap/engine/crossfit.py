@@ -6,15 +6,15 @@ This is equation (C) in the discussion of Williamson's paper. Breiman-Cutler imp
 and Williamson's, its (D), differ only in the restricted predictor, which a method supplies.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from lossgap.engine.fold_view import FoldView
 from lossgap.folds.fold import Fold
 from lossgap.inference.estimates import ClusterTotals
-from lossgap.learners.model import Constant, Model
 from lossgap.methods.base import Method, Term
-from lossgap.numerics.arrays import Columns, Floats, Ints
+from lossgap.numerics.arrays import Columns, Floats
 from lossgap.numerics.records import Array, Record
 
 ROUNDING = 1e-11  # of the baseline's loss
@@ -45,75 +45,58 @@ class FoldScore(Record):
 
 
 class FoldScorer:
-    """Loss gaps of one fitted model on its test rows."""
+    """Loss gaps of one fitted model on its test rows, in each of the job's views."""
 
-    def __init__(self, fold: Fold, overall_constant: Floats) -> None:
-        self.fold = fold
-        self._loss = fold.settings.loss.scorer(fold.test.outcome, fold.test.weight, fold.blocks)
-        baseline = self._loss_of(fold.constant)
-        defined = ~np.isnan(baseline)
-        self.is_defined = bool(defined.any())
-        self._defined = slice(None) if defined.all() else defined  # a slice copies nothing
-        self._baseline = baseline[self._defined]
-        self._full = self._loss_of(fold.model)[self._defined]
-        self._overall = self._loss_of(Constant(overall_constant))[self._defined]
-        if fold.settings.loss.is_mean:
-            self._shares, self._clusters = fold.shares, fold.test.cluster_codes
-        else:
-            self._shares = np.full(defined.sum(), 1 / max(defined.sum(), 1))
-            self._clusters = np.arange(len(self._shares))
+    def __init__(self, fold: Fold, views: Mapping[int, FoldView]) -> None:
+        self.fold, self._views = fold, {at: v for at, v in views.items() if v.is_defined}
+        self.is_defined = bool(self._views)
 
-    def loss_gaps(self, method: Method, removed: Columns) -> Floats:
-        """The restricted loss minus the full loss, for each test row or else each block.
+    def loss_gaps(self, method: Method, removed: Columns) -> dict[int, Floats]:
+        """By view: the restricted loss minus the full loss, for each test row or else each block.
 
         Where a restriction makes several draws, their losses are averaged.
         """
-        restricted, draws = np.zeros_like(self._full), 0
+        restricted, draws = {at: np.zeros_like(view.full) for at, view in self._views.items()}, 0
         for predictions in method.restrict(self.fold, removed):
-            restricted += self._loss(predictions).sum(axis=0)[self._defined]
+            for at, view in self._views.items():
+                restricted[at] += view.losses(predictions).sum(axis=0)
             draws += len(predictions)
-        return method.correction(self.fold) * (restricted / draws - self._full)
+        correction = method.correction(self.fold)
+        return {at: correction * (restricted[at] / draws - v.full) for at, v in self._views.items()}
 
-    def score(self, method: Method, terms: Sequence[Term], is_subsample: bool) -> FoldScore:
-        """The mean gaps of the terms. On the whole table, also what their errors need."""
-        fold, mean = self.fold, self._mean
-        null = self.loss_gaps(method, ()) if method.distils else np.zeros_like(self._full)
-        score = FoldScore(
-            mass=fold.mass,
-            n_clusters=int(self._clusters.max()) + 1,
-            full_loss=fold.model_loss()
-            if fold.model_loss and not is_subsample
-            else mean(self._full),
-            baseline_loss=mean(self._baseline),
-            overall_loss=mean(self._overall),
-            null_gap=mean(null),
-            gaps=[],
-            weights=[term.weights for term in terms],
+    def score(
+        self, method: Method, terms: Sequence[Term], is_subsample: bool
+    ) -> dict[int, FoldScore]:
+        """By view: the terms' mean gaps. On the whole table, also what their errors need."""
+        views = self._views
+        null = (
+            self.loss_gaps(method, ())
+            if method.distils
+            else {at: 0 * views[at].full for at in views}
         )
+        scores = {at: _start(view, null[at], terms, is_subsample) for at, view in views.items()}
         for term in terms:
-            gaps = self.loss_gaps(method, term.removed)
-            # Rounding error has a tiny spread too, and so would pass for significant.
-            if np.abs(gaps - null).max() <= ROUNDING * score.baseline_loss:
-                gaps = null
-            score.gaps.append(mean(gaps))
-            if not is_subsample and method.contrast.is_identity:
-                score.moments.append(self._totals(gaps, null, self._clusters).moments()[0])
-            elif not is_subsample:
-                score.totals.append(self._totals(gaps, null, self._clusters % MOST_TOTALS))
-        return score
+            for at, gaps in self.loss_gaps(method, term.removed).items():
+                score, view = scores[at], views[at]
+                # Rounding error has a tiny spread too, and so would pass for significant.
+                if np.abs(gaps - null[at]).max() <= ROUNDING * score.baseline_loss:
+                    gaps = null[at]
+                score.gaps.append(view.mean(gaps))
+                if not is_subsample and method.contrast.is_identity:
+                    score.moments.append(view.totals(gaps, null[at]).moments()[0])
+                elif not is_subsample:
+                    score.totals.append(view.totals(gaps, null[at], MOST_TOTALS))
+        return scores
 
-    def _mean(self, losses: Floats) -> float:
-        return float(self._shares @ losses)
 
-    def _loss_of(self, model: Model) -> Floats:
-        losses: Floats = self._loss(model.predict(self.fold.test.x)[None])[0]
-        return losses
-
-    def _totals(self, gaps: Floats, null: Floats, clusters: Ints) -> ClusterTotals:
-        weight = self.fold.mass * self._shares
-        return ClusterTotals(
-            gap=np.bincount(clusters, weight * gaps)[None],
-            null_gap=np.bincount(clusters, weight * null),
-            baseline_loss=np.bincount(clusters, weight * self._baseline),
-            weight=np.bincount(clusters, weight),
-        )
+def _start(view: FoldView, null: Floats, terms: Sequence[Term], is_subsample: bool) -> FoldScore:
+    return FoldScore(
+        mass=view.mass,
+        n_clusters=view.n_clusters,
+        full_loss=view.mean(view.full) if is_subsample else view.model_loss,
+        baseline_loss=view.mean(view.baseline),
+        overall_loss=view.mean(view.overall),
+        null_gap=view.mean(null),
+        gaps=[],
+        weights=[term.weights for term in terms],
+    )

@@ -64,12 +64,14 @@ class Batch:
             yield Piece(self._replicates[replicate], fit, terms)
 
 
-def schedule(study: Study) -> list[Batch]:
-    interval = study.spec.interval
-    runs = [(range(1), len(study.sample))]
-    if interval.subsamples and interval.subsample_size:
-        runs.append((range(1, interval.subsamples + 1), interval.subsample_size))
-    return [Batch(study, shared, *run) for run in runs for shared in _shared_fits(study)]
+def schedule(study: Study, replicates: range) -> list[Batch]:
+    """Replicate 0 is the whole table, and the others are its subsamples."""
+    whole = replicates[: 1 if 0 in replicates else 0]
+    runs = [
+        (whole, len(study.sample)),
+        (replicates[len(whole) :], study.spec.interval.subsample_size or 0),
+    ]
+    return [Batch(study, shared, *run) for run in runs if run[0] for shared in _shared_fits(study)]
 
 
 def _shared_fits(study: Study) -> list[SharedFits]:
@@ -87,5 +89,9 @@ def _draw_seconds(study: Study, shared: SharedFits, rows: int) -> float:
     sampling = 1e-3 + 2e-6 * min(rows, 50_000)
     methods = [METHODS[name] for name in shared.methods]
     return sum(
-        2e-4 + (not each.refits) * predicting + each.uses_sampler * sampling for each in methods
+        2e-4
+        + 3e-5 * (len(study.views) - 1)
+        + (not each.refits) * predicting
+        + each.uses_sampler * sampling
+        for each in methods
     )

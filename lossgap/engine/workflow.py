@@ -1,10 +1,17 @@
 """The stages of an analysis, in order."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from lossgap.effects import Grid
 from lossgap.engine.stage import Stage
+from lossgap.engine.stages.effects import (
+    FittedEffectStage,
+    GridStage,
+    effect_columns,
+    leading_columns,
+)
 from lossgap.engine.stages.families import FamilyStage, RedundancyStage
 from lossgap.engine.stages.features import AloneStage, ByCause, ResidualTestStage
 from lossgap.engine.stages.fitted import FittedScoringStage
@@ -13,8 +20,10 @@ from lossgap.engine.stages.predictions import PredictionStage
 from lossgap.engine.stages.projections import Projections, ProjectionStage, pool_folds
 from lossgap.engine.stages.samplers import SamplerStage
 from lossgap.engine.stages.scoring import Scores, ScoringStage
+from lossgap.engine.stages.selection import select
 from lossgap.inference.residual import ResidualTest
 from lossgap.numerics.arrays import Columns
+from lossgap.result import Selection
 from lossgap.samplers.selection import SamplerChoice
 from lossgap.study import Study
 
@@ -30,6 +39,8 @@ class StageOutputs:
     alone: dict[ByCause, float | None]
     projections: Projections
     scores: Scores
+    grids: dict[int, Grid]
+    selection: Selection | None
 
 
 def workflow(study: Study) -> Generator[Stage[Any, Any], Any, StageOutputs]:
@@ -49,8 +60,43 @@ def workflow(study: Study) -> Generator[Stage[Any, Any], Any, StageOutputs]:
     tests = yield from ResidualTestStage(study).by_item()
     alone = yield from AloneStage(study).by_item()
     projections = yield from ProjectionStage(study, names).by_item()
+    selection = yield from select(study)
+    grids = {at: grid for at, grid in (yield from GridStage(study).by_item()).items() if grid}
     if study.model:
-        scores = yield from FittedScoringStage(study, names, predicted.get("loss")).request()
+        scores = yield from _score_fitted(study, names, predicted.get("loss", []), grids)
     else:
-        scores = yield from ScoringStage(study, names).request()
-    return StageOutputs(study, samplers, tests, alone, pool_folds(projections), scores)
+        scores = yield from _score_learners(study, names, grids)
+    return StageOutputs(
+        study, samplers, tests, alone, pool_folds(projections), scores, grids, selection
+    )
+
+
+def _score_learners(
+    study: Study, samplers: Mapping[Columns, str], grids: Mapping[int, Grid]
+) -> Generator[Stage[Any, Any], Any, Scores]:
+    """In a wide table the subsamples wait, so that only the leading columns need move in them."""
+    replicates = range(1 + (study.spec.interval.subsamples or 0))
+    is_wide = len(effect_columns(study)) > 2 * (study.spec.effects or 0)
+    first = replicates[:1] if is_wide else replicates
+    scores = yield from ScoringStage(study, samplers, first, grids).request()
+    leading = {at: grids[at] for at in _leading(study, scores, grids)}
+    later = yield from ScoringStage(study, samplers, replicates[len(first) :], leading).request()
+    return scores.joined(later)
+
+
+def _score_fitted(
+    study: Study,
+    samplers: Mapping[Columns, str],
+    losses: list[float | None],
+    grids: Mapping[int, Grid],
+) -> Generator[Stage[Any, Any], Any, Scores]:
+    scores = yield from FittedScoringStage(study, samplers, losses).request()
+    moved = yield from FittedEffectStage(study, grids, _leading(study, scores, grids)).by_item()
+    effects = {at: each for some in moved.values() for at, each in some.items()}
+    return scores.model_copy(update={"effects": [effects]})
+
+
+def _leading(study: Study, scores: Scores, grids: Mapping[int, Grid]) -> list[int]:
+    """The columns that lead for any cause. There are none until the scores are known."""
+    by_cause = scores.estimates.get(study.spec.methods[0], []) if grids else []
+    return [at for views in by_cause for at in leading_columns(study, views[0].gap[0], grids)]

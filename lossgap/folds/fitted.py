@@ -44,6 +44,7 @@ class FittedFold:
     def test(self) -> Sample:
         return self.sample.take(np.flatnonzero(self.is_test))
 
+    @cached_property
     def predictions(self) -> Floats:
         """Shape (1, n_rows, n_outputs). A column that replaces itself shares the draws' set-up."""
         return self._predict_with((0,), self.test.x[None, :, :1])

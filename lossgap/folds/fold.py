@@ -10,6 +10,7 @@ import numpy as np
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.data.splits import k_folds
+from lossgap.effects import Probe
 from lossgap.learners import Learner
 from lossgap.learners.model import Constant, Model, Replacer
 from lossgap.losses import Loss
@@ -49,10 +50,12 @@ class Fold:
     """The fold's weight among the others: that of its test rows, or its number of trees."""
     ends: Ints | None = None
     """Where each tree's rows end, if `test` strings together the rows of many trees."""
-    model_loss: Callable[[], float] | None = None
-    """The loss to report for the model, if that is not its loss on `test`."""
+    model_loss: Callable[[Loss[Any], int | None], float] | None = None
+    """The loss to report for the model in a segment, if that is not its loss on `test`."""
     all_times: Sample | None = None
     """The rows that lend shuffled values, if `test` is only a short stretch of time."""
+    unbinned: Callable[[], Probe] | None = None
+    """Some of the test rows with their real values, if `test` holds only bins."""
 
     @cached_property
     def blocks(self) -> list[slice]:
@@ -83,7 +86,17 @@ class Fold:
 
     @cached_property
     def constant(self) -> Model:
-        return Constant(self.settings.loss.constant(self.train.outcome, self.train.weight))
+        return Constant(self.constant_under(self.settings.loss))
+
+    def constant_under(self, loss: Loss[Any]) -> Floats:
+        return loss.constant(self.train.outcome, self.train.weight)
+
+    def probe(self) -> Probe:
+        """The rows on which to see how the model's predictions move."""
+        if self.unbinned:
+            return self.unbinned()
+        weight = self.mass * self.shares
+        return Probe(self.test.x, weight, self.test_predictions, self.predict_with)
 
     @cached_property
     def pool(self) -> DonorPool:

@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import cast
+from functools import cache, partial
+from typing import Any, cast
 
 import numpy as np
 
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.data.splits import Split, bootstrap, main_splits
+from lossgap.effects import Probe
 from lossgap.folds.fold import FitSettings, Fold
 from lossgap.learners.forest import RandomForest
-from lossgap.numerics.arrays import Floats
+from lossgap.losses import Loss
+from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.spec import Spec
 
 # Out-of-bag rows of many trees are scored together, up to this many cells at a time.
 CELLS_PER_BATCH = 30_000_000
+PROBED = 7  # every so many pairs of a tree and a row serve for effects
 
 
 @dataclass(frozen=True)
@@ -70,10 +73,21 @@ def _out_of_bag(
     seed = seed.at("out_of_bag", index)
     forest = settings.learner.grow(sample, seed)
 
-    @cache
-    def model_loss() -> float:
-        predictions = forest.predict_out_of_bag()[None]
-        return float(settings.loss.mean(sample.outcome, sample.weight, predictions)[0])
+    predict_out_of_bag = cache(forest.predict_out_of_bag)
+
+    def model_loss(loss: Loss[Any], segment: int | None) -> float:
+        rows = sample.rows_in(segment)
+        predictions = predict_out_of_bag()[None, rows]
+        return float(loss.mean(sample.outcome.take(rows), sample.weight[rows], predictions)[0])
+
+    def unbinned(trees: Ints, rows: Ints) -> Probe:
+        model, bins = forest.tree_by_tree(trees), cast(Floats, forest.bins[rows])
+        replacer = model.replacer(bins)
+
+        def predict_with(columns: Columns, draws: Floats) -> Floats:
+            return replacer(columns, cast(Floats, forest.binning.transform(draws, columns)))
+
+        return Probe(sample.x[rows], sample.weight[rows], model.predict(bins), predict_with)
 
     out_of_bag = forest.bags == 0
     usable = np.flatnonzero(out_of_bag.sum(axis=1) > 1)
@@ -91,6 +105,7 @@ def _out_of_bag(
             mass=len(trees),
             ends=np.cumsum(np.bincount(tree)),
             model_loss=model_loss,
+            unbinned=partial(unbinned, trees[tree[::PROBED]], rows[::PROBED]),
         )
 
 

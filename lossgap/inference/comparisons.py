@@ -5,13 +5,31 @@ from functools import cached_property
 import numpy as np
 from pydantic import BaseModel
 
-from lossgap.errors import InputError, listing
+from lossgap.errors import InputError, listing, quote
 from lossgap.inference.interval_maker import Inference, IntervalMaker, finite_or_none
 from lossgap.inference.multiplicity import adjust
 from lossgap.inference.roots import Roots
 from lossgap.io.table import find_name
 from lossgap.numerics.arrays import Floats
 from lossgap.result import Comparison
+from lossgap.validation import Strict
+
+
+class Pair(Strict):
+    """Two features of one block, or one feature in two segments."""
+
+    a: str
+    b: str | None = None
+    method: str | None = None
+    """By default the job's first."""
+    cause: str | None = None
+    """Under competing risks; by default the first."""
+    loss: str | None = None
+    """By default the job's own."""
+    segment: str | None = None
+    """By default all rows."""
+    versus: str | None = None
+    """In place of `b`: the segment whose importance of `a` is to be subtracted."""
 
 
 class Comparer(BaseModel):
@@ -19,6 +37,8 @@ class Comparer(BaseModel):
 
     method: str
     cause: str | None
+    loss: str | None = None
+    segment: str | None = None
     features: list[str]
     sampling: IntervalMaker
     values: list[list[float | None]]
@@ -40,18 +60,35 @@ class Comparer(BaseModel):
         return bounds
 
     def compare(self, a: str, b: str) -> Comparison:
-        if len(self.values) == 1:
-            raise InputError(
-                "not_comparable",
-                f"The interval {self.sampling.interval.method} has no subsamples to compare with. "
-                "Run the job with half_sampling.",
-            )
+        self._require_replicates()
         first, second = find_name(a, self.features, "a"), find_name(b, self.features, "b")
         found = dict(self._differences(first, [second]).estimate_at(0))
         if self._roots and first != second:
             figures = self._roots.difference(first, second, self.sampling.interval.level)
             found["std_error"], found["lower"], found["upper"] = figures
         return Comparison(**found, p_value=finite_or_none(self._p_values(first, [second])[0]))
+
+    def compare_segments(self, other: "Comparer", feature: str) -> Comparison:
+        """The feature's importance here, minus that in another segment on the same subsamples."""
+        for each in (self, other):
+            each._require_replicates()
+        at = find_name(feature, self.features, "a")
+        floor = np.hypot([self.errors_over_rows[at]], other.errors_over_rows[at]) * (
+            self is not other
+        )
+        found = self.sampling.infer(self._values[:, [at]] - other._values[:, [at]], floor)
+        p_value = finite_or_none(found.two_sided_p_value[0])
+        return Comparison(**dict(found.estimate_at(0)), p_value=p_value)
+
+    def _require_replicates(self) -> None:
+        if len(self.values) > 1:
+            return
+        small = "" if self.segment is None else f", or {quote(self.segment)} is too small for any"
+        raise InputError(
+            "not_comparable",
+            f"The interval {self.sampling.interval.method} has no subsamples to compare with"
+            f"{small}. Run the job with half_sampling.",
+        )
 
     @cached_property
     def _values(self) -> Floats:
@@ -76,12 +113,27 @@ class Comparer(BaseModel):
         return isinstance(other, Comparer) and self.model_dump() == other.model_dump()
 
 
-def pick_block(blocks: list[Comparer], method: str | None, cause: str | None) -> Comparer:
-    """The first block with this method and cause; None matches any."""
-    for field, wanted in (("method", method), ("cause", cause)):
-        known = dict.fromkeys(getattr(block, field) for block in blocks)
-        if wanted is not None and wanted not in known:
-            advice = "Leave it out." if None in known else f"It has {listing(known)}."
-            raise InputError("unknown_value", f"{field}: the job has no such {field}. {advice}")
-        blocks = [block for block in blocks if wanted in (None, getattr(block, field))]
-    return blocks[0]
+def compare_pair(blocks: list[Comparer], pair: Pair) -> Comparison:
+    blocks = _having(
+        _having(_having(blocks, "method", pair.method), "cause", pair.cause), "loss", pair.loss
+    )
+    first = _having(blocks, "segment", pair.segment)[0]
+    if pair.versus is None and pair.b is not None:
+        return first.compare(pair.a, pair.b)
+    if pair.versus is None:
+        raise InputError("missing_field", "The field 'b' is required, or else segment and versus.")
+    if pair.b is not None or pair.segment is None:
+        raise InputError("conflicting_fields", "versus: it goes with segment, in place of b.")
+    alike = [
+        b for b in blocks if (b.method, b.cause, b.loss) == (first.method, first.cause, first.loss)
+    ]
+    return first.compare_segments(_having(alike, "segment", pair.versus)[0], pair.a)
+
+
+def _having(blocks: list[Comparer], field: str, wanted: str | None) -> list[Comparer]:
+    """The blocks with this value of a field. None matches any, and those of all rows come first."""
+    known = [each for each in dict.fromkeys(getattr(b, field) for b in blocks) if each is not None]
+    if wanted is not None and wanted not in known:
+        advice = f"It has {listing(known)}." if known else "Leave it out."
+        raise InputError("unknown_value", f"{field}: the job has no such {field}. {advice}")
+    return [block for block in blocks if wanted in (None, getattr(block, field))]

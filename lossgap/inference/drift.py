@@ -49,8 +49,8 @@ def shared_blocks(
         raise _refusal("Both read the same table, so their errors are not independent.")
     if (a.task, a.loss) != (b.task, b.loss):
         raise _refusal(f"a has {a.loss} for {a.task}, but b has {b.loss} for {b.task}.")
-    for first in (each for each in a.methods if method in (None, each.method)):
-        for second in b.methods:
+    for first in (each for each in a.main_blocks if method in (None, each.method)):
+        for second in b.main_blocks:
             is_alike = (first.method, first.cause) == (second.method, second.cause)
             if is_alike and cause in (None, first.cause):
                 if None in (first.drivers[0].scaled.lower, second.drivers[0].scaled.lower):
@@ -60,7 +60,7 @@ def shared_blocks(
 
 
 def _blocks(result: ResultData) -> str:
-    return listing(" for ".join(filter(None, [b.method, b.cause])) for b in result.methods)
+    return listing(" for ".join(filter(None, [b.method, b.cause])) for b in result.main_blocks)
 
 
 def _refusal(reason: str) -> InputError:

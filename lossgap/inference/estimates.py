@@ -75,6 +75,15 @@ class LossMeans(Record):
             moments=np.zeros((gap.shape[1], len(Moments._fields))),
         )
 
+    def whole(self) -> "LossMeans":
+        """Without the replicates."""
+        return LossMeans(**{name: own[:1] for name, own in self} | {"moments": self.moments})
+
+    def joined(self, later: "LossMeans") -> "LossMeans":
+        """With more replicates below its own."""
+        stacked = {name: np.vstack([own, getattr(later, name)]) for name, own in self}
+        return LossMeans(**stacked | {"moments": self.moments})
+
     @property
     def excess(self) -> Floats:
         return self.gap - self.null_gap

@@ -33,6 +33,9 @@ class Column:
         return int(np.isnan(self.values).sum())
 
     def label(self, value: float) -> str:
+        if self.type == "date" and not self.levels:
+            moment = np.datetime64(round(value * 86_400), "s")
+            return str(moment).removesuffix("T00:00:00")
         return self.levels[int(value)] if self.levels else f"{value:.15g}"
 
 

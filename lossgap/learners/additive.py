@@ -12,12 +12,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from lossgap.data.components import Component, Lookup, design, fit_components
+from lossgap.data.outcomes import Quantile
 from lossgap.data.sample import Sample
 from lossgap.data.screening import Screen
 from lossgap.data.seeds import Seed
 from lossgap.data.splits import at_most
 from lossgap.learners.base import Learner
-from lossgap.learners.likelihoods import Likelihood, descend, likelihood_of
+from lossgap.learners.likelihoods import Likelihood, Normal, Pinball, descend, likelihood_of
 from lossgap.learners.model import Link, Model, Replacer
 from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.numerics.least_squares import gram
@@ -86,7 +87,13 @@ def fit_additive(train: Sample, seed: Seed) -> AdditiveModel:
     prior = np.concatenate([[1.0], *sizes])
     matrix = np.column_stack([np.ones(len(train)), design(components, train.x)]) * prior
     widths = [1, *(each.width for each in components)]
-    coefficients = _EmpiricalBayes(likelihood, matrix, widths).fit()
+    start = None
+    if isinstance(train.outcome, Quantile):
+        # The mean's fit is the start, and tells how finely the loss can be followed.
+        start = _EmpiricalBayes(Normal(train), matrix, widths).fit()
+        likelihood = Pinball.around(train, matrix @ start, train.outcome.level)
+        start[0] += likelihood.shift(matrix @ start)
+    coefficients = _EmpiricalBayes(likelihood, matrix, widths).fit(start)
 
     intercept, *blocks = np.split(prior[:, None] * coefficients, np.cumsum(widths)[:-1])
     effects = defaultdict(list)
@@ -146,11 +153,12 @@ class _EmpiricalBayes:
         self._caution = 1 + np.log1p(CROWDING * len(widths) / likelihood.size)
         self._least = 1e-8 * len(matrix) if likelihood.is_quadratic else 0.02
 
-    def fit(self) -> Floats:
+    def fit(self, start: Floats | None = None) -> Floats:
         """The coefficients, in shape (total width, n_scores)."""
         likelihood, matrix, weight = self._likelihood, self._matrix, self._weight
         coefficients = np.zeros((matrix.shape[1], len(likelihood.start())))
         coefficients[0] = likelihood.start()
+        coefficients = coefficients if start is None else start
         penalties, products = np.empty_like(coefficients), []
         for step in range(STEPS):
             scores = matrix @ coefficients
@@ -163,20 +171,21 @@ class _EmpiricalBayes:
                 kept, part = np.flatnonzero(is_kept), matrix[:, is_kept]
                 products = [gram(part, weight * each) for each in curvature.T]
             targets = part.T @ (weight[:, None] * (curvature * scores + residuals))
-            proposal, noise = np.zeros_like(coefficients), self._noise(residuals, step)
+            proposal, noise = np.zeros_like(coefficients), self._noise(residuals, curvature, step)
             for k, product in enumerate(products):
                 solution = self._solve(product, targets[:, k], penalties[kept, k], kept, noise)
                 proposal[kept, k], penalties[kept, k] = solution
             coefficients = self._step(coefficients, proposal, penalties)
         return coefficients
 
-    def _noise(self, residuals: Floats, step: int) -> float:
+    def _noise(self, residuals: Floats, curvature: Floats, step: int) -> float:
         """The variance that the penalties are relative to."""
         noise = self._caution * self._likelihood.sample.variance_inflation(residuals[:, 0])
         if self._likelihood.has_known_variance:
             return float(noise)
         # Before the first step the residuals are the outcome, which would prune too much.
-        variance = np.average(residuals[:, 0] ** 2, weights=self._weight) if step else 0.1
+        variance = float(self._weight @ residuals[:, 0] ** 2 / (self._weight @ curvature[:, 0]))
+        variance = variance if step else 0.1 * min(variance, 1)
         return float(noise * variance / max(1 - self._freedom / len(residuals), 0.1))
 
     _freedom = 0.0

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from lossgap.data.outcomes import Classes, Numeric
+from lossgap.data.outcomes import Classes, Positive
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.learners.additive import Additive, fit_additive
@@ -18,10 +18,10 @@ class AdditiveBoosting(GradientBoosting):
         from lossgap.learners.lightgbm import Booster
 
         additive, params = fit_additive(train, seed), self._params(train)
-        if isinstance(train.outcome, Classes):
+        if isinstance(train.outcome, Classes | Positive):
             trees = Booster(train, params, self.n_estimators, seed, additive.scores(train.x))
             return _Sum(replace(additive, link=identity), trees, additive.link)
-        left = Numeric(train.outcome.y - additive.predict(train.x)[:, 0])
+        left = replace(train.outcome, y=train.outcome.y - additive.predict(train.x)[:, 0])
         trees = Booster(train.with_outcome(left), params, self.n_estimators, seed)
         return _Sum(additive, trees, identity)
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import ClassVar
 
-from lossgap.data.outcomes import Classes, Outcome, TimeToEvent
+from lossgap.data.outcomes import Classes, Outcome, Quantile, TimeToEvent
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.errors import InputError
@@ -15,6 +15,7 @@ class Learner(Strict):
     """A way to fit models. Its fields are its parameters; null ones follow the training rows."""
 
     takes_censored_times: ClassVar[bool] = False
+    takes_quantiles: ClassVar[bool] = True
     seconds_per_draw: ClassVar[float] = 1e-6
     """A rough time to predict one row with a replaced column."""
 
@@ -33,6 +34,12 @@ class Learner(Strict):
                 "conflicting_fields",
                 "learner: it cannot handle censored times. Use random_forest, or linear or "
                 "additive for Cox regression.",
+            )
+
+        if isinstance(outcome, Quantile) and not self.takes_quantiles:
+            raise InputError(
+                "conflicting_fields",
+                "learner: it fits only means, and pinball needs a quantile. Leave it at auto.",
             )
 
     def regressor(self) -> "Learner":

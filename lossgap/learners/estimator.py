@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lossgap.data.encoding import Encoder, mean_and_scale
-from lossgap.data.outcomes import Classes
+from lossgap.data.outcomes import Classes, Positive
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.errors import InputError
@@ -50,6 +50,8 @@ class EstimatorLearner(Learner):
             return _Classifier(estimator, encode, np.argsort(np.argsort(labels)))
         y = train.outcome.y
         mean, scale = mean_and_scale(y, train.weight) if self.standardises else (0.0, 1.0)
+        if self.standardises and isinstance(train.outcome, Positive):
+            mean, scale = 0.0, mean
         fit((y - mean) / scale)
         return _Regressor(estimator, encode, mean, scale)
 

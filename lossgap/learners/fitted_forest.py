@@ -1,20 +1,22 @@
 """A fitted random forest: as one model, out of bag, and tree by tree."""
 
+from collections.abc import Callable
 from typing import cast
 
 import numpy as np
 
-from lossgap.data.outcomes import Classes, TimeToEvent
+from lossgap.data.outcomes import Classes, Positive, Quantile, TimeToEvent
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.learners.model import Link, Model, Replacer
 from lossgap.learners.tree_model import TreeModel, places
 from lossgap.numerics.arrays import Bytes, Columns, Floats, Ints, Nodes
+from lossgap.numerics.ranks import ranks
 from lossgap.trees.binning import Binning
 from lossgap.trees.curves import leaf_curves
 from lossgap.trees.forest import Forest, ForestSettings, grow_forest
 from lossgap.trees.rules import log_rank
-from lossgap.trees.walking import Trees, descend_from, redescend, rows_by_node
+from lossgap.trees.walking import Trees, descend_from, find_leaves, redescend, rows_by_node
 
 # Each leaf is shrunk toward the classes' overall shares by this many rows. The log loss of a pure
 # leaf would otherwise depend on nothing but where probabilities are clipped.
@@ -25,16 +27,16 @@ class FittedForest:
     """A forest with the binning, the bags and the link that go with it."""
 
     def __init__(self, train: Sample, settings: ForestSettings, seed: Seed) -> None:
-        self._binning, self._link = Binning.learn(train), train.outcome.complete
-        self.bins = self._binning.transform(train.x)
-        grow = _grow_on_times if isinstance(train.outcome, TimeToEvent) else _grow_on_targets
+        self.binning, self._link = Binning.learn(train), train.outcome.complete
+        self.bins = self.binning.transform(train.x)
+        grow = GROWERS.get(type(train.outcome), _grow_on_targets)
         self._forest = grow(train, self.bins, settings, seed)
         self.bags = self._forest.bags
 
     def model(self) -> Model:
         trees = self._forest.trees
         count, outputs = len(trees.roots), trees.values.shape[1]
-        return TreeModel(trees, self._binning, outputs, lambda sums: self._link(sums / count))
+        return TreeModel(trees, self.binning, outputs, lambda sums: self._link(sums / count))
 
     def predict_out_of_bag(self) -> Floats:
         return self._link(self._forest.predict_out_of_bag(self.bins))
@@ -47,7 +49,7 @@ class FittedForest:
 def _grow_on_targets(train: Sample, bins: Bytes, settings: ForestSettings, seed: Seed) -> Forest:
     modelled = train.outcome.modelled
     forest = grow_forest(train, bins, train.targets[:, modelled], settings, seed)
-    if isinstance(train.outcome, Classes):
+    if isinstance(train.outcome, Classes | Positive):
         values = forest.trees.values
         shrinkage = PRIOR_ROWS / (PRIOR_ROWS + forest.leaf_weights[:, None])
         values += shrinkage * (train.constant[modelled] - values)
@@ -63,6 +65,31 @@ def _grow_on_times(train: Sample, bins: Bytes, settings: ForestSettings, seed: S
     forest = grow_forest(train, bins, outcomes, settings, seed, rule=log_rank)
     trees = forest.trees._replace(values=leaf_curves(forest, bins, times, train.weight))
     return Forest(trees, forest.leaf_weights, forest.bags[:, np.argsort(order)])
+
+
+def _grow_on_quantile(train: Sample, bins: Bytes, settings: ForestSettings, seed: Seed) -> Forest:
+    """Split where the rows' ranks or their exceeding the quantile differ, and keep its quantile in
+    each leaf.
+    """
+    outcome = cast(Quantile, train.outcome)
+    outcomes = np.column_stack([ranks(outcome.y), ranks(1.0 * (outcome.y > train.constant[0]))])
+    forest = grow_forest(train, bins, outcomes, settings, seed)
+    by_size = np.argsort(outcome.y)
+    values = np.zeros((len(forest.leaf_weights), 1))
+    for bag, leaves in zip(forest.bags, find_leaves(forest.trees, bins), strict=True):
+        rows = by_size[bag[by_size] > 0]
+        rows = rows[np.argsort(leaves[rows], kind="stable")]
+        own, starts = np.unique(leaves[rows], return_index=True)
+        ends = np.append(0, np.cumsum(bag[rows] * train.weight[rows]))
+        wanted = ends[starts] + outcome.level * np.diff(ends[np.append(starts, len(rows))])
+        values[own, 0] = outcome.y[rows[np.searchsorted(ends[1:-1], wanted)]]
+    return Forest(forest.trees._replace(values=values), forest.leaf_weights, forest.bags)
+
+
+GROWERS: dict[type, Callable[[Sample, Bytes, ForestSettings, Seed], Forest]] = {
+    TimeToEvent: _grow_on_times,
+    Quantile: _grow_on_quantile,
+}
 
 
 class _TreeByTree(Model):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field, StrictInt
 
-from lossgap.data.outcomes import Numeric, TimeToEvent
+from lossgap.data.outcomes import Numeric, Quantile, TimeToEvent
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.learners.base import Learner
@@ -40,6 +40,8 @@ class RandomForest(Learner):
         # A survival leaf estimates a whole curve, from rows of which many are censored.
         is_censored = isinstance(train.outcome, TimeToEvent)
         worth = max(train.effective_size ** (1 / 3) / 2, 2) * (2 if is_censored else 1)
+        if isinstance(train.outcome, Quantile):  # a leaf needs some rows beyond its quantile
+            worth = max(worth, 1.5 / min(train.outcome.level, 1 - train.outcome.level))
         leaf = self.min_samples_leaf or train.rows_worth(worth)
         settings = ForestSettings(self.n_estimators, self._tries(train), leaf, self.max_depth)
         return FittedForest(train, settings, seed)

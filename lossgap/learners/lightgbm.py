@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lossgap.data.encoding import mean_and_scale
-from lossgap.data.outcomes import Classes
+from lossgap.data.outcomes import Classes, Positive, Quantile
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.data.splits import tuning_splits
@@ -135,9 +135,15 @@ def _objective(train: Sample) -> tuple[Settings, Floats, Link]:
             return {"objective": "binary"}, y, probabilities_from
         case Classes(y=y, n_classes=count):
             return {"objective": "multiclass", "num_class": count}, y, probabilities_from
+        case Positive(y=y, power=power):
+            level, name = train.constant[0], "poisson" if power == 1 else "gamma"
+            return {"objective": name}, y / level, lambda scores: level * np.exp(scores)
+    objective: Settings = {"objective": "regression"}
+    if isinstance(train.outcome, Quantile):
+        objective = {"objective": "quantile", "alpha": train.outcome.level}
     # LightGBM keeps labels in single precision, which a large offset would swallow.
     mean, scale = mean_and_scale(train.outcome.y, train.weight)
-    return {"objective": "regression"}, (train.outcome.y - mean) / scale, lambda s: mean + scale * s
+    return objective, (train.outcome.y - mean) / scale, lambda s: mean + scale * s
 
 
 def _best_rounds(boosters: list[lightgbm.Booster], patience: float) -> int:
@@ -146,7 +152,7 @@ def _best_rounds(boosters: list[lightgbm.Booster], patience: float) -> int:
 
     rounds = best_rounds = 1
     best = loss_after(1)
-    worthwhile = 3e-4 * best
+    worthwhile = 3e-4 * abs(best)
     while rounds < min(1.2 * best_rounds + patience, MOST_ROUNDS):
         step = 2 + rounds // 8
         rounds += step

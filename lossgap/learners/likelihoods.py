@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from lossgap.data.encoding import mean_and_scale
-from lossgap.data.outcomes import Classes, TimeToEvent
+from lossgap.data.outcomes import Classes, Positive, Quantile, TimeToEvent
 from lossgap.data.sample import Sample
 from lossgap.learners.cox import breslow, cox_link, event_kinds, safe_exp
 from lossgap.learners.model import Link, probabilities_from
@@ -86,27 +86,74 @@ class Normal(Likelihood):
         return lambda scores: mean + scale * scores
 
 
-class Median(Normal):
-    """Absolute error, rounded off within a small part of the given residuals' spread."""
+class Pinball(Normal):
+    """A quantile's loss, rounded off within a small part of the given residuals' spread."""
 
     is_quadratic = False
 
-    def __init__(self, sample: Sample, residuals: Floats) -> None:
+    def __init__(self, sample: Sample, residuals: Floats, level: float) -> None:
         super().__init__(sample)
         spread = float(np.median(np.abs(residuals - np.median(residuals))))
-        self._width = max(spread * len(residuals) ** -0.2, 1e-6)
+        self._width, self._level = max(spread * len(residuals) ** -0.2, 1e-6), level
 
     def start(self) -> Floats:
-        return np.median(self._y, axis=0)
+        return np.quantile(self._y, self._level, axis=0)
 
     def loss(self, scores: Floats) -> float:
-        return float(self.weight @ np.hypot(self._y - scores, self._width)[:, 0])
+        excess = (self._y - scores)[:, 0]
+        return float(self.weight @ (np.hypot(excess, self._width) + (2 * self._level - 1) * excess))
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
         distance = np.hypot(self._y - scores, self._width)
         # The mean curvature, since that of single rows would follow their own noise.
         curvature = np.average(self._width**2 / distance[:, 0] ** 3, weights=self.weight)
-        return (self._y - scores) / distance, np.full_like(scores, curvature)
+        return (self._y - scores) / distance + (2 * self._level - 1), np.full_like(
+            scores, curvature
+        )
+
+    @classmethod
+    def around(cls, sample: Sample, means: Floats, level: float) -> "Pinball":
+        """Rounded off by the residuals of these scores for the mean."""
+        return cls(sample, Normal(sample).derivatives(means)[0], level)
+
+    def shift(self, means: Floats) -> float:
+        """How far the quantile of their residuals lies from such scores."""
+        return float(np.quantile(self._y - means, self._level))
+
+
+class LogLinear(Likelihood):
+    """Half the Poisson or gamma deviance. A score is the log of a mean over the overall one."""
+
+    has_known_variance = False  # real counts vary more than Poisson's law allows
+
+    def __init__(self, sample: Sample, outcome: Positive) -> None:
+        super().__init__(sample)
+        self._mean, self._power = float(sample.constant[0]), outcome.power
+        self._y = outcome.y[:, None] / self._mean
+
+    def start(self) -> Floats:
+        return np.zeros(1)
+
+    def loss(self, scores: Floats) -> float:
+        means = _bounded_exp(scores)
+        halves = (
+            special.kl_div(self._y, means)
+            if self._power == 1
+            else special.kl_div(1, self._y / means)
+        )
+        return float(self.weight @ halves[:, 0])
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
+        means = _bounded_exp(scores)
+        return (self._y - means) * means ** (1 - self._power), means ** (2 - self._power)
+
+    def link(self, scores: Floats) -> Link:
+        mean = self._mean
+        return lambda scores: mean * _bounded_exp(scores)
+
+
+def _bounded_exp(scores: Floats) -> Floats:
+    return np.exp(np.clip(scores, -30, 30))
 
 
 class Multinomial(Likelihood):
@@ -187,6 +234,10 @@ def likelihood_of(sample: Sample, with_other_causes: bool = True) -> Likelihood:
             return Multinomial(sample, outcome)
         case TimeToEvent():
             return Cox(sample, outcome, event_kinds(outcome)[: 1 + with_other_causes])
+        case Positive():
+            return LogLinear(sample, outcome)
+        case Quantile(level=level):
+            return Pinball.around(sample, np.zeros((1, 1)), level)
     return Normal(sample)
 
 
@@ -204,12 +255,22 @@ def descend(
 
 def fit_scores(likelihood: Likelihood, design: Floats, offset: Floats, penalty: Floats) -> Floats:
     """The scores `offset + design @ coefficients` that minimise the loss plus a ridge penalty."""
+    return offset + design @ fit_coefficients(likelihood, design, offset, penalty)
 
+
+def fit_coefficients(
+    likelihood: Likelihood,
+    design: Floats,
+    offset: Floats,
+    penalty: Floats,
+    start: Floats | None = None,
+) -> Floats:
     def objective(coefficients: Floats) -> float:
         ridge = float(penalty @ np.sum(coefficients**2, axis=1))
         return likelihood.loss(offset + design @ coefficients) + ridge / 2
 
     coefficients, weight = np.zeros((design.shape[1], offset.shape[1])), likelihood.weight
+    coefficients = coefficients if start is None else start
     for _ in range(1 if likelihood.is_quadratic else 30):
         residuals, curvature = likelihood.derivatives(offset + design @ coefficients)
         slopes = design.T @ (weight[:, None] * residuals) - penalty[:, None] * coefficients
@@ -220,4 +281,4 @@ def fit_scores(likelihood: Likelihood, design: Floats, offset: Floats, penalty: 
         coefficients, gain = descend(objective, coefficients, coefficients + np.transpose(steps))
         if gain < 0.005:
             break
-    return offset + design @ coefficients
+    return coefficients

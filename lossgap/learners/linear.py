@@ -7,19 +7,20 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from lossgap.data.encoding import Encoder
-from lossgap.data.outcomes import Numeric, TimeToEvent
+from lossgap.data.encoding import Encoder, mean_and_scale
+from lossgap.data.outcomes import Numeric, Positive, Quantile, TimeToEvent
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.learners.base import Learner
 from lossgap.learners.cox import fit_cox
+from lossgap.learners.likelihoods import Pinball, fit_coefficients, likelihood_of
 from lossgap.learners.model import Link, Model, Replacer, identity, probabilities_from
 from lossgap.numerics.arrays import Columns, Floats
 from lossgap.numerics.ridge import PENALTIES, Spectrum, best_penalty, minimise
 
 
 class Linear(Learner):
-    """Least squares, logistic or Cox regression, with a ridge penalty on standardised columns."""
+    """Least squares or the regression that suits the outcome, with a ridge penalty."""
 
     alpha: float | None = Field(None, ge=0, le=1e12)
     """The penalty: 0 for none, by default chosen on the training rows."""
@@ -30,6 +31,8 @@ class Linear(Learner):
     def _fit(self, train: Sample, seed: Seed) -> Model:
         encoder = Encoder(train)
         ridge = _Ridge(encoder.matrix, train)
+        if isinstance(train.outcome, Positive | Quantile):
+            return _fit_by_likelihood(encoder, ridge, self.alpha)
         if isinstance(train.outcome, Numeric):
             alpha = ridge.tuned()[0] if self.alpha is None else self.alpha
             return LinearModel(encoder, ridge.means, ridge.coefficients(alpha), identity)
@@ -104,6 +107,22 @@ class _Ridge:
         residual = np.maximum(self.total_squares - explained, 0)
         best = best_penalty(residual, kept.sum(axis=1), self.train.effective_size)
         return alphas[best], residual[best] / self.train.targets.size
+
+
+def _fit_by_likelihood(encoder: Encoder, ridge: _Ridge, alpha: float | None) -> LinearModel:
+    """Poisson, gamma or quantile regression, by default as strongly shrunk as least squares."""
+    train, tuned = ridge.train, ridge.tuned()[0]
+    design = np.column_stack([np.ones(len(train)), encoder.matrix])
+    likelihood, start = likelihood_of(train), np.zeros((design.shape[1], 1))
+    if isinstance(train.outcome, Quantile):
+        start[1:] = ridge.coefficients(tuned) / mean_and_scale(train.outcome.y, train.weight)[1]
+        likelihood = Pinball.around(train, design @ start, train.outcome.level)
+        start[0] = likelihood.shift(design @ start)
+    curvature = float(likelihood.derivatives(design @ start)[1].mean())
+    penalty = np.full(len(start), max(tuned * curvature if alpha is None else alpha, 1e-6))
+    penalty[0] = 1e-9
+    solution = fit_coefficients(likelihood, design, np.zeros((len(train), 1)), penalty, start)
+    return LinearModel(encoder, solution[0], solution[1:], likelihood.link(design @ solution))
 
 
 def _fit_logistic(

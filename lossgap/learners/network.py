@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from lossgap.data.outcomes import Classes
+from lossgap.data.outcomes import Classes, Positive
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.data.splits import tuning_splits
@@ -27,6 +27,7 @@ class NeuralNetwork(EstimatorLearner):
     """The penalty on the weights; by default chosen within the training rows."""
     max_iter: int = Field(100, ge=1, le=10_000)
 
+    takes_quantiles: ClassVar[bool] = False
     standardises: ClassVar[bool] = True
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
@@ -50,8 +51,9 @@ class NeuralNetwork(EstimatorLearner):
         in_batches = len(train) > LARGEST_FULL_BATCH
         # scikit-learn divides the penalty by the rows of a batch, of which it takes 200.
         alpha = (self.alpha or 0) * (200 / len(train) if in_batches else 1)
+        loss = {"loss": "poisson"} if isinstance(train.outcome, Positive) else {}
         return (MLPClassifier if isinstance(train.outcome, Classes) else MLPRegressor)(
-            **self.model_dump() | {"alpha": alpha},
+            **self.model_dump() | {"alpha": alpha} | loss,
             solver="adam" if in_batches else "lbfgs",
             n_iter_no_change=3,
         )

@@ -35,6 +35,7 @@ class Stack(Learner):
 
     learners: list[Member] = Field(list(MEMBERS), min_length=1, max_length=len(MEMBERS))
 
+    takes_quantiles: ClassVar[bool] = False
     seconds_per_draw: ClassVar[float] = 5e-6
 
     def _fit(self, train: Sample, seed: Seed) -> Model:

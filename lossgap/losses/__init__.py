@@ -2,19 +2,36 @@
 
 from typing import Any
 
-from lossgap.data.outcomes import Classes, Numeric, Outcome, TimeToEvent
+from lossgap.data.outcomes import Classes, Numeric, Outcome, Positive, TimeToEvent
 from lossgap.losses import classification, regression, survival
 from lossgap.losses.base import Loss
 
 LOSSES: dict[type[Outcome], dict[str, Loss[Any]]] = {
     Numeric: {
-        "squared_error": Loss("squared error", regression.squared_error, is_quadratic=True),
+        "squared_error": Loss(
+            "squared error", regression.squared_error, is_quadratic=True, constant=regression.mean
+        ),
         "absolute_error": Loss(
             "absolute error",
             regression.absolute_error,
             constant=regression.median,
-            is_about_median=True,
+            quantile=0.5,
         ),
+        "poisson": Loss(
+            "Poisson deviance",
+            regression.poisson,
+            refuses=lambda y: y < 0,
+            constant=regression.mean,
+            prepare=lambda rows: Positive(rows.y, power=1),
+        ),
+        "gamma": Loss(
+            "gamma deviance",
+            regression.gamma,
+            refuses=lambda y: y <= 0,
+            constant=regression.mean,
+            prepare=lambda rows: Positive(rows.y, power=2),
+        ),
+        "pinball": regression.pinball(0.5),
     },
     Classes: {
         "log_loss": Loss("log loss", classification.log_loss),
@@ -26,6 +43,13 @@ LOSSES: dict[type[Outcome], dict[str, Loss[Any]]] = {
             is_mean=False,
             is_defined=lambda classes: classes.varies,
             influence=classification.auc_influence,
+        ),
+        "average_precision": Loss(
+            "1 - average precision",
+            classification.one_minus_average_precision,
+            is_mean=False,
+            is_defined=lambda classes: classes.varies,
+            influence=classification.precision_influence,
         ),
     },
     TimeToEvent: {
@@ -43,4 +67,9 @@ LOSSES: dict[type[Outcome], dict[str, Loss[Any]]] = {
 }
 LABELS = {name: loss.label for losses in LOSSES.values() for name, loss in losses.items()}
 
-__all__ = ["LABELS", "LOSSES", "Loss"]
+
+def make_loss(kind: type[Outcome], name: str, quantile: float) -> Loss[Any]:
+    return regression.pinball(quantile) if name == "pinball" else LOSSES[kind][name]
+
+
+__all__ = ["LABELS", "LOSSES", "Loss", "make_loss"]

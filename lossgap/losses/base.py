@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from lossgap.data.outcomes import Outcome
-from lossgap.numerics.arrays import Floats
+from lossgap.numerics.arrays import Flags, Floats
 
 OutcomeT = TypeVar("OutcomeT", bound=Outcome)
 Scorer = Callable[[Floats], Floats]
@@ -24,7 +24,10 @@ class Loss(Generic[OutcomeT]):
     Returns shape (n_draws, n_rows) for a mean over rows, else (n_draws, 1); NaN if undefined."""
     is_mean: bool = True
     is_quadratic: bool = False
-    is_about_median: bool = False
+    quantile: float | None = None
+    """The quantile that does best under it, if that is not the mean."""
+    refuses: Callable[[Floats], Flags] | None = None
+    """The values of the target that it cannot take."""
     constant: Callable[[OutcomeT, Floats], Floats] = lambda rows, weight: rows.constant(weight)
     """The prediction that does best on these rows without any column."""
     is_defined: Callable[[OutcomeT], bool] = lambda outcome: True

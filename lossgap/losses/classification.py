@@ -64,3 +64,28 @@ def _placements(scores: Floats, is_case: Flags, weight: Floats) -> Floats:
     cases, controls = np.bincount(rank, weight * is_case), np.bincount(rank, weight * ~is_case)
     below, above = ((np.cumsum(each) - each / 2) / each.sum() for each in (controls, cases))
     return np.asarray(np.where(is_case, below[rank], 1 - above[rank]))
+
+
+def one_minus_average_precision(classes: Classes, weight: Floats, predictions: Floats) -> Floats:
+    """Of the later of two classes, or else averaged over the classes that these rows hold."""
+    if not classes.varies:
+        return np.full((len(predictions), 1), np.nan)
+    terms = precision_influence(classes, weight, predictions)
+    return np.asarray(np.average(terms, axis=1, weights=weight, keepdims=True))
+
+
+def precision_influence(classes: Classes, weight: Floats, predictions: Floats) -> Floats:
+    """1 - average precision, plus each row's influence on it."""
+    wanted = [classes.later] if classes.n_classes == 2 else np.unique(classes.codes).tolist()
+    terms = np.ones(predictions.shape[:2])
+    for at, label in product(range(len(predictions)), wanted):
+        is_case = classes.codes == label
+        _, rank = np.unique(-predictions[at, :, label].round(12), return_inverse=True)
+        cases, flagged = np.bincount(rank, weight * is_case), np.cumsum(np.bincount(rank, weight))
+        precision = np.cumsum(cases) / flagged
+        average = cases @ precision / cases.sum()
+        # A row also counts in the precision at every case that is ranked no higher.
+        pull, drag = (np.cumsum((cases * v / flagged)[::-1])[::-1] for v in (1, precision))
+        slope = is_case * (precision + pull - average)[rank] - drag[rank]
+        terms[at] -= (average + slope * weight.sum() / cases.sum()) / len(wanted)
+    return terms

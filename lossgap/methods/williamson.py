@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lossgap.data.outcomes import Classes, Numeric
+from lossgap.data.outcomes import Classes, Numeric, Positive
 from lossgap.folds.fold import Fold
 from lossgap.folds.schemes import IN_SAMPLE
 from lossgap.methods.base import Method
@@ -18,7 +18,11 @@ def restrict(fold: Fold, columns: Columns) -> Iterator[Floats]:
         yield fold.constant.predict(x)[None]
         return
     regressor, fitted = fold.settings.learner.regressor(), fold.fitted[:, train.outcome.modelled]
-    models = (regressor.fit(train.with_outcome(Numeric(y)), fold.seed) for y in fitted.T)
+    outcomes = [
+        replace(train.outcome, y=y) if isinstance(train.outcome, Positive) else Numeric(y)
+        for y in fitted.T
+    ]
+    models = (regressor.fit(train.with_outcome(each), fold.seed) for each in outcomes)
     predictions = np.hstack([model.predict(x) for model in models])
     if isinstance(train.outcome, Classes):
         # A regression can overshoot 0 and 1; it may be no surer than the full model ever was.

@@ -95,9 +95,9 @@ class Panel(NamedTuple):
 
 def forest_plot(result: ResultData, width: int = 760, most: int | None = None) -> Plot:
     """Plot the `most` drivers that rank highest under any method, or all."""
-    methods = list(dict.fromkeys(block.method for block in result.methods))
-    causes = dict.fromkeys(block.cause for block in result.methods)
-    panels = [_panel([b for b in result.methods if b.cause == cause], most) for cause in causes]
+    methods = list(dict.fromkeys(block.method for block in result.main_blocks))
+    causes = dict.fromkeys(block.cause for block in result.main_blocks)
+    panels = [_panel([b for b in result.main_blocks if b.cause == cause], most) for cause in causes]
     return draw(
         panels, methods, None if result.interval.method == "none" else result.interval.level, width
     )
@@ -106,19 +106,19 @@ def forest_plot(result: ResultData, width: int = 760, most: int | None = None) -
 def draw(panels: list[Panel], series: list[str], level: float | None, width: int) -> Plot:
     """`level` is that of the intervals, if there are any."""
     rows = [row for panel in panels for row in panel.rows]
-    labels = {row.feature: _label(row.feature, 0.38 * width) for row in rows}
+    labels = {row.feature: shortened(row.feature, 0.38 * width) for row in rows}
     marks = [mark for row in rows for mark in row.marks if mark]
     ends = [end for mark in marks for end in mark if end is not None]
     low, high = min([0, *ends]), max([0, *ends])
     slack = 0.03 * (high - low or 1)
-    left = 16 + round(max([20, *map(_pixels, labels.values())]))
+    left = 16 + round(max([20, *map(pixels, labels.values())]))
     right = width - (NOTE if any(row.note for row in rows) else MARGIN)
     svg = render(
         "plot.svg",
         level=level,
         width=width,
         panels=panels,
-        styles=[_style(_label(name, width - left - 24), at) for at, name in enumerate(series)],
+        styles=[_style(shortened(name, width - left - 24), at) for at, name in enumerate(series)],
         axis=Axis(low - slack, high + slack, left, right),
         labels=labels,
         has_null=any(mark.null_value for mark in marks),
@@ -167,12 +167,12 @@ def _style(name: str, at: int) -> Style:
     return Style(name, SHAPES[place], COLOURS[place], "#fff" if turn else COLOURS[place])
 
 
-def _label(name: str, room: float) -> str:
+def shortened(name: str, room: float) -> str:
     shorter = (printable(name, longest) for longest in range(min(len(name), 80), 3, -1))
-    return next((label for label in shorter if _pixels(label) <= room), printable(name, 4))
+    return next((label for label in shorter if pixels(label) <= room), printable(name, 4))
 
 
-def _pixels(text: str) -> float:
+def pixels(text: str) -> float:
     """The text's width, roughly and rather too large: the reader's font is not known."""
 
     def of(letter: str) -> float:

@@ -4,11 +4,16 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from lossgap.reporting import answer, warnings, words
+from lossgap.reporting import answer, decisions, warnings, words
 
 
 def render(template: str, **values: object) -> str:
-    helpers = {"words": words, "sentences": answer.sentences, "grouped": warnings.grouped}
+    helpers = {
+        "words": words,
+        "sentences": answer.sentences,
+        "grouped": warnings.grouped,
+        "decisions": decisions,
+    }
     return _environment().get_template(template).render(helpers | values)
 
 

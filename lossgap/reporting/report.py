@@ -1,5 +1,6 @@
 """The report: one page that needs nothing else."""
 
+from lossgap.reporting.effects import effects_plot, selection_plot
 from lossgap.reporting.plot import forest_plot
 from lossgap.reporting.rendering import render
 from lossgap.result import ResultData
@@ -13,7 +14,17 @@ def report_html(result: ResultData, spec: Spec) -> str:
     # The page is for passing on, and these two may hold secrets that change no number.
     rerun = spec.model_dump_json(indent=2, exclude={"metadata", "webhook"}, exclude_none=True)
     plots = {name: forest_plot(result, width, MOST_PLOTTED).svg for name, width in WIDTHS.items()}
-    return render("report.html", result=result, spec=spec, rerun=rerun, plots=plots)
+    effects = {name: effects_plot(result, width).svg for name, width in WIDTHS.items()}
+    path = result.selection and selection_plot(result.selection).svg
+    return render(
+        "report.html",
+        result=result,
+        spec=spec,
+        rerun=rerun,
+        plots=plots,
+        effects=effects,
+        path=path,
+    )
 
 
 def notebook_html(result: ResultData) -> str:

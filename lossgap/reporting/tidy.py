@@ -4,7 +4,17 @@ import polars as pl
 
 from lossgap.result import ResultData, Rows
 
-TEXTS = ("method", "cause", "feature", "columns", "verdict", "family")
+TEXTS = (
+    "method",
+    "cause",
+    "feature",
+    "columns",
+    "verdict",
+    "family",
+    "direction",
+    "loss",
+    "segment",
+)
 WHOLE_NUMBERS = ("rank", "rank_lower", "rank_upper")
 FORMULA_START = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"  # noqa: RUF001
 
@@ -17,7 +27,8 @@ def tidy_frame(result: ResultData, which: Rows = "importances") -> pl.DataFrame:
             for name, value in importance.model_dump().items():
                 parts = value.items() if isinstance(value, dict) else [("", value)]
                 row |= {f"{name}_{part}".rstrip("_"): number for part, number in parts}
-            rows.append(row | {"columns": "; ".join(importance.columns)})
+            row["columns"] = "; ".join(importance.columns)
+            rows.append(row | {"loss": block.loss, "segment": block.segment})
     types = dict.fromkeys(TEXTS, pl.String()) | dict.fromkeys(WHOLE_NUMBERS, pl.Int64())
     return pl.DataFrame(rows, schema={name: types.get(name, pl.Float64()) for name in rows[0]})
 

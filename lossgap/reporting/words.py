@@ -71,14 +71,16 @@ def printable(name: str, longest: int | None = None) -> str:
     return shown[: longest * 2 // 3 - 1] + "…" + shown[longest * 2 // 3 - longest :]
 
 
-def title(block: MethodResult) -> str:
-    return (
-        block.method if block.cause is None else f"{block.method}, cause {printable(block.cause)}"
-    )
+def title(block: MethodResult, result: ResultData) -> str:
+    parts = [block.method]
+    parts += [] if block.cause is None else [f"cause {block.cause}"]
+    parts += [] if block.loss in (None, result.loss) else [loss(block)]
+    parts += [] if block.segment is None else [f"segment {block.segment}"]
+    return printable(", ".join(parts))
 
 
-def loss(result: ResultData | Drift) -> str:
-    return LABELS.get(result.loss, result.loss)
+def loss(scored: ResultData | MethodResult | Drift) -> str:
+    return LABELS.get(scored.loss or "", scored.loss or "")
 
 
 def is_fitted(block: MethodResult) -> bool:

@@ -29,7 +29,7 @@ def choose_features(table: Table, roles: Roles, spec: Spec) -> list[Feature]:
             raise InputError("invalid_value", f"{field}: a group needs at least one column.")
         for member in members:
             if member not in position:
-                raise _not_in_model(member, field, roles)
+                raise not_in_model(member, field, roles)
         columns = tuple(sorted(position[member] for member in members))
         return Feature(name, members, columns, field != "features")
 
@@ -55,7 +55,7 @@ def choose_features(table: Table, roles: Roles, spec: Spec) -> list[Feature]:
     return features
 
 
-def _not_in_model(name: str, field: str, roles: Roles) -> InputError:
+def not_in_model(name: str, field: str, roles: Roles) -> InputError:
     if name in [column.name for column in roles.identifiers]:
         reason = "it looks like an identifier. List it in include to keep it"
     else:

@@ -30,6 +30,11 @@ def check_spec(spec: Spec, has_own_learner: bool) -> None:
         raise InputError(
             "conflicting_fields", "event: a fitted model is scored on a number or on classes only."
         )
+    if spec.select:
+        raise InputError(
+            "conflicting_fields",
+            "select: it refits the model on fewer columns, and a fitted model is never refitted.",
+        )
     for name in spec.methods:
         if METHODS[one_of(name, METHODS, "methods")].averages is None:
             learner = METHODS[name].learner

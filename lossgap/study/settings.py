@@ -1,17 +1,18 @@
 """Look up the spec's methods, learner, loss and interval, and check that they go together."""
 
-from typing import Any, NamedTuple
+from itertools import product
+from typing import NamedTuple
 
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
-from lossgap.errors import InputError, listing, quote
+from lossgap.errors import InputError, quote
 from lossgap.folds.schemes import HELD_OUT, held_out_split
 from lossgap.inference.intervals import INTERVALS
 from lossgap.learners import CANDIDATES, Learner, make_learner
-from lossgap.losses import LABELS, LOSSES, Loss
 from lossgap.methods import METHODS
 from lossgap.spec import IntervalSpec, LearnerSpec, Spec
-from lossgap.study.outcome import FEWEST_ROWS, Target
+from lossgap.study.losses import Losses
+from lossgap.study.outcome import FEWEST_ROWS
 from lossgap.validation import one_of
 
 FEWEST_IN_SUBSAMPLE = 4
@@ -63,25 +64,11 @@ def echo_learner(spec: Spec, learners: dict[str, NamedLearner]) -> LearnerSpec:
     return first.spec if is_settled else spec.learner
 
 
-def choose_loss(spec: Spec, target: Target) -> str:
-    kind = type(target.outcome)
-    if spec.loss is None:
-        preferred = (METHODS[method].default_losses.get(kind) for method in spec.methods)
-        return next(filter(None, preferred), kind.default_loss)
-    if one_of(spec.loss, LABELS, "loss") not in LOSSES[kind]:
-        raise InputError(
-            "conflicting_fields",
-            f"loss: {spec.loss} does not suit {target.task}. Choose from {listing(LOSSES[kind])}, "
-            "or set task.",
-        )
-    return spec.loss
-
-
-def choose_interval(spec: Spec, sample: Sample, loss: Loss[Any]) -> IntervalSpec:
+def choose_interval(spec: Spec, sample: Sample, losses: Losses) -> IntervalSpec:
     asked = spec.interval
     design = INTERVALS[one_of(asked.method, INTERVALS, "interval")].design
     if asked.method == "influence":
-        _check_influence(spec, loss)
+        _check_influence(spec, losses)
     if design is None:
         if asked.subsamples or asked.subsample_size:
             raise InputError(
@@ -117,7 +104,7 @@ def fitted_interval(spec: Spec) -> IntervalSpec:
     )
 
 
-def _check_influence(spec: Spec, loss: Loss[Any]) -> None:
+def _check_influence(spec: Spec, losses: Losses) -> None:
     for method in spec.methods:
         if not (METHODS[method].refits and METHODS[method].contrast.is_identity):
             raise InputError(
@@ -125,7 +112,7 @@ def _check_influence(spec: Spec, loss: Loss[Any]) -> None:
                 f"interval: influence is valid only for methods that refit once, and {method} "
                 "does not. Use half_sampling.",
             )
-    if not loss.is_mean:
+    if not all(loss.is_mean for loss in losses.values()):
         raise InputError(
             "conflicting_fields",
             "interval: influence needs a loss that is a mean over rows, and this one is not. "
@@ -133,7 +120,7 @@ def _check_influence(spec: Spec, loss: Loss[Any]) -> None:
         )
 
 
-def check_folds(spec: Spec, sample: Sample, loss: Loss[Any], seed: Seed) -> None:
+def check_folds(spec: Spec, sample: Sample, losses: Losses, seed: Seed) -> None:
     if spec.time_order is not None and spec.resampling == "bootstrap":
         raise InputError(
             "conflicting_fields", "resampling: a bootstrap would train on the future. Use k_fold."
@@ -142,10 +129,10 @@ def check_folds(spec: Spec, sample: Sample, loss: Loss[Any], seed: Seed) -> None
     if spec.holdout is not None:
         _check_holdout(spec, sample)
     check_size(spec, sample, holds_out and spec.resampling == "k_fold" and not spec.holdout)
-    for outcome in sample.outcome.by_cause():
+    for outcome, (name, loss) in product(sample.outcome.by_cause(), losses.items()):
         splits = (held_out_split(sample, spec, seed, index) for index in range(spec.folds))
         if not any(loss.is_defined(outcome.take(split.test)) for split in splits if split):
-            raise undefined_loss(spec)
+            raise undefined_loss(name)
 
 
 def check_size(spec: Spec, sample: Sample, holds_out: bool) -> None:
@@ -179,8 +166,8 @@ def _check_holdout(spec: Spec, sample: Sample) -> None:
         )
 
 
-def undefined_loss(spec: Spec) -> InputError:
+def undefined_loss(name: str) -> InputError:
     return InputError(
         "undefined_loss",
-        f"loss: {spec.loss} is undefined on every fold. Use fewer folds, or another loss.",
+        f"loss: {name} is undefined on every fold. Use fewer folds, or another loss.",
     )

@@ -1,8 +1,11 @@
 """The assembly of a result from the stages' outputs, its inference and its warnings."""
 
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
 from itertools import product
+
+import numpy as np
 
 from lossgap.diagnostics import after_fitting, before_fitting
 from lossgap.engine.workflow import StageOutputs
@@ -10,6 +13,8 @@ from lossgap.inference.comparisons import Comparer
 from lossgap.inference.intervals import INTERVALS, groups
 from lossgap.numerics.threads import one_thread
 from lossgap.result import IntervalSummary, Provenance, ResultData
+from lossgap.study.settings import undefined_loss
+from lossgap.summary.effects import curves, directions
 from lossgap.summary.method import MethodSummary
 
 PACKAGES = (
@@ -25,14 +30,15 @@ PACKAGES = (
 
 
 def summarise(outputs: StageOutputs) -> tuple[ResultData, list[Comparer]]:
-    """The result, and for each of its methods and causes what comparisons are made from."""
+    """The result, and for each of its blocks what comparisons are made from."""
     study, interval = outputs.study, outputs.study.spec.interval
     with one_thread():
-        keys = product(study.spec.methods, range(len(study.causes)))
-        summaries = [MethodSummary(outputs, *key) for key in keys]
+        summaries = list(_summaries(outputs))
         methods = [summary.result() for summary in summaries]
         poor = {columns for columns, choice in outputs.samplers.items() if choice.is_poor}
         warnings = [*before_fitting(study), *after_fitting(study, methods, poor, outputs.tests)]
+        effects = list(curves(outputs))
+    is_plain = study.sample.has_equal_weights and study.sample.n_clusters == len(study.sample)
     covers = (
         groups.COVERS if study.model and study.has_interval else INTERVALS[interval.method].covers
     )
@@ -43,6 +49,10 @@ def summarise(outputs: StageOutputs) -> tuple[ResultData, list[Comparer]]:
         interval=IntervalSummary(method=interval.method, level=interval.level, covers=covers),
         methods=methods,
         warnings=warnings,
+        target=study.spec.target,
+        effective_rows=None if is_plain else round(study.sample.effective_size, 1),
+        effects=effects,
+        selection=outputs.selection,
         provenance=Provenance(
             data_sha256=study.sha256,
             versions=versions(),
@@ -50,6 +60,19 @@ def summarise(outputs: StageOutputs) -> tuple[ResultData, list[Comparer]]:
         ),
     )
     return result, [summary.sizes.comparer for summary in summaries]
+
+
+def _summaries(outputs: StageOutputs) -> Iterator[MethodSummary]:
+    """A segment on which the loss is undefined has none."""
+    study = outputs.study
+    ways = [directions(outputs, at) for at in range(len(study.causes))]
+    for (at, view), name, cause in product(
+        enumerate(study.views), study.spec.methods, range(len(ways))
+    ):
+        if not np.isnan(outputs.scores.estimates[name][cause][at].baseline_loss[0, 0]):
+            yield MethodSummary(outputs, name, cause, at, ways[cause])
+        elif view.segment is None:
+            raise undefined_loss(view.loss)
 
 
 @cache

@@ -13,20 +13,30 @@ from lossgap.inference.verdicts import Standing, verdict
 from lossgap.methods import METHODS
 from lossgap.numerics.arrays import Floats
 from lossgap.result import Importance, MethodResult, Verdict
+from lossgap.summary.effects import Directions
 from lossgap.summary.sizes import Sizes
 
 HEAVIEST = 0.15  # one row's share of all weight
 
 
 class MethodSummary:
-    """Joins the stages' outputs for one method and cause. Features are named by position."""
+    """Joins the stages' outputs for one method, cause and view. Features are named by position."""
 
-    def __init__(self, outputs: StageOutputs, name: str, cause_index: int) -> None:
+    def __init__(
+        self,
+        outputs: StageOutputs,
+        name: str,
+        cause_index: int,
+        view_index: int,
+        directions: Directions,
+    ) -> None:
         self._outputs, self._name, self._cause_index = outputs, name, cause_index
         self._study = study = outputs.study
-        self._scored, self._test = study.scored(name), study.test(name)
-        means = outputs.scores.estimates[name][cause_index]
-        self.sizes = Sizes(study, name, study.causes[cause_index], means)
+        self._view = view = study.views[view_index]
+        self._directions = directions if view.segment is None else {}  # they are those of all rows
+        self._scored, self._test = study.scored(name), study.test(name, view)
+        means = outputs.scores.estimates[name][cause_index][view_index]
+        self.sizes = Sizes(study, name, study.causes[cause_index], view, means)
         self._p_values = self._tested()
         self._p_adjusted = adjust(self._p_values, study.spec.adjust)
         families = study.family_features if METHODS[name].contrast.is_identity else []
@@ -48,6 +58,9 @@ class MethodSummary:
             importances=importances,
             test=self._test,
             drivers=self._ranked(drivers) if self._family_of else importances,
+            loss=self._view.loss,
+            segment=self.sizes.comparer.segment,
+            n_rows=self.sizes.n_rows,
         )
 
     def _ranked(self, among: list[int]) -> list[Importance]:
@@ -75,6 +88,7 @@ class MethodSummary:
             family=None if family is None else self._scored[family].name,
             alone=self._alone(at),
             population_lower=self._population_lower(at),
+            direction=self._directions.get(feature.columns),
         )
 
     def _tested(self) -> Floats:
@@ -86,7 +100,7 @@ class MethodSummary:
 
     def _residual_p_value(self, at: int) -> float:
         sums = self._projection(at)
-        is_usable = sums and self._has_sound_draws(at) and not self._study.loss.is_about_median
+        is_usable = sums and self._has_sound_draws(at) and self._study.loss.quantile is None
         return self._residual(at).p_value(projection.p_value(sums) if sums and is_usable else 1)
 
     def _verdict(self, at: int, family: int | None) -> Verdict | None:
@@ -110,11 +124,15 @@ class MethodSummary:
         return at not in self._family_of and is_useful and self._residual(at).is_redundant
 
     def _alone(self, at: int) -> float | None:
+        if self._view != self._study.views[0]:
+            return None
         return self._outputs.alone.get((self._cause_index, self._scored[at].columns))
 
     def _population_lower(self, at: int) -> float | None:
         sums, level = self._projection(at), self._study.spec.interval.level
-        if not (sums and has_population_bound(self._study, self._name)):
+        if self._view.segment is not None or not (
+            sums and has_population_bound(self._study, self._name)
+        ):
             return None
         bound = projection.population_lower(sums, level)
         if self._has_sound_draws(at):

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from lossgap.folds.schemes import IN_SAMPLE
 from lossgap.inference.comparisons import Comparer
 from lossgap.inference.estimates import LossMeans, ratio
@@ -11,9 +9,10 @@ from lossgap.inference.interval_maker import IntervalMaker, finite_or_none
 from lossgap.learners import CANDIDATES
 from lossgap.methods import METHODS
 from lossgap.result import Adjusted, ModelSummary
-from lossgap.study import Study
-from lossgap.study.settings import undefined_loss
+from lossgap.spec import IntervalSpec
+from lossgap.study import Study, View
 
+FEWEST_IN_SEGMENT, FEWEST_CLUSTERS = 30, 8
 # The whole variance over that over rows, by `Method.over_refit`. To first order it is 1 for a
 # refit. A shuffle's gap is the training rows' slope times the test rows', which doubles its error.
 VARIANCE_RATIOS = {1: 1.2, 2: 3.5}
@@ -22,20 +21,32 @@ VARIANCE_RATIOS = {1: 1.2, 2: 3.5}
 class Sizes:
     """The interval figures of the features that one method scores, for one cause."""
 
-    def __init__(self, study: Study, name: str, cause: str | None, means: LossMeans) -> None:
+    def __init__(
+        self, study: Study, name: str, cause: str | None, view: View, means: LossMeans
+    ) -> None:
         loss, baseline = means.full_loss[0, 0], means.baseline_loss[0, 0]
-        if np.isnan(baseline):
-            raise undefined_loss(study.spec)
-        self._study, self._method, self._means = study, METHODS[name], means
-        maker = IntervalMaker(
-            interval=study.spec.interval,
+        self._study, self._method, self._view, rows = (
+            study,
+            METHODS[name],
+            view,
+            study.rows_of(view),
+        )
+        interval, self.n_rows = study.spec.interval, len(rows)
+        is_small = len(rows) < FEWEST_IN_SEGMENT or rows.n_clusters < FEWEST_CLUSTERS
+        if view.segment is not None and (is_small or (study.model and len(means.gap) == 1)):
+            interval, means = IntervalSpec(method="none", level=interval.level), means.whole()
+        self._means = means
+        self.maker = maker = IntervalMaker(
+            interval=interval,
             n_rows=len(study.sample),
             n_clusters=study.sample.n_clusters,
-            variance_ratio=_variance_ratio(study, name),
+            variance_ratio=_variance_ratio(study, name, view),
         )
         self.comparer = Comparer(
             method=name,
             cause=cause,
+            loss=view.loss,
+            segment=None if view.segment is None else study.segments[view.segment],
             features=[each.name for each in study.scored(name)],
             sampling=maker,
             values=[[finite_or_none(value) for value in row] for row in means.gap],
@@ -63,7 +74,10 @@ class Sizes:
         n, p = len(self._study.sample), self._study.sample.n_columns
         k = 1.0 if size == 1 else math.log(p / size) / math.log(p)
         k_scaled = finite_or_none(k * self.scaled.estimate[at])
-        if self._method.scheme is not IN_SAMPLE or not self._study.loss.is_quadratic or n <= p + 1:
+        is_quadratic = (
+            self._study.losses[self._view.loss].is_quadratic and self._view.segment is None
+        )
+        if self._method.scheme is not IN_SAMPLE or not is_quadratic or n <= p + 1:
             return Adjusted(k_scaled=k_scaled)
         loss, variance = self.model.loss, self.model.baseline_loss / (n - 1)
         restricted = (loss + self._means.gap[0, at]) / (n - (p - size) - 1) / variance
@@ -73,16 +87,22 @@ class Sizes:
         )
 
 
-def _variance_ratio(study: Study, name: str) -> float | None:
+def _variance_ratio(study: Study, name: str, view: View) -> float | None:
     """None where intervals stay on the linear scale.
 
     That holds for the learners of the first release when they are named, which keep their numbers,
-    for figures that are no squared effect, for the caller's own split, and for losses with no
-    error over rows.
+    for figures that are no squared effect, for segments and the caller's own split, and for losses
+    with no error over rows.
     """
     method, asked = METHODS[name], study.spec.learner.name
     is_chosen = asked == "auto" and study.learners[name].name in CANDIDATES
-    is_squared_effect = method.contrast.is_identity and not method.distils and study.loss.is_mean
-    is_halved = study.spec.interval.method == "half_sampling" and not study.spec.holdout
+    is_squared_effect = (
+        method.contrast.is_identity and not method.distils and study.losses[view.loss].is_mean
+    )
+    is_halved = (
+        study.spec.interval.method == "half_sampling"
+        and not study.spec.holdout
+        and view.segment is None
+    )
     applies = (is_chosen or asked.startswith("additive")) and is_squared_effect and is_halved
     return VARIANCE_RATIOS[method.over_refit] if applies else None

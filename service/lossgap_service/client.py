@@ -72,10 +72,25 @@ class Client:
         self._request("DELETE", f"/v1/jobs/{job_id}")
 
     def compare(
-        self, job_id: str, a: str, b: str, method: str | None = None, cause: str | None = None
+        self,
+        job_id: str,
+        a: str,
+        b: str | None = None,
+        method: str | None = None,
+        cause: str | None = None,
+        *,
+        loss: str | None = None,
+        segment: str | None = None,
+        versus: str | None = None,
     ) -> Comparison:
-        reply = self._get(f"/v1/jobs/{job_id}/compare", a=a, b=b, method=method, cause=cause)
+        """As `Result.compare` does."""
+        block = {"method": method, "cause": cause, "loss": loss, "segment": segment}
+        reply = self._get(f"/v1/jobs/{job_id}/compare", a=a, b=b, versus=versus, **block)
         return Comparison.model_validate_json(reply.content)
+
+    def effects_plot(self, job_id: str) -> str:
+        """The job's effect curves as SVG."""
+        return self._get(f"/v1/jobs/{job_id}/effects.svg").text
 
     def compare_jobs(
         self, a: str, b: str, method: str | None = None, cause: str | None = None

@@ -48,9 +48,10 @@ def test_unfinished_jobs_end_with_the_released_numbers(upgraded):
 def test_format_1_reads_as_a_job_without_the_later_features(upgraded):
     job = upgraded.job(RUNNING["repeat"]["job"], wait=120)
     assert (job["spec"]["test"], job["spec"]["families"]) == ("interval", False)
+    assert (job["spec"]["effects"], job["result"]["effects"]) == (0, None)
     for block in job["result"]["methods"]:
         assert block["drivers"] == block["importances"]
-        new = ("verdict", "family", "alone", "population_lower")
+        new = ("verdict", "family", "alone", "population_lower", "direction")
         assert {row[name] for row in block["drivers"] for name in new} == {None}
 
 

@@ -39,7 +39,7 @@ class ResidualTestStage(ItemStage[ByCause, ResidualTest]):
         if cause_index not in self._testers:
             seed = study.seed().at("tests")
             sample = at_most(study.sample_for(cause_index), most_rows(study), seed)
-            self._testers = {cause_index: ResidualTester(sample, study.loss.is_about_median, seed)}
+            self._testers = {cause_index: ResidualTester(sample, study.loss.quantile, seed)}
         return self._testers[cause_index].test(columns, study.spec.interval.level)
 
     def release_memory(self) -> None:

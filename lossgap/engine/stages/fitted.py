@@ -1,7 +1,7 @@
 """The stage that scores the caller's fitted model, in place of the one that fits and scores."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from lossgap.data.splits import random_groups
 from lossgap.engine import stage
 from lossgap.engine.crossfit import ROUNDING
-from lossgap.engine.fitted_scorer import FittedScorer
+from lossgap.engine.fitted_scorer import FittedView, loss_gaps
 from lossgap.engine.stages.scoring import Scores
 from lossgap.folds.fitted import FittedFold
 from lossgap.inference.estimates import LossMeans, ratio
@@ -18,7 +18,6 @@ from lossgap.methods import METHODS
 from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.numerics.records import Array, Record
 from lossgap.study import Study
-from lossgap.study.settings import undefined_loss
 
 GROUPS, FEWER_GROUPS, ROWS_FOR_ALL_GROUPS = 100, 40, 4000
 LEAST_KEPT = 0.25  # of a variance, as the estimate of its noise is itself noisy
@@ -75,6 +74,7 @@ class Totals(Record):
     """What one piece adds to each group. Only a fold's first piece counts its rows."""
 
     method: str
+    view: int
     gaps: dict[int, Array]
     """By the feature's position."""
     noise: dict[int, float]
@@ -87,11 +87,11 @@ class FittedScoringStage(stage.Stage[stage.Values[Totals], Scores]):
     name, part_type, output_type = "fitted", stage.Values[Totals], Scores
 
     def __init__(
-        self, study: Study, samplers: Mapping[Columns, str], model_loss: float | None
+        self, study: Study, samplers: Mapping[Columns, str], model_losses: list[float | None]
     ) -> None:
-        self._study, self._samplers, self._model_loss = study, samplers, model_loss
+        self._study, self._samplers, self._model_losses = study, samplers, model_losses
         self._layouts = {name: Layout(study, name) for name in study.spec.methods}
-        self._last: dict[tuple[str, int], FittedScorer | None] = {}
+        self._last: dict[tuple[str, int], tuple[FittedFold, dict[int, FittedView]]] = {}
         self._tasks: list[list[Piece]] = []
         seconds, longest, predictions = 0.0, 0.0, 0
         for name, layout in self._layouts.items():
@@ -105,65 +105,76 @@ class FittedScoringStage(stage.Stage[stage.Values[Totals], Scores]):
         self.cost = stage.Cost(len(self._tasks), seconds, longest, predictions=predictions)
 
     def run(self, task: int) -> stage.Values[Totals]:
-        scored = ((piece, self._scorer(piece)) for piece in self._tasks[task])
-        return self.part_type(values=[self._score(piece, each) for piece, each in scored if each])
+        return self.part_type(values=[each for p in self._tasks[task] for each in self._score(p)])
 
     def combine(self, parts: Iterable[stage.Values[Totals]]) -> Scores:
+        count = len(self._study.views)
         sums = {
-            name: np.zeros((len(layout.contrast.features) + 3, layout.n_groups))
+            name: np.zeros((count, len(layout.contrast.features) + 3, layout.n_groups))
             for name, layout in self._layouts.items()
         }
-        noise = {name: np.zeros(len(each) - 3) for name, each in sums.items()}
+        noise = {name: np.zeros((count, each.shape[1] - 3)) for name, each in sums.items()}
         for totals in (each for part in parts for each in part.values):
-            sums[totals.method][-3:] += totals.losses
+            sums[totals.method][totals.view, -3:] += totals.losses
             for at, gaps in totals.gaps.items():
-                sums[totals.method][at] += gaps
-                noise[totals.method][at] += totals.noise[at]
-        return Scores(estimates={name: [self._means(sums[name], noise[name])] for name in sums})
+                sums[totals.method][totals.view, at] += gaps
+                noise[totals.method][totals.view, at] += totals.noise[at]
+        losses = self._model_losses or [None] * count
+        return Scores(
+            estimates={n: [list(map(self._means, sums[n], noise[n], losses))] for n in sums}
+        )
 
     def placeholder(self) -> Scores:
-        return Scores(estimates={})
+        return Scores()
 
     def release_memory(self) -> None:
         self._last = {}
 
-    def _score(self, piece: Piece, scorer: FittedScorer) -> Totals:
-        layout, gaps = self._layouts[piece.method], dict[int, Floats]()
-        for term in layout.contrast.terms(scorer.fold.seed)[piece.first_term :][: layout.per_piece]:
-            totals = scorer.loss_gaps(layout.method, term.removed)
-            for at, weight in term.weights:
-                gaps[at] = gaps.get(at, 0) + weight * totals
-        return Totals(
-            method=piece.method,
-            gaps={at: each.sum(axis=0) for at, each in gaps.items()},
-            noise={at: float(np.sum(each[1:] ** 2)) for at, each in gaps.items()},
-            losses=scorer.losses() * (piece.first_term == 0),
-        )
+    def _score(self, piece: Piece) -> Iterator[Totals]:
+        layout, (fold, views) = self._layouts[piece.method], self._fold(piece)
+        gaps = {view: dict[int, Floats]() for view in views}
+        terms = layout.contrast.terms(fold.seed)[piece.first_term :][: layout.per_piece]
+        for term in terms if views else []:
+            for view, totals in loss_gaps(fold, views, layout.method, term.removed).items():
+                for at, weight in term.weights:
+                    gaps[view][at] = gaps[view].get(at, 0) + weight * totals
+        for view, own in gaps.items():
+            yield Totals(
+                method=piece.method,
+                view=view,
+                gaps={at: each.sum(axis=0) for at, each in own.items()},
+                noise={at: float(np.sum(each[1:] ** 2)) for at, each in own.items()},
+                losses=views[view].losses() * (piece.first_term == 0),
+            )
 
-    def _scorer(self, piece: Piece) -> FittedScorer | None:
-        """None where the loss is undefined. It is kept, since the fold's next piece may follow."""
+    def _fold(self, piece: Piece) -> tuple[FittedFold, dict[int, FittedView]]:
+        """With the views that are defined on it. It is kept, since its next piece may follow."""
         study, layout, key = self._study, self._layouts[piece.method], piece[:2]
         if key not in self._last:
             self.release_memory()
             is_test = layout.groups[study.sample.cluster] % layout.n_folds == piece.fold
             seed, model = study.seed().at("fitted", piece.fold), study.fitted_model()
-            fold = FittedFold(study.sample, is_test, model, layout.n_draws, self._samplers, seed)
-            is_defined = study.loss.is_defined(fold.test.outcome)
-            self._last[key] = FittedScorer(fold, study.loss, layout.groups) if is_defined else None
+            fold, views = (
+                FittedFold(study.sample, is_test, model, layout.n_draws, self._samplers, seed),
+                {},
+            )
+            for at, (name, segment) in enumerate(study.views):
+                rows, loss = fold.test.rows_in(segment), study.losses[name]
+                if len(rows) and loss.is_defined(fold.test.outcome.take(rows)):
+                    views[at] = FittedView(fold, loss, rows, layout.groups)
+            self._last[key] = fold, views
         return self._last[key]
 
-    def _means(self, sums: Floats, noise: Floats) -> LossMeans:
-        """From the groups' gaps and `FittedScorer.losses`, one below the other."""
+    def _means(self, sums: Floats, noise: Floats, loss: float | None) -> LossMeans:
+        """From the groups' gaps and `FittedView.losses`, one below the other."""
         whole = sums.sum(axis=1, keepdims=True)
-        totals = np.hstack([whole, whole - sums] if self._study.has_interval else [whole])
-        if not (totals[-1] > 1e-9).all():
-            raise undefined_loss(self._study.spec)
-        means = (totals[:-1] / totals[-1]).T
+        has_replicates = self._study.has_interval and np.count_nonzero(sums[-1]) > 1
+        totals = np.hstack([whole, whole - sums] if has_replicates else [whole])
+        means = ratio(totals[:-1], totals[-1]).T
         gap, baseline = means[:, :-2], means[:, -1:]
-        loss = means[0, -2] if self._model_loss is None else self._model_loss
         squares = np.sum((sums[:-3] - gap[0, :, None] * sums[-1]) ** 2, axis=1)
         kept = np.maximum(1 - np.nan_to_num(ratio(noise, squares)), LEAST_KEPT)
         gap = gap[0] + (gap - gap[0]) * np.sqrt(kept)
         # In a contrast, a column that the model ignores leaves only rounding error.
         gap[:, np.abs(gap).max(axis=0) <= ROUNDING * baseline[0, 0]] = 0
-        return LossMeans.of_groups(gap, loss, baseline)
+        return LossMeans.of_groups(gap, means[0, -2] if loss is None else loss, baseline)

@@ -8,7 +8,6 @@ from lossgap.data.splits import at_most, cross_validation
 from lossgap.engine.stage import ItemStage, Values
 from lossgap.inference.cluster_sums import ClusterSums
 from lossgap.learners import CANDIDATES, LEARNERS
-from lossgap.losses import LOSSES
 from lossgap.study import Study
 from lossgap.study.settings import NamedLearner
 
@@ -39,7 +38,7 @@ class LearnerStage(ItemStage[int, ClusterSums | None]):
         ]
         predictions.append(np.tile(train.constant, (len(test), 1)))
         # The loss that they all fit, as others tell them apart less clearly.
-        loss = LOSSES[type(test.outcome)][test.outcome.default_loss]
+        loss = self._study.fitted_loss
         losses = loss.score(test.outcome, test.weight, np.array(predictions))
         return ClusterSums.of(list(losses), test, sample.weight[splits[item].test].sum())
 

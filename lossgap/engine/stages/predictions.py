@@ -1,30 +1,39 @@
 """The stage in which the caller's model predicts every row once, before anything is replaced."""
 
-import numpy as np
-
 from lossgap.engine.stage import ItemStage, Values
+from lossgap.inference.interval_maker import finite_or_none
 from lossgap.study import Study
 from lossgap.study.fitted import check_predictions
 
 
-class PredictionStage(ItemStage[str, float]):
-    """One item, "loss": the model's loss on all rows.
+class PredictionStage(ItemStage[str, list[float | None]]):
+    """One item, "loss": the model's loss in each view.
 
     It is needed to check the caller's predictions, and for a loss that is no mean over the folds.
     """
 
-    name, part_type = "predictions", Values[float]
+    name, part_type = "predictions", Values[list[float | None]]
 
     def __init__(self, study: Study) -> None:
         self._study, rows = study, len(study.sample)
         seconds = 1e-3 + rows * (study.model.seconds_per_row if study.model else 0)
-        is_needed = bool(study.model and (study.spec.prediction or not study.loss.is_mean))
+        is_needed = bool(
+            study.model
+            and (study.spec.prediction or not all(it.is_mean for it in study.losses.values()))
+        )
         super().__init__(["loss"] * is_needed, seconds)
         self.cost = self.cost._replace(predictions=rows * is_needed)
 
-    def compute(self, item: str) -> float:
+    def compute(self, item: str) -> list[float | None]:
         study, sample = self._study, self._study.sample
         predictions = study.fitted_model().predict(sample.x)
         if "prediction" in study.roles.special:
             check_predictions(predictions, study.roles, study.target)
-        return float(study.loss.mean(sample.outcome, sample.weight, predictions[np.newaxis])[0])
+        losses = []
+        for name, segment in study.views:
+            rows = sample.rows_in(segment)
+            (loss,) = study.losses[name].mean(
+                sample.outcome.take(rows), sample.weight[rows], predictions[None, rows]
+            )
+            losses.append(finite_or_none(loss))
+        return losses

@@ -4,27 +4,34 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 
+import numpy as np
+
 from lossgap.data.sample import Sample
+from lossgap.effects import Grid
 from lossgap.engine.accumulator import Accumulator
 from lossgap.engine.crossfit import FoldScore, FoldScorer
+from lossgap.engine.fold_view import FoldView
 from lossgap.engine.schedule import Batch, Piece, schedule
 from lossgap.engine.stage import Cost, Stage
+from lossgap.engine.stages.effects import LocalEffects, effect_outputs
 from lossgap.folds.fold import FitSettings
 from lossgap.inference.estimates import LossMeans
 from lossgap.inference.intervals import INTERVALS
 from lossgap.methods import METHODS
-from lossgap.numerics.arrays import Columns
-from lossgap.numerics.records import Record
+from lossgap.numerics.arrays import Columns, Floats
+from lossgap.numerics.records import Array, Record
 from lossgap.study import Study
 
 
 class PieceScores(Record):
-    """The scores of one piece, by method and then by fold."""
+    """The scores of one piece: by method, then for each fold, then by view."""
 
     batch: int
     replicate: int
     fit: int
-    scores: dict[str, list[FoldScore]]
+    scores: dict[str, list[dict[int, FoldScore]]]
+    moves: dict[int, Array] = {}
+    """By column, its `Grid.totals`."""
 
 
 class TaskScores(Record):
@@ -32,18 +39,55 @@ class TaskScores(Record):
 
 
 class Scores(Record):
-    estimates: dict[str, list[LossMeans]]
-    """By method, and then by cause."""
+    estimates: dict[str, list[list[LossMeans]]] = {}
+    """By method, then by cause, then by view."""
+    effects: list[dict[int, LocalEffects]] = []
+    """By cause, and then by column."""
+
+    def joined(self, later: "Scores") -> "Scores":
+        """With the replicates of a later stage below its own."""
+        if not later.estimates or not self.estimates:
+            return self
+        estimates = {
+            name: [
+                list(map(LossMeans.joined, *pair))
+                for pair in zip(own, later.estimates[name], strict=True)
+            ]
+            for name, own in self.estimates.items()
+        }
+        effects = [
+            own
+            | {
+                at: LocalEffects(changes=np.vstack([own[at].changes, more[at].changes]))
+                for at in more
+            }
+            for own, more in zip(self.effects, later.effects, strict=True)
+        ]
+        return Scores(estimates=estimates, effects=effects)
 
 
 class ScoringStage(Stage[TaskScores, Scores]):
     name = "scoring"
     part_type, output_type = TaskScores, Scores
 
-    def __init__(self, study: Study, samplers: Mapping[Columns, str]) -> None:
-        self._study, self._samplers, self._batches = study, samplers, schedule(study)
+    def __init__(
+        self,
+        study: Study,
+        samplers: Mapping[Columns, str],
+        replicates: range,
+        grids: Mapping[int, Grid],
+    ) -> None:
+        """The first method's fits also move along the grids."""
+        self._study, self._samplers, self._replicates, self._grids = (
+            study,
+            samplers,
+            replicates,
+            grids,
+        )
+        self._batches = schedule(study, replicates)
         self._last_fit: dict[tuple[Batch, int, int], list[FoldScorer]] = {}
-        n_tasks, seconds, longest, fits, _ = zip(*(b.cost for b in self._batches), strict=True)
+        costs = [each.cost for each in self._batches] or [Cost(0, 0, 0)]
+        n_tasks, seconds, longest, fits, _ = zip(*costs, strict=True)
         self.cost = Cost(sum(n_tasks), sum(seconds), max(longest), sum(fits))
 
     def run(self, task: int) -> TaskScores:
@@ -54,36 +98,59 @@ class ScoringStage(Stage[TaskScores, Scores]):
         return TaskScores(pieces=[self._score(index, piece) for piece in pieces])
 
     def combine(self, parts: Iterable[TaskScores]) -> Scores:
-        study = self._study
-        replicates = 1 + (study.spec.interval.subsamples or 0)
+        study, count, outputs = self._study, len(self._replicates), len(effect_outputs(self._study))
         sums = {
-            name: [Accumulator(replicates, len(study.scored(name))) for _ in study.causes]
+            name: [
+                [Accumulator(count, len(study.scored(name))) for _ in study.views]
+                for _ in study.causes
+            ]
             for name in study.spec.methods
         }
+        moves = [
+            {at: np.zeros((count, grid.n_steps, outputs + 1)) for at, grid in self._grids.items()}
+            for _ in study.causes
+        ]
         pieces = (piece for part in parts for piece in part.pieces)
         for (batch, replicate, _), group in groupby(
             pieces, lambda p: (p.batch, p.replicate, p.fit)
         ):
-            of_fit = list(group)
+            of_fit, cause = list(group), self._batches[batch].shared.cause_index
+            place = self._replicates.index(replicate)
+            for at, totals in of_fit[0].moves.items():
+                moves[cause][at][place] += totals
             for method in of_fit[0].scores:
                 for fold in zip(*(piece.scores[method] for piece in of_fit), strict=True):
-                    sums[method][self._batches[batch].shared.cause_index].add(replicate, fold)
-        clusters = study.sample.n_clusters
-        return Scores(estimates={m: [each.estimates(clusters) for each in sums[m]] for m in sums})
+                    for view in fold[0]:
+                        sums[method][cause][view].add(place, [piece[view] for piece in fold])
+        clusters = [study.rows_of(view).n_clusters for view in study.views]
+        return Scores(
+            estimates={
+                name: [list(map(Accumulator.estimates, views, clusters)) for views in by_cause]
+                for name, by_cause in sums.items()
+            },
+            effects=[{at: LocalEffects.of(each[at]) for at in each} for each in moves],
+        )
 
     def placeholder(self) -> Scores:
-        return Scores(estimates={})
+        return Scores()
 
     def release_memory(self) -> None:
         self._last_fit = {}
 
     def _score(self, index: int, piece: Piece) -> PieceScores:
-        batch, scores = self._batches[index], defaultdict(list)
+        batch, scores, moves = self._batches[index], defaultdict(list), dict[int, Floats]()
+        has_moves = self._study.spec.methods[0] in batch.shared.methods and piece.terms.start == 0
         for scorer in self._scorers(batch, piece):
             terms = batch.contrast.terms(scorer.fold.seed)[piece.terms]
             for name in batch.shared.methods:
                 scores[name].append(scorer.score(METHODS[name], terms, piece.replicate > 0))
-        return PieceScores(batch=index, replicate=piece.replicate, fit=piece.fit, scores=scores)
+            if has_moves and self._grids:
+                probe, outputs = scorer.fold.probe(), effect_outputs(self._study)
+                for at, grid in self._grids.items():
+                    moves[at] = moves.get(at, 0) + grid.totals(probe, outputs)[0]
+        return PieceScores(
+            batch=index, replicate=piece.replicate, fit=piece.fit, scores=scores, moves=moves
+        )
 
     def _scorers(self, batch: Batch, piece: Piece) -> Iterable[FoldScorer]:
         """The scorers of the piece's fit, which is kept while more of its pieces may follow."""
@@ -99,9 +166,14 @@ class ScoringStage(Stage[TaskScores, Scores]):
         study, shared = self._study, batch.shared
         settings = FitSettings(shared.learner, study.loss, study.spec.draws, self._samplers)
         sample, seed = self._rows(shared.cause_index, piece.replicate), study.seed(piece.replicate)
+        overall = {
+            n: loss.constant(sample.outcome, sample.weight) for n, loss in study.losses.items()
+        }
         for fold in shared.scheme.folds(sample, study.spec, settings, seed, piece.fit):
-            scorer = FoldScorer(fold, study.loss.constant(sample.outcome, sample.weight))
-            if scorer.is_defined:
+            views = [
+                FoldView(fold, study.losses[n], segment, overall[n]) for n, segment in study.views
+            ]
+            if (scorer := FoldScorer(fold, dict(enumerate(views)))).is_defined:
                 yield scorer
 
     def _rows(self, cause_index: int, replicate: int) -> Sample:

@@ -147,9 +147,11 @@ class NullFit:
             expected = float(squares @ curvature.mean(axis=1))
         else:
             freedom = max(self._spare - count, 1)
+            # Each row's variance is taken to be in proportion to its curvature.
+            relative = self._curvature / np.average(self._curvature, weights=sample.weight)
             squared = float(np.mean(sample.weight @ residuals**2))
             noise = max(squared / freedom / self._spare_weight, 1e-20)
-            variance = expected = float(squares.sum()) * noise
+            variance = expected = float(squares @ relative) * noise
         sandwich = self._sandwich(directions, residuals)
         excess = max(sandwich.jackknife / max(expected, 1e-300) - 1, 0)
         if self._is_clustered:

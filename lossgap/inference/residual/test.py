@@ -10,7 +10,7 @@ from lossgap.data.seeds import Seed
 from lossgap.families.growth import REDUNDANT
 from lossgap.inference.residual.nuisance import NuisanceSelector
 from lossgap.inference.residual.score import NullFit, Statistic, ridge_fit
-from lossgap.learners.likelihoods import Likelihood, Median, Multinomial, Normal, likelihood_of
+from lossgap.learners.likelihoods import Likelihood, Multinomial, Normal, Pinball, likelihood_of
 from lossgap.numerics.arrays import Columns, Floats
 from lossgap.numerics.least_squares import orthonormal
 from lossgap.numerics.records import Record
@@ -40,16 +40,23 @@ class ResidualTest(Record):
 
 
 class ResidualTester:
-    """Tests sets of columns of one sample, about the outcome's mean or else its median."""
+    """Tests sets of columns of one sample, about the outcome's mean or else a quantile."""
 
-    def __init__(self, sample: Sample, about_median: bool, seed: Seed) -> None:
+    def __init__(self, sample: Sample, quantile: float | None, seed: Seed) -> None:
         likelihood = likelihood_of(sample, with_other_causes=False)
         # Uneven weights cost precision, but leave as many rows to fit the other columns on.
         independent = sample.effective_size * (len(sample) / sample.weighted_size)
         self._screen = screen = Screen(sample, min(likelihood.size, 3 * independent))
         residuals = _residuals(likelihood, screen.design(screen.always))
-        if about_median:
-            likelihood = Median(sample, residuals)
+        if quantile is not None:
+            around_mean = _residuals(Normal(sample), screen.design(screen.always))
+            likelihood = Pinball(sample, around_mean, quantile)
+            # Far from the median, the columns that widen the spread must be found too.
+            residuals = (
+                _residuals(likelihood, screen.design(screen.always))
+                if quantile != 0.5
+                else around_mean
+            )
         elif _is_separable(likelihood, screen.design(screen.select(residuals, screen.always, ()))):
             likelihood = Normal(sample)
             residuals = _residuals(likelihood, screen.design(screen.always))

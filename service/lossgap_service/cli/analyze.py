@@ -35,6 +35,15 @@ def analyze(
         str | None, _spec_flag("A column that is true in the rows to score.")
     ] = None,
     loss: Annotated[str | None, _spec_flag("By default it follows the task.")] = None,
+    losses: Annotated[list[str] | None, _spec_flag("More, on the same fits.")] = None,
+    quantile: Annotated[float | None, _spec_flag("For the loss pinball; 0.5 by default.")] = None,
+    by: Annotated[str | None, _spec_flag("A column whose levels are scored apart.")] = None,
+    effects: Annotated[
+        int | None, _spec_flag("How many columns get a curve; 10 by default.")
+    ] = None,
+    select: Annotated[
+        str | None, _spec_flag("true, or JSON with tolerance, keep and costs.")
+    ] = None,
     task: Annotated[str | None, _spec_flag("By default it follows the target.")] = None,
     event: Annotated[str | None, _spec_flag("The status column, for survival.")] = None,
     event_values: Annotated[list[str] | None, _spec_flag("A status that is an event.")] = None,

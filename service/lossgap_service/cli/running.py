@@ -35,8 +35,8 @@ def spec_fields(flags: dict[str, Any]) -> dict[str, Any]:
         for name, value in flags.items()
         if name in Spec.model_fields
     }
-    if "methods" in fields:
-        fields["methods"] = [each.strip() for each in ",".join(fields["methods"]).split(",")]
+    for name in fields.keys() & {"methods", "losses"}:
+        fields[name] = [each.strip() for each in ",".join(fields[name]).split(",")]
     return fields
 
 

@@ -11,6 +11,7 @@ from rich.text import Text
 from lossgap.api import Result
 from lossgap.reporting import words
 from lossgap.reporting.answer import sentences
+from lossgap.reporting.decisions import effect_sentences, selection_sentences
 from lossgap.reporting.drift import direction, drift_sentences
 from lossgap.reporting.warnings import grouped
 from lossgap.result import Drift, Importance, MethodResult
@@ -21,11 +22,20 @@ PIPED_WIDTH = 110
 def print_result(result: Result) -> None:
     console = _console()
     for block in result.methods:
-        heading = f"{words.title(block)}: {block.model.learner.name} on {result.n_rows:,} rows"
+        rows = block.n_rows or result.n_rows
+        heading = f"{words.title(block, result)}: {block.model.learner.name} on {rows:,} rows"
         console.print(heading, style="bold")
-        console.print("\n".join(sentences(block, result)) + "\n", soft_wrap=True)
+        if block.segment is None:
+            console.print("\n".join(sentences(block, result)) + "\n", soft_wrap=True)
         _print_table(_table(block, result, console), console)
         console.print()
+    for heading, said in (
+        ("Which way", effect_sentences(result)),
+        ("Which few are enough", selection_sentences(result)),
+    ):
+        if said:
+            console.print(heading, style="bold")
+            console.print("\n".join(said) + "\n", soft_wrap=True)
     for group in grouped(result):
         console.print(f"Warning ({group.code}): {group.text}\n", style="yellow", soft_wrap=True)
 

@@ -23,11 +23,15 @@ def test_class_losses_equal_scikit_learns(n_classes):
         metrics.roc_auc_score(y == k, predicted[:, k], sample_weight=weight)
         for k in range(n_classes)
     ]
+    precisions = metrics.average_precision_score(
+        rows.targets, predicted, average=None, sample_weight=weight
+    )
     expected = {
         "log_loss": metrics.log_loss(y, predicted, sample_weight=weight),
         "brier": metrics.brier_score_loss(y, predicted, sample_weight=weight, scale_by_half=True),
         "error_rate": metrics.zero_one_loss(y, predicted.argmax(axis=1), sample_weight=weight),
         "auc": 1 - np.mean(areas),
+        "average_precision": 1 - np.mean(precisions[1:] if n_classes == 2 else precisions),
     }
     for name, loss in LOSSES[Classes].items():
         found = np.average(

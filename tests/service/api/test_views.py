@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import os
 import re
 import shutil
@@ -8,7 +9,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.helpers import TINY_JOB, csv_of, linear_table
+import lossgap
+from lossgap_service.client import Client
+from tests.helpers import TINY_JOB, csv_of, linear_table, messy_table
 
 NAMES = [
     "<script>document.title='run'</script>",
@@ -103,3 +106,24 @@ def test_the_report_in_a_browser(service, job, tmp_path, width):
         timeout=120,
     )
     assert "What matters for y|0|1|true|true|&lt;script&gt;document.title" in shown.stdout
+
+
+def test_effects_selection_segments_and_losses_through_a_form(service):
+    data, options = csv_of(messy_table(300)), {"keep": ["noise"]}
+    spec = {"by": "town", "losses": "absolute_error", "learner": "linear", "effects": 2}
+    form = {"target": "y", "select": json.dumps(options), **spec}
+    job = service.http.post("/v1/jobs?wait=300", files={"data": data}, data=form).json()
+    expected = lossgap.importance(data, "y", select=options, **spec)
+    assert job["result"] == expected.model_dump(mode="json")
+    again = service.http.post("/v1/jobs?wait=300", json=job["spec"] | {"dataset": job["dataset"]})
+    assert again.json()["result"] == job["result"]
+    pair = {"loss": "absolute_error", "segment": "Ayr", "versus": "(missing)"}
+    with Client(service.url) as client:
+        assert client.compare(job["id"], "size", **pair) == expected.compare("size", **pair)
+        assert client.effects_plot(job["id"]) == expected.plot_effects().svg
+    report = service.http.get(f"/v1/jobs/{job['id']}/report").text
+    for text in ("y rises as size rises", "3 columns are enough", "By town", "absolute error"):
+        assert text in report
+    form |= {"select": "true"}
+    planned = service.http.post("/v1/jobs?dry_run=true", files={"data": data}, data=form).json()
+    assert planned["spec"]["select"] == {"tolerance": 0.01, "keep": [], "costs": {}}

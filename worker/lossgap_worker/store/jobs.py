@@ -92,8 +92,10 @@ class Jobs:
 
     def comparers(self, owner: str, job: str) -> list[Comparer]:
         """What the comparisons of a succeeded job are made from."""
-        record = self._connection.read_own(owner, "job", job, "reruns")
-        return COMPARERS.validate_json(record["reruns"])
+        record = self._connection.read_own(owner, "job", job, "reruns", "spec")
+        own = {"loss": read_spec(record["spec"]).loss}  # which older formats do not repeat
+        blocks = COMPARERS.validate_json(record["reruns"])
+        return [block if block.loss else block.model_copy(update=own) for block in blocks]
 
     async def endings(self) -> AsyncIterator[str]:
         """The id of each job that ends from now on."""

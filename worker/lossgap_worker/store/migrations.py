@@ -6,13 +6,16 @@ from typing import Any
 from lossgap.api import Result
 from lossgap.spec import Spec
 
-FORMAT_1_SPEC = {"test": "interval", "families": False}
+FORMAT_1_SPEC = {"test": "interval", "families": False, "effects": 0}
 """What format 1 did, in the fields that it lacks. A stored spec has every field of its format."""
 FORMAT_1_LACKS: dict[str, Any] = {
     "test": True,
     "drivers": True,
+    "loss": True,
+    "n_rows": True,
     "importances": {"__all__": {"verdict", "alone", "population_lower"}},
 }
+LATER_FIELDS: dict[str, Any] = dict.fromkeys(("target", "effective_rows", "effects"), True)
 
 
 def read_spec(text: str) -> Spec:
@@ -25,5 +28,5 @@ def read_result(text: str, spec_text: str) -> Result:
     if "test" in json.loads(spec_text):
         return result
     return Result.model_validate(
-        result.model_dump(exclude={"methods": {"__all__": FORMAT_1_LACKS}})
+        result.model_dump(exclude={"methods": {"__all__": FORMAT_1_LACKS}} | LATER_FIELDS)
     )

@@ -6,11 +6,10 @@ from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import HTMLResponse
 
 from lossgap.api import Result
-from lossgap.inference.comparisons import pick_block
+from lossgap.inference.comparisons import Pair, compare_pair
 from lossgap.reporting.report import report_html
 from lossgap.reporting.tidy import tidy_csv
 from lossgap.result import Comparison, Rows
-from lossgap.validation import Strict
 from lossgap_service.api.context import Owner, Service
 from lossgap_service.api.problems import problems
 from lossgap_worker.store import Job, RefusedError
@@ -30,15 +29,6 @@ class SvgResponse(Response):
     media_type = "image/svg+xml"
 
 
-class Pair(Strict):
-    a: str
-    b: str
-    method: str | None = None
-    """By default the job's first."""
-    cause: str | None = None
-    """Under competing risks; by default the first."""
-
-
 def succeeded_job(id: str, service: Service, owner: Owner) -> tuple[Job, Result]:
     job = service.store.jobs.get(owner, id)
     if job.result is None:
@@ -51,7 +41,7 @@ Succeeded = Annotated[tuple[Job, Result], Depends(succeeded_job)]
 
 @router.get("/result.csv", response_class=CsvResponse)
 def get_table(succeeded: Succeeded, rows: Rows = "importances") -> Response:
-    """One row for each method, cause and feature, or with `rows=drivers` for each driver."""
+    """One row for each block and feature, or with `rows=drivers` for each driver."""
     return CsvResponse(tidy_csv(succeeded[1], rows))
 
 
@@ -59,6 +49,12 @@ def get_table(succeeded: Succeeded, rows: Rows = "importances") -> Response:
 def get_plot(succeeded: Succeeded) -> Response:
     """The estimates with their intervals, and the methods side by side."""
     return SvgResponse(succeeded[1].plot().svg, headers=NOTHING_ACTIVE)
+
+
+@router.get("/effects.svg", response_class=SvgResponse)
+def get_effects(succeeded: Succeeded) -> Response:
+    """The effect curves of the leading columns, with their bands."""
+    return SvgResponse(succeeded[1].plot_effects().svg, headers=NOTHING_ACTIVE)
 
 
 @router.get("/report", response_class=HTMLResponse)
@@ -73,5 +69,4 @@ def compare_features(
     succeeded: Succeeded, service: Service, owner: Owner, pair: Annotated[Pair, Query()]
 ) -> Comparison:
     """The importance of a minus that of b, with an interval and a two-sided p-value."""
-    blocks = service.store.jobs.comparers(owner, succeeded[0].id)
-    return pick_block(blocks, pair.method, pair.cause).compare(pair.a, pair.b)
+    return compare_pair(service.store.jobs.comparers(owner, succeeded[0].id), pair)

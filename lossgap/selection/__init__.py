@@ -1,0 +1,1 @@
+"""The search for a few columns that predict nearly as well as all."""
