@@ -69,7 +69,10 @@ class Booster(Model):
         return converted and TreeModel(*converted, outputs, self._link)
 
     def predict(self, x: Floats) -> Floats:
-        return self.trees.predict(x) if self.trees else self._link(_scores(self.native, x))
+        return self.trees.predict(x) if self.trees else self.predict_once(x)
+
+    def predict_once(self, x: Floats) -> Floats:
+        return self._link(_scores(self.native, x))
 
     def replacer(self, x: Floats) -> Replacer:
         return self.trees.replacer(x) if self.trees else super().replacer(x)

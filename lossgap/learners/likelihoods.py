@@ -22,6 +22,8 @@ class Likelihood(ABC):
     has_known_variance: ClassVar[bool] = True
     """The curvature is the residuals' variance, with no factor to estimate."""
     is_quadratic: ClassVar[bool] = False
+    is_often_wrong: ClassVar[bool] = False
+    """Real outcomes seldom vary as it says, so tests rest on the sandwich estimate."""
 
     def __init__(self, sample: Sample) -> None:
         self.sample, self.weight = sample, sample.weight
@@ -124,7 +126,7 @@ class Pinball(Normal):
 class LogLinear(Likelihood):
     """Half the Poisson or gamma deviance. A score is the log of a mean over the overall one."""
 
-    has_known_variance = False  # real counts vary more than Poisson's law allows
+    has_known_variance, is_often_wrong = False, True
 
     def __init__(self, sample: Sample, outcome: Positive) -> None:
         super().__init__(sample)

@@ -24,6 +24,10 @@ class Model(ABC):
     def predict(self, x: Floats) -> Floats:
         """Predict rows of shape (n_rows, n_columns), in shape (n_rows, n_outputs)."""
 
+    def predict_once(self, x: Floats) -> Floats:
+        """The same, for a model that is not asked again, and so need prepare no short cut."""
+        return self.predict(x)
+
     def replacer(self, x: Floats) -> Replacer:
         """A `Replacer` for these rows. Models that know a faster one override this."""
 

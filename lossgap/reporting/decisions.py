@@ -35,7 +35,7 @@ def effect_sentences(result: ResultData) -> list[str]:
         for block in reversed(result.main_blocks)
         for row in (*block.drivers, *block.importances)
     }
-    effects, said, cautioned = list(_largest_of_each_column(result)), list[str](), {}
+    effects, said, cautioned = list(_largest_of_each_column(result)), list[str](), dict[str, str]()
     for effect in (each for each in effects if _movement(each)):
         cause = effect.class_ if result.task == "competing_risks" else None
         row, family = rows.get((cause, effect.feature)), rows.get((cause, effect.family or ""))

@@ -110,7 +110,12 @@ def _row(
 ) -> Dot:
     limits = (None if end is None else axis.x(end) for end in (lower, upper))
     return Dot(
-        axis.x(value), LINE * (at + 0.5), next(limits), next(limits), shortened(label, LABELS), rows
+        axis.x(value),
+        LINE * (at + 0.5),
+        next(limits),
+        next(limits),
+        shortened(label, 1.2 * LABELS),
+        rows,
     )
 
 

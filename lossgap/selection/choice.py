@@ -6,8 +6,10 @@ The final search's set is the cheapest at whose cost those come near enough to t
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, islice
+from functools import cached_property
+from itertools import accumulate
 
+import numpy as np
 from scipy import special
 
 from lossgap.inference.cluster_sums import ClusterSums
@@ -17,7 +19,8 @@ from lossgap.selection.frontier import Frontier, cost
 
 FINAL = -1
 """The search on all rows, or on all that are not held out."""
-FIRST_ROUND, BEYOND = 5, 2
+FIRST_ROUND, BEYOND = 5, 1
+SLACK = 1 + 1e-9  # for sums of costs
 
 Trial = tuple[int, Columns]
 """A fold, and the columns to fit on it."""
@@ -37,14 +40,12 @@ class Choice:
     def next_trials(self) -> list[Trial]:
         """What the next round is to fit. Nothing once the choice is made."""
         while not (trials := self._untried(self._budgets)):
-            reached = self._reached(self._folds)
-            if len(self._budgets) < self.n_tried or (
-                reached is not None and reached + BEYOND < self.n_tried
-            ):
+            # A skill that may be all chance is no target to search hundreds of columns for.
+            full = self._full(self._folds)
+            is_hopeless = _skill(full) <= _std_error(full) or len(self._budgets) < self.n_tried
+            if is_hopeless or self._reached(self._folds) is not None:
                 return self._untried(self._path_budgets())
-            self.n_tried = (
-                reached + BEYOND + 1 if reached is not None else self.n_tried * 3 // 2 + 1
-            )
+            self.n_tried += max(self.n_tried // 3, 2)
         return trials
 
     def selection(self, names: Sequence[str], level: float | None, has_costs: bool) -> Selection:
@@ -65,7 +66,7 @@ class Choice:
         return Selection(
             columns=[names[at] for at in order[: len(chosen)]],
             skill=_skill(self._pooled(sized)),
-            full_skill=_skill(ClusterSums.pooled([self.full[at] for at in judges])),
+            full_skill=_skill(self._full(judges)),
             cost=round(cost(chosen, self.costs), 6) if has_costs else None,
             path=steps,
         )
@@ -74,19 +75,19 @@ class Choice:
     def _folds(self) -> list[int]:
         return [at for at in self.full if at != FINAL]
 
-    @property
-    def _sets(self) -> list[Columns]:
-        return list(islice(self.frontiers[FINAL].each(), self.n_tried))
+    @cached_property
+    def _costs_by_fold(self) -> dict[int, Floats]:
+        return {fold: each.costs(self.costs) for fold, each in self.frontiers.items()}
 
     @property
     def _budgets(self) -> list[float]:
-        return [cost(each, self.costs) for each in self._sets]
+        return list(self._costs_by_fold[FINAL][: self.n_tried].tolist())
 
     def _chosen(self) -> Columns:
-        return self._sets[self._place(self._folds)]
+        return self.frontiers[FINAL].at(self._place(self._folds))
 
     def _order(self) -> list[int]:
-        """The chosen columns as they first appear, and then a few more."""
+        """The chosen columns as they first appear, and then one more."""
         chosen, order = self._chosen(), self.frontiers[FINAL].order()
         return [at for at in order if at in chosen] + [at for at in order if at not in chosen][
             :BEYOND
@@ -96,20 +97,24 @@ class Choice:
         return list(accumulate(self.costs[self._order()].tolist()))
 
     def _place(self, folds: list[int]) -> int:
-        reached = self._reached(folds or self._folds)
-        return len(self._sets) - 1 if reached is None else reached
+        """Where these folds come near enough to the full skill, or else where they do best."""
+        reached = self._reached(folds := folds or self._folds)
+        return int(np.argmax(self._skills(folds))) if reached is None else reached
 
     def _reached(self, folds: list[int]) -> int | None:
-        """The place of the first cost at which these folds come near enough to the full skill."""
-        full = ClusterSums.pooled([self.full[at] for at in folds])
-        # A skill that may be all chance is no target to search hundreds of columns for.
-        if _skill(full) - _std_error(full) <= 0:
-            return 0
-        skills = (_skill(self._pooled(dict.fromkeys(folds, budget))) for budget in self._budgets)
-        return next((at for at, s in enumerate(skills) if s >= _skill(full) - self.tolerance), None)
+        enough = _skill(self._full(folds)) - self.tolerance
+        return next((at for at, each in enumerate(self._skills(folds)) if each >= enough), None)
+
+    def _skills(self, folds: list[int]) -> list[float]:
+        return [_skill(self._pooled(dict.fromkeys(folds, budget))) for budget in self._budgets]
+
+    def _full(self, folds: list[int]) -> ClusterSums:
+        return ClusterSums.pooled([self.full[at] for at in folds])
 
     def _trial(self, fold: int, budget: float) -> Trial:
-        return fold, self.frontiers[fold].within(budget, self.costs)
+        """The best set of the fold's own search that costs no more."""
+        place = int(np.searchsorted(self._costs_by_fold[fold], budget * SLACK, "right")) - 1
+        return fold, self.frontiers[fold].at(max(place, 0))
 
     def _untried(self, budgets: Iterable[float]) -> list[Trial]:
         trials = dict.fromkeys(self._trial(at, budget) for budget in budgets for at in self.full)

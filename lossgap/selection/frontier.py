@@ -1,7 +1,6 @@
 """The frontier: for each cost, the best set of columns that a search has found."""
 
-from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from lossgap.selection.surrogate import Surrogate
 
 MOST_STEPS, RIVALS = 30, 3
 NOTABLE = 0.002  # of the outcome's variance, for a set of a size that the frontier has already
-SLACK = 1 + 1e-9
 
 
 class Frontier(Record):
@@ -20,16 +18,15 @@ class Frontier(Record):
     tail: list[int]
     """The other columns, in the order in which to add them to the last set."""
 
-    def each(self) -> Iterator[Columns]:
+    def at(self, place: int) -> Columns:
         """The sets, and then the last one grown until it has every column."""
-        yield from self.sets
-        for count in range(1, len(self.tail) + 1):
-            yield joined(self.sets[-1], self.tail[:count])
+        grown = place + 1 - len(self.sets)
+        return joined(self.sets[-1], self.tail[:grown]) if grown > 0 else self.sets[place]
 
-    def within(self, budget: float, costs: Floats) -> Columns:
-        """The best set that costs no more."""
-        *_, best = self.sets[0], *takewhile(lambda s: cost(s, costs) <= budget * SLACK, self.each())
-        return best
+    def costs(self, costs: Floats) -> Floats:
+        """The cost at each place."""
+        own = [cost(each, costs) for each in self.sets]
+        return np.append(own, own[-1] + np.cumsum(costs[self.tail]))
 
     def order(self) -> list[int]:
         """All columns, as they first appear."""

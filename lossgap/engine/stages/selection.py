@@ -75,7 +75,9 @@ class Folds:
     def score(self, model: Model, train: Sample, test: Sample) -> ClusterSums:
         loss = self.study.loss
         constant = np.tile(loss.constant(train.outcome, train.weight), (len(test), 1))
-        predictions = np.array([model.predict(test.x) if train.n_columns else constant, constant])
+        predictions = np.array(
+            [model.predict_once(test.x) if train.n_columns else constant, constant]
+        )
         losses = (loss.influence or loss.score)(test.outcome, test.weight, predictions)
         if losses.shape[1] == len(test):
             return ClusterSums.of(list(losses), test, len(test))

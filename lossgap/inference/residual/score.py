@@ -154,7 +154,7 @@ class NullFit:
             variance = expected = float(squares @ relative) * noise
         sandwich = self._sandwich(directions, residuals)
         excess = max(sandwich.jackknife / max(expected, 1e-300) - 1, 0)
-        if self._is_clustered:
+        if self._is_clustered or likelihood.is_often_wrong:
             return variance * (1 + excess), min(freedom, sandwich.clusters)
         # Among independent rows a small excess is mostly chance, so it is shrunk as by James and
         # Stein. Only what is left has the sandwich's few degrees of freedom.
