@@ -38,7 +38,13 @@ class ReadOptions(Strict):
     encoding: str | None = None
     """Such as `utf-8`, `utf-16` or `cp1252`."""
     header_row: int | None = Field(None, ge=1)
-    """The line that holds the column names, counted from 1."""
+    """The line that holds the column names, counted from 1; without names, the first of data."""
+    # The first release's client refuses fields that it does not know, so these two are left out
+    # unless they are set.
+    header: bool | None = Field(None, exclude_if=lambda given: given is None)
+    """False if there are no names. The columns are then column_1, column_2 and so on."""
+    skip_rows: int | None = Field(None, ge=0, le=100_000, exclude_if=lambda given: given is None)
+    """How many rows under the header, such as labels or units, are no data."""
     footer_rows: int | None = Field(None, ge=0)
     """How many rows at the end, such as totals, are no data."""
     sheet: str | None = None
@@ -49,6 +55,13 @@ class ReadOptions(Strict):
     """Whether 01/02/2024 is in February."""
     types: dict[str, ColumnType] = {}
     """The type of each column named here."""
+
+    @field_validator("header_row", "footer_rows")
+    @classmethod
+    def _is_within_reach(cls, rows: int | None) -> int | None:
+        if rows is not None and rows > 2**31:
+            raise ValueError("no table has so many rows")
+        return rows
 
     def over(self, other: "ReadOptions") -> "ReadOptions":
         """These options, with the other's wherever these are silent."""

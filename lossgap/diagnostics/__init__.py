@@ -2,7 +2,17 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from lossgap.diagnostics import callers, columns, correlation, fits, leakage, redundancy, rows
+from lossgap.diagnostics import (
+    callers,
+    columns,
+    correlation,
+    dependence,
+    fits,
+    leakage,
+    redundancy,
+    rows,
+    values,
+)
 from lossgap.inference.residual import ResidualTest
 from lossgap.io import Table
 from lossgap.numerics.arrays import Columns
@@ -16,6 +26,12 @@ BEFORE_FITTING = (
     callers.own_estimator,
     callers.unseen_levels,
     callers.split_clusters,
+    values.of_used_columns,
+    values.coded_target,
+    values.event_meaning,
+    dependence.in_time,
+    dependence.few_stretches,
+    dependence.near_duplicates,
     rows.dropped,
     rows.few,
     rows.rare_classes,
@@ -35,6 +51,9 @@ AFTER_FITTING = (fits.weak_model, fits.stand_ins, fits.distillation_gap, fits.mi
 def about_table(table: Table) -> list[DataWarning]:
     """The warnings that need no target."""
     return [
+        *table.warnings,
+        *values.missing_codes(table.columns),
+        *values.unparsed_values(c for c in table.columns if c.name not in table.read.types),
         *columns.identifiers([column.name for column in table.columns if is_identifier(column)]),
         *columns.unusable(table.columns),
         *columns.misspellings(table.columns),
@@ -45,7 +64,7 @@ def about_table(table: Table) -> list[DataWarning]:
 
 
 def before_fitting(study: Study) -> list[DataWarning]:
-    return [warning for check in BEFORE_FITTING for warning in check(study)]
+    return [*study.reading_warnings, *(each for check in BEFORE_FITTING for each in check(study))]
 
 
 def after_fitting(

@@ -38,10 +38,15 @@ def unusable(columns: Iterable[Column]) -> Iterator[DataWarning]:
 
 def counters(study: Study) -> Iterator[DataWarning]:
     for column in _unconfirmed(study):
-        if column.type == "numeric" and _is_whole(column) and (np.diff(column.values) > 0).all():
+        steps = np.diff(column.values)
+        if (
+            column.type == "numeric"
+            and _is_whole(column)
+            and ((steps > 0).all() or (steps < 0).all())
+        ):
             yield DataWarning(
                 code="identifier",
-                message=f"{quote(column.name)} counts upwards like a row number. It is in the "
+                message=f"{quote(column.name)} counts up or down like a row number. It is in the "
                 "model: list it in exclude if it is an id, name it as time_order if it tells "
                 "time, or list it in include to keep it without this warning.",
                 columns=[column.name],

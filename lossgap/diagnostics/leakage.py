@@ -22,12 +22,16 @@ ADVICE = "If that is not known before the outcome, list it in exclude; it hides 
 
 
 def single_columns(study: Study) -> Iterator[DataWarning]:
+    """With clusters, a column must give away the outcome of other clusters than its own."""
+    cluster = study.sample.cluster_codes if study.spec.cluster else None
     for column, values, levels in zip(
         study.roles.model, study.sample.x.T, study.sample.levels, strict=True
     ):
         missing = np.isnan(column.values[study.roles.rows])
         for name, outcome in _outcomes(study):
-            how = _by_absence(missing, outcome) or _by_value(values, bool(levels), outcome)
+            how = _by_absence(missing, outcome, cluster) or _by_value(
+                values, bool(levels), outcome, cluster
+            )
             if how:
                 yield DataWarning(
                     code="leakage",
@@ -71,39 +75,55 @@ def _outcomes(study: Study) -> Iterator[tuple[str, Outcome]]:
         yield study.spec.event, Classes(outcome.has_ended.astype(float), 2)
 
 
-def _by_absence(missing: Flags, outcome: Outcome) -> str | None:
+def _by_absence(missing: Flags, outcome: Outcome, cluster: Ints | None) -> str | None:
     if missing.all() or not missing.any():
         return None
-    if _explained(missing.astype(np.int64), outcome.targets(np.ones(len(missing)))) > BY_ABSENCE:
+    if (
+        _explained(missing.astype(np.int64), outcome.targets(np.ones(len(missing))), cluster)
+        > BY_ABSENCE
+    ):
         return " through being missing"
     has_classes = isinstance(outcome, Classes)
     for rows, state in ((~missing, "filled in"), (missing, "missing")) if has_classes else ():
         y = outcome.y[rows]
-        if y.min() == y.max() and np.mean(outcome.y == y[0]) ** len(y) < BY_CHANCE:
+        count = len(y) if cluster is None else len(np.unique(cluster[rows]))
+        if y.min() == y.max() and np.mean(outcome.y == y[0]) ** count < BY_CHANCE:
             return f" for the {len(y)} rows where it is {state}: they all have the same class"
     return None
 
 
-def _by_value(values: Floats, is_category: bool, outcome: Outcome) -> str | None:
+def _by_value(
+    values: Floats, is_category: bool, outcome: Outcome, cluster: Ints | None
+) -> str | None:
     every, has_classes = max(len(values) // MOST_ROWS, 1), isinstance(outcome, Classes)
     values, targets = values[::every], outcome.targets(np.ones(len(values)))[::every]
     distinct, groups = np.unique(values, return_inverse=True)
-    if not is_category and len(distinct) > len(values) / 3:
+    cluster = None if cluster is None else cluster[::every]
+    units = len(values) if cluster is None else len(np.unique(cluster))
+    if not is_category and len(distinct) > units / 3:
         # Neighbours in order stand in for equal values; pairs lose little at a threshold.
-        groups = np.argsort(np.argsort(values, kind="stable")) // 2
+        groups = np.argsort(np.argsort(values, kind="stable")) // _run(len(values), units)
         groups[np.isnan(values)] = len(values)
-    explained = _explained(groups, targets)
+    explained = _explained(groups, targets, cluster)
     if not is_category and not has_classes and (known := ~np.isnan(values)).mean() > 0.5:
         agreement = np.mean(ranks(values[known]) * ranks(targets[known, 0]))
         explained = max(explained, float(agreement) ** 2)
     return " almost exactly" if explained > (BY_CLASS if has_classes else BY_VALUE) else None
 
 
-def _explained(groups: Ints, targets: Floats) -> float:
-    """The share of variance that the mean of the other rows in a row's group explains."""
-    centred = targets - targets.mean(axis=0)
-    others = np.maximum(np.bincount(groups)[groups] - 1, 1)
+def _run(rows: int, clusters: int) -> int:
+    """The rows that hold two independent ones, or three clusters, of which some are cut."""
+    return 2 if rows == clusters else 3 * rows // clusters
+
+
+def _explained(groups: Ints, targets: Floats, cluster: Ints | None) -> float:
+    """The share of variance that the mean of a row's group explains, less its own cluster."""
+    centred, own = targets - targets.mean(axis=0), np.arange(len(groups))
+    if cluster is not None:
+        own = np.unique(groups * (cluster.max() + 1) + cluster, return_inverse=True)[1]
+    others = np.maximum(np.bincount(groups)[groups] - np.bincount(own)[own], 1)
+    sums = (np.bincount(groups, y)[groups] - np.bincount(own, y)[own] for y in centred.T)
     errors = sum(
-        np.sum((y - (np.bincount(groups, y)[groups] - y) / others) ** 2) for y in centred.T
+        np.sum((y - total / others) ** 2) for y, total in zip(centred.T, sums, strict=True)
     )
     return float(1 - errors / np.sum(centred**2)) if centred.any() else 0.0

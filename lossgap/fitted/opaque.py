@@ -58,7 +58,7 @@ def _finite(answer: Any, columns: Sequence[Column]) -> Floats:
         numbers: Floats = answer.astype(float)
     except (TypeError, ValueError):
         raise model_failed(f"it answered with {quote(answer[0, 0])}, not a number.") from None
-    is_bad = ~(np.abs(numbers) < 1e60).all(axis=1)
+    is_bad = ~(np.abs(numbers) < 1e120).all(axis=1)
     if is_bad.any():
         gaps = [column.name for column in columns if np.isnan(column.values[is_bad]).any()]
         cause = f" They have gaps in {listing(gaps)}, which it may not take." if gaps else ""

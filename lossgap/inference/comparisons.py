@@ -45,6 +45,8 @@ class Comparer(BaseModel):
     """Shape (n_replicates, n_features), the whole table's first."""
     errors_over_rows: list[float]
     """Shape (n_features,)."""
+    unit: float = 1
+    """What one of these is in the loss's own units."""
 
     def rank_bounds(self, among: list[int]) -> list[tuple[int | None, int | None]]:
         """For each of these features, the ranks that its comparisons with the others leave."""
@@ -62,10 +64,10 @@ class Comparer(BaseModel):
     def compare(self, a: str, b: str) -> Comparison:
         self._require_replicates()
         first, second = find_name(a, self.features, "a"), find_name(b, self.features, "b")
-        found = dict(self._differences(first, [second]).estimate_at(0))
+        found = dict(self._differences(first, [second]).estimate_at(0, self.unit))
         if self._roots and first != second:
             figures = self._roots.difference(first, second, self.sampling.interval.level)
-            found["std_error"], found["lower"], found["upper"] = figures
+            found["std_error"], found["lower"], found["upper"] = (self.unit * f for f in figures)
         return Comparison(**found, p_value=finite_or_none(self._p_values(first, [second])[0]))
 
     def compare_segments(self, other: "Comparer", feature: str) -> Comparison:
@@ -78,7 +80,7 @@ class Comparer(BaseModel):
         )
         found = self.sampling.infer(self._values[:, [at]] - other._values[:, [at]], floor)
         p_value = finite_or_none(found.two_sided_p_value[0])
-        return Comparison(**dict(found.estimate_at(0)), p_value=p_value)
+        return Comparison(**dict(found.estimate_at(0, self.unit)), p_value=p_value)
 
     def _require_replicates(self) -> None:
         if len(self.values) > 1:

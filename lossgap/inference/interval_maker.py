@@ -29,9 +29,12 @@ class Inference:
     p_value: Floats
     two_sided_p_value: Floats
 
-    def estimate_at(self, at: int) -> Estimate:
+    def estimate_at(self, at: int, unit: float = 1) -> Estimate:
         return Estimate(
-            **{name: finite_or_none(getattr(self, name)[at]) for name in Estimate.model_fields}
+            **{
+                name: finite_or_none(unit * getattr(self, name)[at])
+                for name in Estimate.model_fields
+            }
         )
 
 

@@ -23,11 +23,15 @@ class Coding:
     column: Column
     by_code: Floats | None = None
     """For categories, the table's value of each of the sample's codes."""
+    unit: float = 1
+    """For numbers, what one of the sample's is in the table."""
 
     def decode(self, numbers: Floats) -> Column:
         """The table's column, with the rows that these numbers stand for."""
-        values = numbers if self.by_code is None else self.by_code[numbers.astype(np.int64)]
-        return replace(self.column, values=values)
+        values = (
+            numbers * self.unit if self.by_code is None else self.by_code[numbers.astype(np.int64)]
+        )
+        return replace(self.column, values=values, as_text=None)
 
 
 def decode_rows(codings: Sequence[Coding], x: Floats) -> list[Column]:
@@ -36,6 +40,8 @@ def decode_rows(codings: Sequence[Coding], x: Floats) -> list[Column]:
 
 def as_category(column: Column) -> Column:
     """The column with each of its values as a level, whatever it was taken for."""
+    if column.as_text:
+        return column.as_text
     if column.levels:
         return replace(column, is_flag=False, error=None)
     distinct, codes = np.unique(column.values, return_inverse=True)

@@ -20,6 +20,9 @@ from lossgap.io.text import TextColumn
 from lossgap.numerics.arrays import Flags, Floats
 from lossgap.spec import ColumnType, ReadOptions
 
+FAR, LARGEST = 1e60, 1e120
+NANOSECONDS_AN_HOUR = 3.6e12
+
 
 @dataclass(frozen=True)
 class Conventions:
@@ -73,7 +76,8 @@ def _needs_reading(cells: pl.Series, wanted: ColumnType | None) -> bool:
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
-    if cells.dtype == pl.Duration:
+    # Beyond some 260,000 years, a date has no spelling.
+    if cells.dtype == pl.Duration or (_is_date(cells) and (np.abs(in_days(cells)) > 9e7).any()):
         cells = pl.Series(in_days(cells))
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
@@ -92,19 +96,29 @@ def _from_typed(grid: Grid, at: int, options: ReadOptions) -> Column:
         return Column(name, "date", in_days(cells))
     if cells.dtype == pl.Duration:
         return Column(name, "numeric", in_days(cells))
-    numbers = cells if cells.dtype.is_numeric() else cells.to_physical()
-    return _numeric(name, numbers.cast(pl.Float64).to_numpy(), options, grid.locate)
+    if cells.dtype == pl.Time:
+        cells = cells.to_physical() / NANOSECONDS_AN_HOUR
+    return _numeric(name, cells.cast(pl.Float64).to_numpy(), options, grid.locate, cells.dtype)
 
 
 def _numeric(
-    name: str, values: Floats, options: ReadOptions, locate: Callable[[int], str]
+    name: str,
+    values: Floats,
+    options: ReadOptions,
+    locate: Callable[[int], str],
+    stored: pl.DataType | None = None,
 ) -> Column:
     if options.missing:  # by value, so that -999 also covers -999.0
         codes = pl.Series(options.missing).cast(pl.Float64, strict=False).drop_nulls()
+        codes = codes.cast(stored).cast(pl.Float64) if stored and stored.is_float() else codes
         values = np.where(np.isin(values, codes.to_numpy()), np.nan, values)
     column = Column(name, "numeric", values)
-    # Squares of squares must stay finite too, for the standard errors.
-    huge = np.abs(column.values) > 1e60
+    sizes = np.abs(values)
+    huge = sizes > FAR
+    if huge.any():  # in a huge unit all values are, and their squares must stay finite
+        huge &= (sizes > LARGEST) | (
+            sizes / FAR > np.quantile(sizes[sizes > 0], 0.1, method="lower")
+        )
     if not huge.any():
         return column
     error = ambiguous(
@@ -120,7 +134,7 @@ def _guess_type(text: TextColumn) -> ColumnType:
     if present.is_empty():
         # Such as None and NA: two spellings are levels rather than nothing at all.
         return "categorical" if len(text.distinct.filter(text.distinct != "")) > 1 else "numeric"
-    if present.str.contains(r"^0\d+$").any():
+    if text.bare.str.contains(r"^0\d+$").any():
         return "categorical"
     if _is_mostly(text, text.is_number):
         return "numeric"
@@ -183,7 +197,8 @@ def _from_text(
             return Column(text.name, kind, _dates(text, conventions, options.day_first)[text.codes])
         values = _numbers(text, conventions, options.decimal)[text.codes]
         column = _numeric(text.name, values, options, text.locate)
-        return replace(column, gap_words=text.words_for(text.absent))
+        as_text = categorical_column(text, conventions.missing) if text.is_dressed else None
+        return replace(column, gap_words=text.words_for(text.absent), as_text=as_text)
     except InputError as error:
         return replace(categorical_column(text, conventions.missing), error=error)
 

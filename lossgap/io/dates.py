@@ -17,14 +17,37 @@ PLAIN_FORMATS = {
     r"^\d\d? [A-Za-z]+ \d{4}$": "%d %B %Y",
     r"^\d\d? [A-Za-z]+ \d\d$": "%d %B %y",
     r"^[A-Za-z]+ \d\d? \d{4}$": "%B %d %Y",
+    r"^\d{4} [A-Za-z]+ \d\d?$": "%Y %B %d",
 }
+MONTHS = """
+    January Januar janvier enero gennaio januari janeiro
+    February Februar février febrero febbraio februari fevereiro
+    March März mars marzo maart março
+    April avril abril aprile
+    May Mai mayo maggio mei maio
+    June Juni juin junio giugno junho
+    July Juli juillet julio luglio julho
+    August août agosto augustus
+    September Sept septembre septiembre settembre setembro
+    October Oktober octobre octubre ottobre outubro
+    November novembre noviembre novembro
+    December Dezember décembre diciembre dicembre dezembro
+"""
+IN_ENGLISH = {
+    spelling.lower(): names[0]
+    for names in map(str.split, MONTHS.strip().splitlines())
+    for name in names
+    for spelling in (name, name[:4], name[:3])
+    if spelling != "jui"
+}
+FIRST_MONTHS = {f"q{quarter}": str(3 * quarter - 2) for quarter in (1, 2, 3, 4)}
 DAY_FIRST = {r"^\d\d? \d\d? \d{4}$": "%d %m %Y", r"^\d\d? \d\d? \d\d$": "%d %m %y"}
 MONTH_FIRST = {shape: form.replace("%d %m", "%m %d") for shape, form in DAY_FIRST.items()}
 
 
 def looks_like_dates(text: pl.Series) -> bool:
     head = text.head(50)
-    if 2 * head.str.contains(r"\d[-/., ].*\d\d").sum() <= len(head):
+    if 2 * head.str.contains(r"\d[-/., ].*\d\d|^\d{4}\W*\pL|\pL\d?\W+\d{4}$").sum() <= len(head):
         return False
     return any(2 * parse_dates(head, order).count() > len(head) for order in (True, False))
 
@@ -37,6 +60,8 @@ def parse_dates(text: pl.Series, day_first: bool) -> pl.Series:
         .str.replace(r"^(\d\d? \d\d? \d+|\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d)$", "")  # no dates
         .str.replace_all(r"[-/., ]+", " ")
     )
+    if text.str.contains(r"(?i)\pL{3}|[QM]\d").any():
+        date = _periods_as_days(_in_english(date))
     formats = PLAIN_FORMATS | (DAY_FIRST if day_first else MONTH_FIRST)
     days = pl.coalesce(
         pl.when(date.str.contains(shape)).then(date).str.to_date(form, strict=False)
@@ -46,6 +71,19 @@ def parse_dates(text: pl.Series, day_first: bool) -> pl.Series:
     seconds = parts.select(days.cast(pl.Float64) * DAY + _seconds_into_day()).to_series()
     lacks_century = ~parts["date"].str.contains(r"\d{4}").fill_null(True).to_numpy()
     return pl.Series(_close_together(seconds.to_numpy() / DAY, lacks_century)).fill_nan(None)
+
+
+def _in_english(date: pl.Expr) -> pl.Expr:
+    date = date.str.to_lowercase().str.replace_all(" de ", " ", literal=True)
+    words = date.str.split(" ").list.eval(pl.element().replace(IN_ENGLISH))
+    return words.list.join(" ")
+
+
+def _periods_as_days(date: pl.Expr) -> pl.Expr:
+    """A month or a quarter as its first day."""
+    date = date.str.replace(r"^(q\d|\pL+) (\d{4})$", "${2} ${1}")
+    date = date.str.replace(r"^(\d{4}) ?(?:m(\d\d)|(q[1-4]|[A-Z]\pL+))$", "${1} ${2}${3} 1")
+    return date.str.replace_many(FIRST_MONTHS)
 
 
 def _close_together(days: Floats, lacks_century: Flags) -> Floats:
@@ -59,9 +97,11 @@ def _close_together(days: Floats, lacks_century: Flags) -> Floats:
 
 def in_days(cells: pl.Series) -> Floats:
     """The same numbers for cells that are typed as dates already; durations in days too."""
-    is_duration = cells.dtype == pl.Duration
-    microseconds = cells.dt.total_microseconds() if is_duration else cells.dt.epoch("us")
-    return np.asarray(microseconds.to_numpy() / 1e6 / DAY)
+    if cells.dtype == pl.Date:
+        return cells.to_physical().cast(pl.Float64).to_numpy()
+    ticks = {"ms": 1e3, "us": 1e6, "ns": 1e6}[unit := getattr(cells.dtype, "time_unit", "us")]
+    whole = cells.to_physical() // 1000 if unit == "ns" else cells.to_physical()
+    return np.asarray(whole.to_numpy() / ticks / DAY)
 
 
 def _seconds_into_day() -> pl.Expr:

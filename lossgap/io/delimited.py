@@ -14,7 +14,7 @@ from itertools import islice
 import polars as pl
 
 from lossgap.io.grid import Grid, ambiguous, unreadable
-from lossgap.io.header import ROWS_TO_SEARCH, Record, find_header
+from lossgap.io.header import ROWS_TO_SEARCH, Record, find_layout, rows_to_search
 from lossgap.io.limits import SizeLimits
 from lossgap.spec import ReadOptions
 
@@ -30,20 +30,28 @@ def grid_from_text(text: bytes, options: ReadOptions, limits: SizeLimits) -> Gri
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     delimiter = options.delimiter or _detect_delimiter(text, options.header_row or 1)
-    head = _head(text, delimiter, options.header_row or 1)
-    at = find_header(head, options.header_row)
-    header, body = head[at], head[at + 1 :]
+    head = _head(text, delimiter, options)
+    layout = find_layout(head, options)
+    header, body = layout.header, head[layout.start :]
     names = _names(header, body)
     limits.check_shape(0, len(names))
 
     def rows() -> Iterator[Record]:
-        return (record for record in _records(text, delimiter) if record.line > header.line)
+        return (
+            record for record in _records(text, delimiter) if body and record.line >= body[0].line
+        )
 
     cells = _parse_fast(text, delimiter, len(names), body, options) or _parse_exactly(
         list(rows()), len(names), delimiter, options.footer_rows or 0
     )
     found = ReadOptions(delimiter=delimiter, header_row=header.line)
-    return Grid(names, cells, found, lambda row: f"line {next(islice(rows(), row, None)).line}")
+    return Grid(
+        names,
+        cells,
+        found,
+        lambda row: f"line {next(islice(rows(), row, None)).line}",
+        layout.warnings,
+    )
 
 
 def _records(text: bytes, delimiter: str) -> Iterator[Record]:
@@ -69,9 +77,10 @@ def _records(text: bytes, delimiter: str) -> Iterator[Record]:
         ) from None
 
 
-def _head(text: bytes, delimiter: str, first_line: int) -> list[Record]:
+def _head(text: bytes, delimiter: str, options: ReadOptions) -> list[Record]:
+    first_line = options.header_row or 1
     records = (record for record in _records(text, delimiter) if record.line >= first_line)
-    return list(islice(records, ROWS_TO_SEARCH))
+    return list(islice(records, rows_to_search(options)))
 
 
 def _detect_delimiter(text: bytes, first_line: int) -> str:
@@ -96,7 +105,18 @@ def _detect_delimiter(text: bytes, first_line: int) -> str:
         return 0.0 if score < 0.3 else score * (0.6 if delimiter == " " and has_others else 1)
 
     best = max(DELIMITERS, key=regularity)
+    if best in "\t " and _is_aligned(head, regularity("\t")):
+        return " "
     return best if regularity(best) else ","
+
+
+def _is_aligned(lines: Sequence[str], regularity_of_tabs: float) -> bool:
+    """Whether tabs and runs of spaces only line up the columns, so that both count as one gap."""
+    widths = Counter(len(line.split()) for line in lines)
+    width, count = widths.most_common(1)[0] if lines else (0, 0)
+    has_runs = 2 * sum(bool(re.search(r"\S {2,}\S", line)) for line in lines) > len(lines)
+    is_regular = width > 1 and count >= 0.95 * len(lines) and len(lines[0].split()) == width
+    return is_regular and (has_runs or regularity_of_tabs < 0.95)
 
 
 def _names(header: Record, body: Sequence[Record]) -> list[str]:

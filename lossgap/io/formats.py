@@ -1,117 +1,97 @@
 """Tell a file's format from its content."""
 
-import codecs
-import gzip
-import io
 import json
 import re
-import zlib
-from collections import Counter
 from dataclasses import replace
 
-from lossgap.errors import quote
+from lossgap.errors import InputError, quote
+from lossgap.io.archives import GZIP, ZIP, unpacked
 from lossgap.io.columnar import COLUMNAR, grid_from_columnar
 from lossgap.io.delimited import grid_from_text
 from lossgap.io.frames import grid_from_object
-from lossgap.io.grid import Grid, ambiguous, unreadable
+from lossgap.io.grid import Grid, unreadable
+from lossgap.io.json_rows import JSON_START, parse_rows
 from lossgap.io.limits import SizeLimits
+from lossgap.io.packages import ARFF, PACKAGES, grid_from_arff, grid_from_package
 from lossgap.io.workbook import grid_from_workbook
+from lossgap.result import DataWarning
 from lossgap.spec import ReadOptions
 
-GZIP = b"\x1f\x8b"
-WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
+WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 CODE_FENCE = re.compile(rb"\s*```\w*(\s.*\n)```\s*\Z", re.DOTALL)
-FORMATS = "CSV or similar text (also gzipped), Parquet, Arrow, xlsx, JSON or JSON Lines"
+FORMATS = "CSV or similar text, Parquet, Arrow, xlsx, JSON, ARFF, or a file of SPSS, Stata or SAS"
+WESTERN = "cp1252"
+ASSUMED = DataWarning(
+    code="encoding_assumed",
+    message="The file is not Unicode, so it was read as Windows-1252 (cp1252). If names or levels "
+    "look garbled, set read.encoding, for example to cp1251 or shift_jis.",
+)
 
 
 def grid_from_bytes(data: bytes, options: ReadOptions, limits: SizeLimits) -> Grid:
-    if data.startswith(GZIP):
-        data = _gunzip(data, limits)
+    if not (data := unpacked(data, limits)):
+        raise unreadable("The file is empty.")
     if data.startswith(WORKBOOKS):
         return grid_from_workbook(data, options, limits)
     for start, (name, scan) in COLUMNAR.items():
         if data.startswith(start):
-            return grid_from_columnar(data, name, scan, limits)
-    text, encoding = _to_utf8(data, options.encoding)
-    if fenced := CODE_FENCE.match(text):
-        text = fenced[1]
-    if JSON_START.match(text) and options.delimiter is None:
-        grid = grid_from_object(_parse_json(text), limits)
-    else:
-        grid = grid_from_text(text, options, limits)
-    return replace(grid, found=ReadOptions(encoding=encoding).over(grid.found))
+            return with_own_names(grid_from_columnar(data, name, scan, limits), options)
+    for pattern, package in PACKAGES.items():
+        if pattern.match(data):
+            return with_own_names(grid_from_package(data, *package, options, limits), options)
+    text, encoding = _decoded(data, options.encoding)
+    grid = _grid_from_utf8(text, options, limits)
+    assumed = [ASSUMED] if encoding == WESTERN and not options.encoding else []
+    found = ReadOptions(encoding=encoding).over(grid.found)
+    return replace(grid, found=found, warnings=(*assumed, *grid.warnings))
 
 
 def is_packed(data: bytes) -> bool:
-    """Whether the table may be far larger than the file."""
-    return data.startswith((GZIP, *WORKBOOKS, *COLUMNAR))
+    """Whether the table may be far larger than the file, or compiled code could crash on it."""
+    return data.startswith((GZIP, *WORKBOOKS, *COLUMNAR)) or any(p.match(data) for p in PACKAGES)
 
 
-def _gunzip(data: bytes, limits: SizeLimits) -> bytes:
-    unpacked = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(data)) as file:
-            while chunk := file.read(2**22):
-                limits.check_unpacked(unpacked.tell() + len(chunk))
-                unpacked.write(chunk)
-    except (OSError, EOFError, zlib.error) as error:
-        raise unreadable(f"The gzip file is damaged or cut short: {error}.") from None
-    return unpacked.getvalue()
-
-
-def _to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
-    candidates = [encoding] if encoding else _likely_encodings(data)
-    for candidate in candidates:
-        try:
-            text = data if candidate == "utf-8" and data.isascii() else _recode(data, candidate)
-        except LookupError:
-            raise unreadable(f"read.encoding: unknown encoding {quote(candidate)}.") from None
-        except ValueError:
-            continue
-        if b"\x00" not in text:
-            return text.removeprefix(codecs.BOM_UTF8), candidate
-        line = text.count(b"\n", 0, text.index(b"\x00")) + 1
-        raise unreadable(f"Line {line} holds a NUL byte, so this is no text. Send {FORMATS}.")
-    raise unreadable(
-        f"The file is not text in {' or '.join(candidates)}. Set read.encoding, or send {FORMATS}."
+def with_own_names(grid: Grid, options: ReadOptions) -> Grid:
+    """The grid of a format that keeps its names apart from its rows."""
+    if options.header is False:
+        raise InputError("conflicting_fields", "read.header: this format always has column names.")
+    skipped = options.skip_rows or 0
+    return replace(
+        grid,
+        cells=[cells[skipped:] for cells in grid.cells],
+        locate=lambda row: grid.locate(row + skipped),
     )
 
 
-def _recode(data: bytes, encoding: str) -> bytes:
-    return data.decode(encoding).encode()
+def _grid_from_utf8(text: bytes, options: ReadOptions, limits: SizeLimits) -> Grid:
+    if (place := text.find(b"\x00")) >= 0:
+        line = text.count(b"\n", 0, place) + 1
+        raise unreadable(f"Line {line} holds a NUL byte, so this is no text. Send {FORMATS}.")
+    if fenced := CODE_FENCE.match(text):
+        text = fenced[1]
+    if ARFF.match(text):
+        return with_own_names(grid_from_arff(text, limits), options)
+    if JSON_START.match(text) and options.delimiter is None:
+        return with_own_names(grid_from_object(parse_rows(text), limits), options)
+    return grid_from_text(text, options, limits)
 
 
-def _likely_encodings(data: bytes) -> list[str]:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return ["utf-16"]
-    if b"\x00" in data[:2]:
-        return ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    return ["utf-8", "cp1252"]
+def _decoded(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text in UTF-8, and the encoding that it had."""
+    from bs4.dammit import UnicodeDammit
 
-
-def _parse_json(text: bytes) -> object:
     try:
-        return json.loads(text, object_pairs_hook=unique_keys)
-    except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
-            raise unreadable(f"The JSON is broken at line {error.lineno}: {error.msg}.") from None
-    except RecursionError:
-        raise unreadable("The JSON is nested too deeply to be a table.") from None
-    return [_parse_line(line, at) for at, line in enumerate(text.splitlines(), 1) if line.strip()]
-
-
-def _parse_line(line: bytes, number: int) -> object:
-    try:
-        return json.loads(line, object_pairs_hook=unique_keys)
-    except (json.JSONDecodeError, RecursionError):
-        raise unreadable(f"Line {number} of the JSON Lines file is not valid JSON.") from None
-
-
-def unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """A JSON object, unless a repeated key would silently hide a value."""
-    entries = dict(pairs)
-    if len(entries) < len(pairs):
-        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise ambiguous(f"A JSON object has the key {quote(repeated)} twice. Rename one.")
-    return entries
+        if encoding:
+            return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
+        tried = [json.detect_encoding(data), WESTERN]
+        found = UnicodeDammit(data, user_encodings=tried)
+    except LookupError:
+        raise unreadable(f"read.encoding: unknown encoding {quote(encoding)}.") from None
+    except ValueError:
+        raise unreadable(f"The file is not text in {encoding}. Mend read.encoding.") from None
+    name = found.original_encoding or "utf-8"
+    if found.contains_replacement_characters or not (name == WESTERN or name.startswith("utf")):
+        raise unreadable(
+            f"The file is not Unicode or Windows-1252. Set read.encoding, or send {FORMATS}."
+        )
+    return found.markup if name == "utf-8" else (found.unicode_markup or "").encode(), name

@@ -12,13 +12,14 @@ import numpy as np
 import polars as pl
 
 from lossgap.errors import quote
+from lossgap.io.extensions import plain_cells
 from lossgap.io.grid import Grid, unreadable
 from lossgap.io.limits import SizeLimits
 
 
 def grid_from_object(source: Any, limits: SizeLimits) -> Grid:
     if isinstance(source, pl.DataFrame):
-        return Grid(source.columns, source.get_columns())
+        return Grid(source.columns, [plain_cells(cells) for cells in source])
     if isinstance(source, list):
         source = _columns_of(source, limits)
     if not isinstance(source, Mapping) and not is_pandas(source, "DataFrame"):
@@ -72,7 +73,7 @@ def _columns_of(rows: list[object], limits: SizeLimits) -> dict[str, list[object
 
 def _series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
-        return values
+        return plain_cells(values)
     if is_pandas(values, "Series"):
         return _from_pandas(name, values)
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biufMm":
@@ -86,6 +87,8 @@ def _series(name: str, values: Any) -> pl.Series:
 def _from_pandas(name: str, values: Any) -> pl.Series:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biufMm":
         return _series(name, values.to_numpy())
+    if str(values.dtype).startswith("period"):
+        return _from_pandas(name, values.dt.to_timestamp())
     cells = values.astype(object).where(values.notna(), None).tolist()
     if values.dtype == "category":
         return pl.Series([None if c is None else text_of(c) for c in cells], dtype=pl.Categorical)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from lossgap.errors import InputError
+from lossgap.result import DataWarning
 from lossgap.spec import ReadOptions
 
 
@@ -21,6 +22,8 @@ class Grid:
     """What was detected on the way here."""
     locate: Callable[[int], str] = _row_number
     """Where the user finds a row, for messages."""
+    warnings: tuple[DataWarning, ...] = ()
+    """What was assumed on the way here."""
 
 
 def unreadable(detail: str) -> InputError:

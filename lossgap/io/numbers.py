@@ -7,6 +7,10 @@ import polars as pl
 CURRENCY = r"(?:US|[ACR])?[$€£¥₹₩₽]|\b(?:USD|EUR|GBP|CHF)\b"
 EXPONENT = r"(?:[eE][-+]?\d{1,3})?"
 OTHER_MARK = {".": ",", ",": "."}
+WITH_UNIT = r"^(?<number>[-+\u2212]?[\d.,' ]*\d) ?(?<unit>[\p{L}°][\p{L}°/.]*[23]?(?: [\p{L}.]+)?)$"
+CLOCK = (
+    r"(?i)^(?<first>\d{1,3}):(?<second>[0-5]\d)(?::(?<third>[0-5]\d(?:\.\d+)?))? ?(?<half>[ap]m)?$"
+)
 INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
 
 
@@ -47,3 +51,38 @@ def units(text: pl.Series) -> list[str]:
     """The different currency and percent signs among the cells."""
     signs = text.str.extract(rf"({CURRENCY}|%$)").drop_nulls()
     return signs.unique(maintain_order=True).to_list()
+
+
+def without_unit(text: pl.Series) -> pl.Series:
+    """The bare numbers if every cell but a zero has the same unit, or else the cells themselves."""
+    first = text.filter(text != "0").head(1)
+    if (
+        not first.str.contains(r"^[-+\u2212]?[\d.,].*[^\d%]\d?$").any()
+        or first.cast(pl.Float64, strict=False).count()
+    ):
+        return text
+    parts = text.str.extract_groups(WITH_UNIT).struct.unnest()
+    is_parsed = parts["unit"].is_not_null() | (text == "0") | text.is_null()
+    units = parts["unit"].drop_nulls().unique().to_list()
+    shortest = min(units, key=len, default="")
+    # One day and two days share a unit, but m and mm do not.
+    plurals = {shortest + end for end in ("s", "es", "e", "en") if len(shortest) > 2}
+    is_one = bool(units) and {*units} <= {shortest, *plurals}
+    return parts["number"].fill_null(text) if is_one and is_parsed.all() else text
+
+
+def parse_clocks(text: pl.Series) -> pl.Series | None:
+    """Each cell in hours, if all are times of day or durations such as 1:30:00."""
+    if not text.drop_nulls().head(1).str.contains(":", literal=True).any():
+        return None
+    if not text.str.contains(CLOCK).all():
+        return None
+    parts = text.str.extract_groups(CLOCK).struct.unnest()
+    first, second, third = (parts[name].cast(pl.Float64) for name in ("first", "second", "third"))
+    half = parts["half"].str.to_lowercase()
+    first = (first % 12 + 12 * (half == "pm").cast(pl.Float64)).fill_null(first)
+    hours = first + second / 60 + third.fill_null(0) / 3600
+    # Beside 1:02:10, a time of 59:30 is in minutes.
+    if third.count() and (first.filter(third.is_null()) > 24).any():
+        return hours.zip_with(third.is_not_null(), hours / 60)
+    return hours

@@ -12,7 +12,7 @@ import polars as pl
 
 from lossgap.errors import quote
 from lossgap.io.columns import type_columns
-from lossgap.io.formats import grid_from_bytes
+from lossgap.io.formats import grid_from_bytes, with_own_names
 from lossgap.io.frames import grid_from_object
 from lossgap.io.grid import Grid, ambiguous, unreadable
 from lossgap.io.limits import SizeLimits
@@ -34,7 +34,7 @@ def read_table(
     if isinstance(source, bytes):
         grid = grid_from_bytes(source, options, limits)
     else:
-        grid = grid_from_object(source, limits)
+        grid = with_own_names(grid_from_object(source, limits), options)
     grid = _without_footer(_without_empty_columns(grid), options.footer_rows)
     if not grid.cells or grid.cells[0].is_empty():
         raise unreadable("The table has no rows of data.")
@@ -46,16 +46,22 @@ def read_table(
     if options.footer_rows is None:
         _refuse_totals(grid, columns)
     digest = hashlib.sha256(source).hexdigest() if isinstance(source, bytes) else _digest(columns)
-    return Table(tuple(columns), digest, options.over(found.over(grid.found)))
+    return Table(tuple(columns), digest, options.over(found.over(grid.found)), grid.warnings)
 
 
 def _without_empty_columns(grid: Grid) -> Grid:
     kept = [
         index
         for index, (name, cells) in enumerate(zip(grid.names, grid.cells, strict=True))
-        if name.strip() or (cells.cast(pl.String).str.strip_chars() != "").any()
+        if name.strip() or _is_filled(cells)
     ]
     return replace(grid, names=[grid.names[i] for i in kept], cells=[grid.cells[i] for i in kept])
+
+
+def _is_filled(cells: pl.Series) -> bool:
+    return bool(
+        (cells.str.strip_chars() != "" if cells.dtype == pl.String else cells.is_not_null()).any()
+    )
 
 
 def _without_footer(grid: Grid, rows: int | None) -> Grid:
@@ -71,7 +77,7 @@ def _complete_names(given: Sequence[str]) -> list[str]:
         places = " and ".join(str(index + 1) for index, other in enumerate(names) if other == name)
         raise ambiguous(
             f"Columns {places} are all named {quote(name)}. Rename them, or set "
-            "read.header_row if the names are on another line."
+            "read.header_row if the names are on another line, or read.header to false if none."
         )
     return names
 

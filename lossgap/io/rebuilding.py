@@ -80,7 +80,7 @@ def _series(source: Any, columns: Sequence[Column]) -> list[tuple[object, Any]]:
 
 
 def _plain(column: Column, is_polars: bool) -> Any:
-    values = as_plain_values(column)
+    values = as_plain_values(column.as_text or column)
     if is_polars:
         return pl.Series(values.tolist() if values.dtype == object else values, nan_to_null=True)
     return import_module("pandas").Series(values)

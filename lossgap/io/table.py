@@ -8,6 +8,7 @@ import numpy as np
 
 from lossgap.errors import InputError, listing, quote, suggestion
 from lossgap.numerics.arrays import Floats
+from lossgap.result import DataWarning
 from lossgap.spec import ColumnType, ReadOptions
 
 
@@ -27,6 +28,8 @@ class Column:
     """Why the column cannot be read safely. It only matters if the column is used."""
     gap_words: tuple[str, ...] = ()
     """How its gaps were spelt, unless the user listed the spellings."""
+    as_text: "Column | None" = None
+    """Its cells as categories, if its numbers were read from text with a unit or a clock time."""
 
     @property
     def missing(self) -> int:
@@ -47,6 +50,8 @@ class Table:
     sha256: str
     read: ReadOptions
     """How it was read: the options given, and the guesses."""
+    warnings: tuple[DataWarning, ...] = ()
+    """What was assumed in reading it."""
 
     @property
     def n_rows(self) -> int:

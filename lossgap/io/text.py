@@ -8,13 +8,29 @@ import numpy as np
 import polars as pl
 
 from lossgap.errors import quote
-from lossgap.io.numbers import parse_numbers
+from lossgap.io.numbers import parse_clocks, parse_numbers, without_unit
 from lossgap.numerics.arrays import Flags, Floats, Ints
 
 ALWAYS_MISSING = {"nan", "n/a", "#n/a", "n.a.", "<na>", "nat", "null", "\\n", "?", "."}
 SPREADSHEET_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 # Among words these can be real: North America, no garage, a minus strand.
 MISSING_AMONG_NUMBERS = {"na", "none", "nil", "missing", "-", "--", "\u2013", "\u2014"}
+# The marks of statistical offices for figures that are unknown, withheld or do not apply.
+MISSING_AMONG_NUMBERS |= {
+    "..",
+    "...",
+    "\u2026",
+    ":",
+    ": c",
+    ":c",
+    ": z",
+    ":z",
+    "/",
+    "n.p.",
+    "n.d.",
+    "k.a.",
+}
+MISSING_AMONG_NUMBERS |= {"[x]", "[z]", "[c]", "[w]", "(x)", "(d)", "(s)", "(na)"}
 USUAL_MISSING = ALWAYS_MISSING | SPREADSHEET_ERRORS | MISSING_AMONG_NUMBERS
 
 
@@ -69,6 +85,16 @@ class TextColumn:
         return self.plain.set(pl.Series(self.absent), None)
 
     @cached_property
+    def bare(self) -> pl.Series:
+        """The same without their unit, if all are numbers with the same one."""
+        return without_unit(self.present)
+
+    @property
+    def is_dressed(self) -> bool:
+        """Whether its numbers are clock times, or have a unit."""
+        return self._hours is not None or self.bare is not self.present
+
+    @cached_property
     def is_number(self) -> Flags:
         """The cells that are a number with either decimal mark."""
         return ~(np.isnan(self.numbers(".")) & np.isnan(self.numbers(",")))
@@ -84,10 +110,16 @@ class TextColumn:
 
     @cached_property
     def _numbers(self) -> dict[str, Floats]:
+        if self._hours is not None:
+            return dict.fromkeys(".,", self._hours.to_numpy())
         # Most columns are plainly whole numbers or words, and the full pattern is slow to compile.
-        if self.present.str.contains(r"^-?[0-9]+$|^[^0-9∞iI]*$").all():
-            return dict.fromkeys(".,", self.present.cast(pl.Float64, strict=False).to_numpy())
-        return {mark: parse_numbers(self.present, mark).to_numpy() for mark in ".,"}
+        if self.bare.str.contains(r"^-?[0-9]+$|^[^0-9∞iI]*$").all():
+            return dict.fromkeys(".,", self.bare.cast(pl.Float64, strict=False).to_numpy())
+        return {mark: parse_numbers(self.bare, mark).to_numpy() for mark in ".,"}
+
+    @cached_property
+    def _hours(self) -> pl.Series | None:
+        return parse_clocks(self.present)
 
     def among(self, spellings: Collection[str]) -> Flags:
         return self.distinct.is_in(list(spellings)).to_numpy()

@@ -4,14 +4,16 @@ import io
 import zipfile
 from collections.abc import Sequence
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from lossgap.errors import InputError, quote, suggestion
 from lossgap.io.frames import series_from_values, text_of
 from lossgap.io.grid import Grid, unreadable
-from lossgap.io.header import ROWS_TO_SEARCH, Record, find_header
+from lossgap.io.header import QUANTITY, ROWS_TO_SEARCH, Record, find_layout, rows_to_search
 from lossgap.io.limits import SizeLimits
 from lossgap.spec import ReadOptions
+
+FEWEST_ROWS = 10
 
 Row = Sequence[object]
 
@@ -24,15 +26,34 @@ def grid_from_workbook(data: bytes, options: ReadOptions, limits: SizeLimits) ->
         for line, row in enumerate(cells, 1)
         if line >= (options.header_row or 1) and any(cell != "" for cell in row)
     ]
-    head = [Record(line, [text_of(cell) for cell in row]) for line, row in rows[:ROWS_TO_SEARCH]]
-    at = find_header(head, options.header_row)
-    names, body = head[at].cells, rows[at + 1 :]
+    head = [Record(line, list(map(text_of, row))) for line, row in rows[: rows_to_search(options)]]
+    layout = find_layout(head, options)
+    names, body = layout.header.cells, rows[layout.start :]
     columns = [
         series_from_values(name, [None if row[i] == "" else row[i] for _, row in body])
         for i, name in enumerate(names)
     ]
-    found = ReadOptions(sheet=sheet, header_row=head[at].line)
-    return Grid(names, columns, found, lambda row: f"row {body[row][0]}")
+    found = ReadOptions(sheet=sheet, header_row=layout.header.line)
+    return Grid(names, columns, found, lambda row: f"row {body[row][0]}", layout.warnings)
+
+
+def _is_data(rows: Sequence[Row]) -> bool:
+    """Whether enough rows have several cells, and some column holds numbers or a few levels.
+
+    Notes, contents and lists of variables are short, or have only text that does not repeat. A
+    list of variables may repeat their types, but describes them at length.
+    """
+    full = [row for row in rows[:ROWS_TO_SEARCH] if sum(cell != "" for cell in row) > 1]
+    columns = [[cell for cell in column if cell != ""] for column in zip(*full, strict=True)]
+    columns = [cells for cells in columns if cells]
+    measured = sum(
+        2 * sum(not isinstance(c, str) or bool(QUANTITY.fullmatch(c)) for c in cells) > len(cells)
+        or 2 * len(set(cells)) < len(cells)
+        for cells in columns
+    )
+    return len(full) > FEWEST_ROWS and (
+        2 * measured > len(columns) or len(full) > ROWS_TO_SEARCH / 2
+    )
 
 
 def _unpacked_size(data: bytes) -> int:
@@ -44,17 +65,25 @@ def _unpacked_size(data: bytes) -> int:
 
 
 def _read_sheet(data: bytes, wanted: str | None, limits: SizeLimits) -> tuple[str, Sequence[Row]]:
-    """The sheet asked for, or else the first that holds a table."""
+    """The sheet asked for, or else the first visible one that holds a table rather than notes."""
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = workbook.sheet_names
         if wanted is not None and wanted not in names:
             raise unreadable(f"read.sheet: no sheet {quote(wanted)}. {suggestion(wanted, names)}")
-        for name in names if wanted is None else [wanted]:
+        visible = [
+            s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible
+        ]
+        found = []
+        for name in visible if wanted is None else [wanted]:
             sheet = workbook.get_sheet_by_name(name)
             if sheet.height > 1 and sheet.width > 1:
                 limits.check_unpacked(8 * sheet.total_height * sheet.total_width)
-                return name, sheet.to_python(skip_empty_area=False)
+                found.append((name, sheet.to_python(skip_empty_area=False)))
+                if _is_data(found[-1][1]):
+                    return found[-1]
+        if found:
+            return max(found, key=lambda each: len(each[1]))
     except CalamineError as error:
         if "Cell limit" in str(error):
             raise InputError(
@@ -62,6 +91,6 @@ def _read_sheet(data: bytes, wanted: str | None, limits: SizeLimits) -> tuple[st
                 "The sheet spans over 100 million cells. Delete stray cells far from the table.",
             ) from None
         raise unreadable(
-            "The file is a zip archive or a damaged or encrypted workbook. Send the table itself."
+            "The file is a damaged or encrypted workbook. Send the table itself."
         ) from None
-    raise unreadable("The workbook has no sheet with a table; read.sheet picks one.")
+    raise unreadable("The workbook has no visible sheet with a table; read.sheet picks one.")

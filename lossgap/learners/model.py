@@ -85,6 +85,21 @@ class WithAbsentClasses(Model):
         return self.classes.widen(self.model.predict_without(x, columns))
 
 
+@dataclass(frozen=True)
+class InUnit(Model):
+    """A model whose predictions are divided by a unit."""
+
+    model: Model
+    unit: float
+
+    def predict(self, x: Floats) -> Floats:
+        return self.model.predict(x) / self.unit
+
+    def replacer(self, x: Floats) -> Replacer:
+        predict_with = self.model.replacer(x)
+        return lambda columns, draws: predict_with(columns, draws) / self.unit
+
+
 def identity(scores: Floats) -> Floats:
     return scores
 

@@ -9,17 +9,23 @@ from lossgap.losses.base import Loss
 LOSSES: dict[type[Outcome], dict[str, Loss[Any]]] = {
     Numeric: {
         "squared_error": Loss(
-            "squared error", regression.squared_error, is_quadratic=True, constant=regression.mean
+            "squared error",
+            regression.squared_error,
+            is_quadratic=True,
+            degree=2,
+            constant=regression.mean,
         ),
         "absolute_error": Loss(
             "absolute error",
             regression.absolute_error,
             constant=regression.median,
             quantile=0.5,
+            degree=1,
         ),
         "poisson": Loss(
             "Poisson deviance",
             regression.poisson,
+            degree=1,
             refuses=lambda y: y < 0,
             constant=regression.mean,
             prepare=lambda rows: Positive(rows.y, power=1),

@@ -24,6 +24,8 @@ class Loss(Generic[OutcomeT]):
     Returns shape (n_draws, n_rows) for a mean over rows, else (n_draws, 1); NaN if undefined."""
     is_mean: bool = True
     is_quadratic: bool = False
+    degree: int = 0
+    """The power of the target's unit that it is in."""
     quantile: float | None = None
     """The quantile that does best under it, if that is not the mean."""
     refuses: Callable[[Floats], Flags] | None = None

@@ -48,6 +48,7 @@ def pinball(level: float) -> Loss[Numeric]:
         "pinball loss",
         score,
         quantile=level,
+        degree=1,
         constant=lambda rows, weight: Quantile(rows.y, level).constant(weight),
         prepare=lambda rows: Quantile(rows.y, level),
     )

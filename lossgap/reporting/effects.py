@@ -1,8 +1,9 @@
 """Small plots of curves: each column's effects, and the skill along a selection's path."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import NamedTuple
+
+import numpy as np
 
 from lossgap.reporting import words
 from lossgap.reporting.decisions import shown, subject
@@ -146,4 +147,4 @@ def _curve(effect: Effect, result: ResultData, span: tuple[float, float]) -> Pan
 
 
 def _years(moment: str) -> float:
-    return (datetime.fromisoformat(moment) - datetime.min).total_seconds() / (365.25 * 86_400)
+    return float(np.datetime64(moment, "s").astype(float)) / (365.25 * 86_400)

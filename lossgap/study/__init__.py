@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from lossgap.fitted.base import AlreadyFitted, FittedModel, Wanted
 from lossgap.io import Table
+from lossgap.learners import plugins
+from lossgap.learners.model import InUnit
 from lossgap.learners.own_estimator import OwnEstimator
 from lossgap.methods import METHODS
 from lossgap.spec import Spec
@@ -37,7 +39,10 @@ def make_study(
         fitted.read_target_for(model.signature, roles, spec) if model else read_target(roles, spec)
     )
     losses = choose_losses(spec, target, roles)
-    sample, codings = build_sample(roles, prepared_outcome(target, losses), spec)
+    is_callers = bool(model or own_learner) or any(
+        it.name in plugins.installed() for it in learners.values()
+    )
+    sample, codings = build_sample(roles, prepared_outcome(target, losses), spec, is_callers)
     features, segments = choose_features(table, roles, spec), tuple[str, ...]()
     if spec.by is not None:
         by = table.column(spec.by, "by")
@@ -60,6 +65,7 @@ def make_study(
         losses,
         segments,
         table.sha256,
+        table.warnings,
         codings,
         model,
     )
@@ -75,7 +81,10 @@ def _with_callers_own(study: Study, estimator: OwnEstimator | None) -> Study:
     """The study with the caller's model or estimator, made to take its rows, as every learner."""
     if model := study.model:
         wanted = Wanted(study.target.labels, takes_labels=set(study.losses) == {"error_rate"})
-        learner = AlreadyFitted(format=model.format, model=model.bind(study.codings, wanted))
+        bound, unit = model.bind(study.codings, wanted), study.target.unit
+        learner = AlreadyFitted(
+            format=model.format, model=bound if unit == 1 else InUnit(bound, unit)
+        )
         named = settings.NamedLearner("fitted", learner)
     elif estimator:
         y = replace(study.roles.target, values=study.roles.target.values[study.roles.rows])

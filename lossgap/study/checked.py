@@ -15,6 +15,7 @@ from lossgap.learners.model import Model
 from lossgap.losses import LOSSES, Loss
 from lossgap.methods import METHODS
 from lossgap.numerics.arrays import Columns
+from lossgap.result import DataWarning
 from lossgap.spec import Spec, Test
 from lossgap.study import settings
 from lossgap.study.features import Feature, family_features
@@ -40,6 +41,7 @@ class Study:
     segments: tuple[str, ...]
     """The labels that go with `sample.segment`."""
     sha256: str
+    reading_warnings: tuple[DataWarning, ...]
     codings: list[Coding]
     model: FittedModel | None = None
     """The caller's own, which every learner then answers with."""

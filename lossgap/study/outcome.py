@@ -8,6 +8,7 @@ from lossgap.data.outcomes import Classes, Numeric, Outcome, TimeToEvent
 from lossgap.errors import InputError, listing, quote
 from lossgap.io import Column
 from lossgap.numerics.arrays import Floats, Ints
+from lossgap.numerics.units import unit_of
 from lossgap.spec import EventValue, PredictionTask, Spec
 from lossgap.study.roles import Roles, refuse_categories, refuse_negative
 
@@ -30,6 +31,8 @@ class Target:
     labels: tuple[str, ...] = ()
     """Of the classes, or of the values that are events."""
     event_values: list[EventValue] | None = None
+    unit: float = 1
+    """What one of a numeric outcome's is in the table."""
 
 
 def read_target(roles: Roles, spec: Spec) -> Target:
@@ -50,7 +53,7 @@ def read_target(roles: Roles, spec: Spec) -> Target:
     if spec.task == "regression" and not target.is_flag:
         refuse_categories(target, "target")
     if spec.task == "regression" or (spec.task == "auto" and not is_text and len(values) > 2):
-        return Target("regression", Numeric(y))
+        return Target("regression", Numeric(y / unit_of(y)), unit=unit_of(y))
     if len(values) > min(MOST_CLASSES, len(y) // 2):
         raise InputError(
             "invalid_target",
@@ -91,7 +94,7 @@ def _censored(roles: Roles, spec: Spec) -> Target:
     labels = tuple(map(status.label, events))
     echoed: list[EventValue] = [int(value) if value.is_integer() else value for value in events]
     task: PredictionTask = "competing_risks" if is_competing else "survival"
-    outcome = TimeToEvent(times, event, n_causes=int(event.max()))
+    outcome = TimeToEvent(times / unit_of(times), event, n_causes=int(event.max()))
     return Target(task, outcome, labels, list(labels) if status.levels else echoed)
 
 

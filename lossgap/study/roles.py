@@ -13,6 +13,7 @@ from lossgap.spec import Spec
 from lossgap.study.matching import columns_of
 
 DISTINCT_SHARE_OF_AN_IDENTIFIER = 0.95
+FEW_CLASSES = 10
 SPECIAL_FIELDS = ("event", "cluster", "time_order", "weight", "holdout", "prediction")
 NO_INPUTS = ("target", "holdout", "prediction")  # a fitted model may take the other special columns
 
@@ -27,6 +28,8 @@ class Roles:
     model: list[Column]
     identifiers: list[Column]
     """Left out although the user did not say so."""
+    unused: list[Column]
+    """Left out for any reason."""
     exclude: list[str]
     include: list[str]
     rows: Ints
@@ -48,7 +51,7 @@ def assign_roles(
     table: Table, spec: Spec, fitted: FittedModel | None = None, keeps_identifiers: bool = False
 ) -> Roles:
     """Identifiers are kept for the caller's code if that picks its columns from a frame."""
-    target = table.column(spec.target, "target")
+    target = _as_classes_if_few(table.column(spec.target, "target"), spec)
     exclude = exact_names(table, spec.exclude, "exclude")
     include = exact_names(table, spec.include, "include")
     special = {
@@ -85,7 +88,15 @@ def assign_roles(
     rows, dropped = _rows(target, special)
     if fitted and "holdout" in special:
         rows = rows[special["holdout"].values[rows] == 1]
-    return Roles(target, special, model, identifiers, exclude, include, rows, dropped)
+    unused = [c for c in table.columns if c.name not in used and [c.name] not in taken.values()]
+    return Roles(target, special, model, identifiers, unused, exclude, include, rows, dropped)
+
+
+def _as_classes_if_few(target: Column, spec: Spec) -> Column:
+    """A target of a few texts such as "3 stars" holds classes, unless the spec says otherwise."""
+    has_few = target.as_text and len(target.as_text.levels) <= FEW_CLASSES and spec.task == "auto"
+    is_class = spec.event is None and (has_few or spec.task == "classification")
+    return target.as_text if target.as_text and is_class else target
 
 
 def _check_special(special: dict[str, Column], has_model: bool) -> None:

@@ -138,6 +138,8 @@ def check_folds(spec: Spec, sample: Sample, losses: Losses, seed: Seed) -> None:
 def check_size(spec: Spec, sample: Sample, holds_out: bool) -> None:
     what = "clusters" if spec.cluster else "distinct times" if spec.time_order else "rows"
     needed = 2 * (spec.folds if holds_out else 2)
+    if spec.time_order and not spec.cluster and len(sample) > 10 * needed:
+        needed = min(needed, spec.folds + 1)  # runs are few where they are long
     if sample.n_clusters < needed:
         advice = (
             f"Use at most {sample.n_clusters // 2} folds." if sample.n_clusters > 3 else "Add data."

@@ -55,7 +55,7 @@ def curves(outputs: StageOutputs) -> Iterator[Effect]:
             grid, changes = outputs.grids[at], outputs.scores.effects[cause_index][at].changes
             column = study.codings[at].decode(grid.values)
             for output, label in enumerate(labels):
-                points = _points(grid, column, changes[..., output], maker)
+                points = _points(grid, column, changes[..., output], maker, study.target.unit)
                 yield Effect(
                     feature=column.name,
                     class_=label,
@@ -65,7 +65,9 @@ def curves(outputs: StageOutputs) -> Iterator[Effect]:
                 )
 
 
-def _points(grid: Grid, column: Column, changes: Floats, maker: IntervalMaker) -> list[EffectPoint]:
+def _points(
+    grid: Grid, column: Column, changes: Floats, maker: IntervalMaker, unit: float
+) -> list[EffectPoint]:
     """`changes` has shape (n_replicates, n_steps)."""
     # A step that a subsample lacks is the whole table's, and one that no scored row took is flat.
     values = grid.accumulate(np.where(np.isnan(changes), np.nan_to_num(changes[0]), changes))
@@ -74,9 +76,9 @@ def _points(grid: Grid, column: Column, changes: Floats, maker: IntervalMaker) -
     points = [
         EffectPoint(
             value=_shown(value, column),
-            effect=found.estimate[at],
-            lower=finite_or_none(found.lower[at]) if has_band else None,
-            upper=finite_or_none(found.upper[at]) if has_band else None,
+            effect=unit * found.estimate[at],
+            lower=finite_or_none(unit * found.lower[at]) if has_band else None,
+            upper=finite_or_none(unit * found.upper[at]) if has_band else None,
             rows=grid.rows[at],
         )
         for at, value in enumerate([*column.values, *[np.nan] * grid.has_gap])

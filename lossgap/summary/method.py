@@ -78,7 +78,7 @@ class MethodSummary:
             rank=rank,
             rank_lower=rank_lower,
             rank_upper=rank_upper,
-            **dict(self.sizes.plain.estimate_at(at)),
+            **dict(self.sizes.plain.estimate_at(at, self.sizes.unit)),
             null_value=self.sizes.null_value,
             p_value=finite_or_none(self._p_values[at]),
             p_adjusted=finite_or_none(self._p_adjusted[at]),

@@ -35,7 +35,7 @@ class Sizes:
         is_small = len(rows) < FEWEST_IN_SEGMENT or rows.n_clusters < FEWEST_CLUSTERS
         if view.segment is not None and (is_small or (study.model and len(means.gap) == 1)):
             interval, means = IntervalSpec(method="none", level=interval.level), means.whole()
-        self._means = means
+        self._means, self.unit = means, study.target.unit ** study.losses[view.loss].degree
         self.maker = maker = IntervalMaker(
             interval=interval,
             n_rows=len(study.sample),
@@ -51,11 +51,12 @@ class Sizes:
             sampling=maker,
             values=[[finite_or_none(value) for value in row] for row in means.gap],
             errors_over_rows=means.gap_error().tolist(),
+            unit=self.unit,
         )
         self.model = ModelSummary(
             learner=study.learners[name].spec,
-            loss=loss,
-            baseline_loss=baseline,
+            loss=self.unit * loss,
+            baseline_loss=self.unit * baseline,
             skill=1 - loss / baseline if baseline else None,
         )
         # An importance is roughly a squared effect, and so skewed. Refits on half the rows are
@@ -66,7 +67,7 @@ class Sizes:
         self.plain = maker.importances(means.gap, means.gap_error(), are_skewed)
         self.scaled = maker.importances(scaled, means.scaled_error(), are_skewed)
         self.p_values = maker.infer(means.excess, means.excess_error()).p_value
-        self.null_value = float(means.null_gap[0, 0])
+        self.null_value = self.unit * float(means.null_gap[0, 0])
         self.scaled_null = float(ratio(means.null_gap, means.baseline_loss)[0, 0])
 
     def adjusted(self, at: int, size: int) -> Adjusted:
@@ -80,7 +81,7 @@ class Sizes:
         if self._method.scheme is not IN_SAMPLE or not is_quadratic or n <= p + 1:
             return Adjusted(k_scaled=k_scaled)
         loss, variance = self.model.loss, self.model.baseline_loss / (n - 1)
-        restricted = (loss + self._means.gap[0, at]) / (n - (p - size) - 1) / variance
+        restricted = (loss + self.unit * self._means.gap[0, at]) / (n - (p - size) - 1) / variance
         full = loss / (n - p - 1) / variance
         return Adjusted(
             degrees_of_freedom=restricted - full, log_ratio=k * restricted - full, k_scaled=k_scaled

@@ -28,7 +28,7 @@ class PredictionStage(ItemStage[str, list[float | None]]):
         study, sample = self._study, self._study.sample
         predictions = study.fitted_model().predict(sample.x)
         if "prediction" in study.roles.special:
-            check_predictions(predictions, study.roles, study.target)
+            check_predictions(predictions * study.target.unit, study.roles, study.target)
         losses = []
         for name, segment in study.views:
             rows = sample.rows_in(segment)

@@ -28,6 +28,9 @@ class RemoteModel(FittedModel):
     def ask(self, columns: list[Column], types: list[str], wanted: Wanted) -> NDArray[Any]:
         """The server's answer for these rows. `types` holds the whole columns' numpy types."""
 
+    def adapt(self, columns: list[Column]) -> list[Column]:
+        return [column.as_text or column for column in columns]
+
     def bind(self, codings: Sequence[Coding], wanted: Wanted) -> Model:
         types = [as_plain_values(coding.column).dtype.name for coding in codings]
         return Opaque(

@@ -45,7 +45,7 @@ class OpenInference(RemoteModel):
             self.signature = signature_of(self._inputs)
 
     def adapt(self, columns: list[Column]) -> list[Column]:
-        return adapt_to(self._inputs, columns) if self._inputs else columns
+        return adapt_to(self._inputs, columns) if self._inputs else super().adapt(columns)
 
     def ask(self, columns: list[Column], types: list[str], wanted: Wanted) -> NDArray[Any]:
         if self._inputs:

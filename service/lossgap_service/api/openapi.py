@@ -15,7 +15,7 @@ REFERENCE = "#/components/schemas/{model}"
 FILE = {
     "type": "string",
     "format": "binary",
-    "description": "CSV or similar text (also gzipped), Parquet, Arrow, xlsx, JSON or JSON Lines.",
+    "description": "CSV, Parquet, Arrow, xlsx, JSON, ARFF, SPSS, Stata or SAS; also zipped.",
 }
 MODEL_FILE = FILE | {"description": "LightGBM text, XGBoost JSON or UBJSON, or ONNX."}
 TABLE = {

@@ -1,0 +1,161 @@
+"""Warnings about values that may not mean what they were taken for."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from scipy import optimize, special
+
+from lossgap.data.outcomes import Numeric
+from lossgap.data.splits import at_most
+from lossgap.errors import listing, quote
+from lossgap.io import Column
+from lossgap.numerics.arrays import Floats, Ints
+from lossgap.numerics.ranks import ranks
+from lossgap.result import DataWarning
+from lossgap.study import Study
+
+MOST_ROWS = 20_000
+CODE = re.compile(r"-?(9+[6-9]?(\.9+)?|7{2,}|8+|7|-?3276[78]|65535|2147483647|1e\+\d+)|-[1-6]")
+STARTS_WITH_NUMBER = re.compile(r"[<>~≤≥$€£ +-]*\d[\d.,:]*(\W|\s*[^\W\d]{1,8}\d?$|$)")
+MANY_LEVELS = 20
+MOST_CODES, OUT_OF_ORDER = 20, 0.05
+NOT_AN_EVENT = re.compile(
+    r"\b(cens|cnsr|censo\w*|censur\w*|zensi\w*|gecensureerd|alive|surviv(ed|or|es|ing)|living|vivant\w*"
+    r"|viv[oa]|lebt|lebend|überlebt|active|retained|ongoing|still|free|no event)\b"
+)
+
+
+def missing_codes(columns: Iterable[Column]) -> Iterator[DataWarning]:
+    found = {
+        column.name: codes
+        for column in columns
+        if column.type == "numeric" and (codes := _stray_codes(column.values))
+    }
+    if found:
+        where = "; ".join(f"{', '.join(found[n])} in {quote(n)}" for n in list(found)[:12])
+        spellings = ", ".join(
+            dict.fromkeys(f'"{code}"' for codes in found.values() for code in codes)
+        )
+        yield DataWarning(
+            code="missing_code",
+            message=f"These lie far from all other values, like codes for gaps: {where}. They "
+            f"count as numbers. If they mean missing, set read.missing to [{spellings}], along "
+            "with any words for gaps; it applies to every column.",
+            columns=list(found),
+        )
+
+
+def _stray_codes(values: Floats) -> list[str]:
+    """Values at either end that stand apart, and either look like a code or keep recurring."""
+    values = values[:: max(len(values) // MOST_ROWS, 1)]
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    found = []
+    for sign in (1, -1):
+        ordered, times = sign * distinct[::sign], counts[::sign]
+        # A few codes may lie together, such as 97, 98 and 99.
+        for size in range(min(4, len(ordered) - 2), 0, -1):
+            if _stand_apart(ordered, times, size, sign):
+                found += [f"{sign * value:.7g}" for value in ordered[-size:]]
+                break
+    return found
+
+
+def _stand_apart(ordered: Floats, times: Ints, size: int, sign: int) -> bool:
+    """Whether the last `size` of some ascending values do. With a sign of -1 they are negated."""
+    rest, ends, count = ordered[:-size], sign * ordered[-size:], int(times[-size:].sum())
+    if count > 0.6 * times.sum() or 0 in ends:
+        return False
+    # The other end may hold a code too.
+    gap = (ordered[-size] - rest[-1]) / (
+        rest[-1] - rest[min(1, len(rest) - 2) if len(rest) > 9 else 0]
+    )
+    is_wrong_sign = sign < 0 and ends.max() < 0 <= -rest[-1] and len(rest) >= 10
+    if all(CODE.fullmatch(f"{value:.7g}") for value in ends):
+        if np.abs(ends).min() >= 90:
+            return bool(gap > (0.5 if count > 2 else 3) or (is_wrong_sign and gap > 0.05))
+        is_heaped = count >= 5 and (count >= 3 * times[-size - 1] or gap > 0.2)
+        return bool((count >= 5 and gap >= 1 and len(rest) > 2) or (is_wrong_sign and is_heaped))
+    return bool(
+        size == 1
+        and count >= 5
+        and len(rest) >= MANY_LEVELS
+        and gap > (0.1 if is_wrong_sign else 3)
+    )
+
+
+def unparsed_values(columns: Iterable[Column]) -> Iterator[DataWarning]:
+    """Categories of many levels that nearly all begin as numbers do, but are no padded codes."""
+    for column in (each for each in columns if len(each.levels) > MANY_LEVELS and not each.error):
+        some = column.levels[:500]
+        odd = [level for level in some if STARTS_WITH_NUMBER.match(level) and not level.isdecimal()]
+        kinds = {re.sub(r"[\d.,]+", "0", level): level for level in odd}
+        if len(odd) > 0.8 * len(some) and 3 * len(kinds) < len(odd):  # ids have many forms
+            yield DataWarning(
+                code="unparsed_values",
+                message=f"{quote(column.name)} has values such as {listing(kinds.values(), 3)}, "
+                "which could not be read as numbers or dates, so it is taken for categories. If "
+                "they are quantities, write them in one unit and form.",
+                columns=[column.name],
+            )
+
+
+def of_used_columns(study: Study) -> Iterator[DataWarning]:
+    roles, declared = study.roles, study.spec.read.types
+    weight = [roles.special["weight"]] if "weight" in roles.special else []
+    # A fitted model has been trained with its codes and categories.
+    features = [] if study.model else roles.model
+    yield from missing_codes([roles.target, *weight, *features])
+    yield from unparsed_values(c for c in (*features, *roles.identifiers) if c.name not in declared)
+
+
+def coded_target(study: Study) -> Iterator[DataWarning]:
+    """A target of a few whole numbers, along which some column goes clearly up and down."""
+    if not isinstance(study.sample.outcome, Numeric) or study.model:
+        return
+    if len(np.unique(study.sample.outcome.y[:200])) > MOST_CODES:
+        return
+    sample = at_most(study.sample, 5000, study.seed().at("codes"))
+    values, codes, counts = np.unique(sample.outcome.y, return_inverse=True, return_counts=True)
+    if not 2 < len(values) <= MOST_CODES or (values != values.round()).any():
+        return
+    bar = special.chdtri(len(values) - 2, 0.001 / sample.n_columns) / sample.effective_size
+    for name, column, levels in zip(study.names, sample.x.T, sample.levels, strict=True):
+        means = np.bincount(codes, ranks(column)) / counts
+        fits = (
+            optimize.isotonic_regression(means, weights=counts, increasing=up).x
+            for up in (True, False)
+        )
+        if not levels and min(counts @ (means - fit) ** 2 for fit in fits) / len(sample) > max(
+            bar, OUT_OF_ORDER
+        ):
+            yield DataWarning(
+                code="coded_target",
+                message=f"{quote(study.spec.target)} is regressed as a number, but has only "
+                f"{len(values)} whole values, along which {quote(name)} goes up and down. If they "
+                "are codes for classes, set task to classification.",
+                columns=[study.spec.target],
+            )
+            return
+
+
+def event_meaning(study: Study) -> Iterator[DataWarning]:
+    """A status whose name says that 1 means no event, while 1 is taken for the event."""
+    if (status := study.roles.special.get("event")) is None:
+        return
+    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", status.name).lower()
+    is_negated = re.search(r"\b(not|non|un|nicht)\b", words)
+    is_binary = status.is_flag or (not status.levels and np.nanmax(status.values) == 1)
+    if (
+        is_binary
+        and study.target.labels == (status.label(1),)
+        and NOT_AN_EVENT.search(words)
+        and not is_negated
+    ):
+        yield DataWarning(
+            code="event_meaning",
+            message=f"{quote(status.label(1))} in {quote(status.name)} is taken for the event, "
+            "but the name suggests that it means none. If so, set event_values to "
+            f"{quote(status.label(0))}.",
+            columns=[status.name],
+        )

@@ -1,0 +1,63 @@
+"""Arrow's extension types, as pandas writes them, in plain types."""
+
+import json
+from contextlib import suppress
+
+import polars as pl
+
+MONTHS = {"Y": 12, "A": 12, "Q": 3, "M": 1}
+DAY = 86_400e6
+MICROSECONDS = {
+    "W": 7 * DAY,
+    "B": 1.4 * DAY,
+    "D": DAY,
+    "h": DAY / 24,
+    "min": 6e7,
+    "s": 1e6,
+    "ms": 1e3,
+}
+MICROSECONDS |= {
+    "H": DAY / 24,
+    "T": 6e7,
+    "S": 1e6,
+    "L": 1e3,
+    "us": 1,
+    "U": 1,
+    "ns": 1e-3,
+    "N": 1e-3,
+}
+
+
+def plain_cells(cells: pl.Series) -> pl.Series:
+    """A period is the date of its start, an interval a category, and others what they hold."""
+    if not isinstance(kind := cells.dtype, pl.BaseExtension):
+        return cells
+    stored = cells.ext.storage()
+    with suppress(LookupError, TypeError, ValueError, pl.exceptions.PolarsError):
+        about = json.loads(kind.ext_metadata() or "{}")
+        if kind.ext_name() == "pandas.period":
+            return _starts(stored, about["freq"].lstrip("0123456789").split("-")[0])
+        if kind.ext_name() == "pandas.interval":
+            return _bands(stored, about["closed"])
+    return stored
+
+
+def _starts(ordinals: pl.Series, frequency: str) -> pl.Series:
+    if frequency in MONTHS:
+        months = pl.lit(ordinals) * MONTHS[frequency]
+        return pl.select(pl.date(1970 + months // 12, 1 + months % 12, 1)).to_series()
+    first = -10 * DAY if frequency == "W" else 0  # the week that is numbered 0 starts on a Monday
+    return (
+        (ordinals.cast(pl.Float64) * MICROSECONDS[frequency] + first)
+        .cast(pl.Int64)
+        .cast(pl.Datetime("us"))
+    )
+
+
+def _bands(ends: pl.Series, closed: str) -> pl.Series:
+    left, right = (ends.struct.field(side).cast(pl.String) for side in ("left", "right"))
+    opening, closing = (
+        "[" if closed in ("left", "both") else "(",
+        "]" if closed in ("right", "both") else ")",
+    )
+    return (opening + left + ", " + right + closing).cast(pl.Categorical)

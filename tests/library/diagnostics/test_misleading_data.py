@@ -1,0 +1,193 @@
+"""Each of these warnings fires where the data would mislead, and not on its clean twin."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.signal import lfilter
+
+import lossgap
+from lossgap.data.serial import inflation
+from lossgap.diagnostics import before_fitting
+from tests.helpers import FEW_TREES, censored_table, linear_table, quick, rows_of, study_of
+from tests.models import score
+
+RNG = np.random.default_rng(0)
+
+
+def named_by(code, table, **spec):
+    return [w.columns for w in before_fitting(study_of(table, **spec)) if w.code == code]
+
+
+def with_codes(values, *codes):
+    values = np.array(values, dtype=float)
+    values[: 8 * len(codes)] = np.repeat(codes, 8)
+    return values
+
+
+AGES, SCALE = RNG.integers(18, 81, 300), RNG.integers(1, 6, 300)
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        (AGES, [999]),
+        (AGES, [-1]),
+        (AGES, [-200]),
+        (SCALE, [9]),
+        (SCALE, [97, 98, 99]),
+        (AGES / 7, [-99.9, 9999]),
+    ],
+)
+def test_codes_for_gaps(values, codes):
+    table = linear_table() | {"c": with_codes(values, *codes)}
+    assert named_by("missing_code", table) == [["c"]]
+    assert named_by("missing_code", table, read={"missing": codes}) == []
+
+
+@pytest.mark.parametrize(
+    "values", [with_codes(AGES, 99), with_codes(AGES + 100, 0), SCALE - 2, RNG.lognormal(0, 2, 300)]
+)
+def test_extremes_that_are_no_codes(values):
+    assert named_by("missing_code", linear_table() | {"c": values}) == []
+
+
+def test_a_target_of_codes_but_not_one_of_grades():
+    table = linear_table(600)
+    grades = np.digitize(table["y"], [-2, 0, 2])
+    assert named_by("coded_target", table | {"y": grades}) == []
+    kinds = table | {"y": np.array([20, 40, 10, 30])[grades]}
+    assert named_by("coded_target", kinds) == [["y"]]
+    assert named_by("coded_target", kinds, task="classification") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "warns"),
+    [
+        ("isCensored", 1),
+        ("still_alive", 1),
+        ("zensiert", 1),
+        ("not_censored", 0),
+        ("license", 0),
+        ("died", 0),
+    ],
+)
+def test_a_status_named_for_the_lack_of_an_event(name, warns):
+    table = censored_table()
+    table[name] = table.pop("status")
+    assert named_by("event_meaning", table, event=name) == [[name]] * warns
+    assert named_by("event_meaning", table, event=name, event_values=0) == []
+
+
+def test_numbers_in_mixed_units():
+    loads = [f"{at % 70 / 2} {'kg' if at % 3 else 'lb'}" for at in range(300)]
+    assert named_by("unparsed_values", linear_table() | {"load": loads}) == [["load"]]
+    ids = [f"{at}-{''.join(RNG.choice(list('ABCDEFGH'), 4))}" for at in range(300)]
+    for fine in (
+        ids,
+        [f"0{at % 70}" for at in range(300)],
+        [f"shop {at % 70}" for at in range(300)],
+    ):
+        assert named_by("unparsed_values", linear_table() | {"load": fine}) == []
+
+
+def test_a_falling_id():
+    table = linear_table() | {"ticket": 9000 - 3 * np.arange(300)}
+    assert named_by("identifier", table) == [["ticket"]]
+    assert named_by("identifier", table, include="ticket") == []
+
+
+@pytest.mark.parametrize("width", [4, 12])
+def test_interpolated_or_jittered_rows(width):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(500, width))
+    first, second = x[rng.integers(12, size=(2, 150))]
+    between = first + rng.random((150, 1)) * (second - first)
+    for more, warns in [(x[:0], 0), (between, 1), (x[:100] + rng.normal(0, 0.01, (100, width)), 1)]:
+        rows = rng.permutation(np.vstack([x, more])).round(3)
+        table = {f"x{at}": values for at, values in enumerate(rows.T)} | {
+            "y": rng.random(len(rows))
+        }
+        assert named_by("near_duplicates", table) == [["y"]] * warns
+
+
+def test_leakage_is_judged_across_clusters():
+    rng, machine = np.random.default_rng(2), np.arange(480) // 8
+    life, lot = rng.normal(size=(2, 60))[:, machine]
+    table = {"machine": machine, "lot": lot, "copy": life + rng.normal(0, 0.01, 480), "y": life}
+    assert named_by("leakage", table, exclude="machine") == [["lot"], ["copy"]]
+    assert named_by("leakage", table, cluster="machine") == [["copy"]]
+    classes = table | {"y": life > 0, "copy": np.where(life > 0, "scrapped", "kept")}
+    assert named_by("leakage", classes, cluster="machine") == [["copy"]]
+
+
+def serial(rho, rows=600):
+    shocks = np.random.default_rng(3).normal(size=(3, rows))
+    a, b, error = lfilter([np.sqrt(1 - rho**2)], [1, -rho], shocks)
+    return {"a": a, "b": b, "y": a + error, "day": np.arange(rows).astype("M8[D]")}
+
+
+def test_the_inflation_of_serial_rows_has_its_closed_form():
+    sample = study_of(serial(0.8, 20_000), exclude="day").sample
+    assert inflation(sample, np.arange(20_000)) == approx((1 + 0.64) / (1 - 0.64), rel=0.1)
+
+
+def test_dependence_in_time():
+    order = RNG.permutation(600)
+    shuffled = {name: values[order] for name, values in serial(0.9).items()}
+    assert named_by("time_dependence", shuffled) == [["day"]]
+    assert named_by("time_dependence", shuffled, exclude="day") == [["day"]]
+    assert named_by("time_dependence", shuffled, time_order="day") == []
+    trend = serial(0) | {"y": serial(0)["y"] + (np.arange(600) / 200) ** 2}
+    assert named_by("time_dependence", trend) == []
+
+
+def test_runs_follow_the_dependence():
+    runs = [study_of(serial(rho), time_order="day").sample.n_clusters for rho in (0, 0.9, 0.99)]
+    assert runs[0] > runs[1] > runs[2] == 6
+    assert [named_by("few_rows", serial(rho), time_order="day") for rho in (0.5, 0.99)] == [
+        [],
+        [["day"]],
+    ]
+    rows = rows_of(lossgap.importance(serial(0.99), "y", time_order="day", learner="linear"))
+    assert rows["a"].lower is not None
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e-8, 1e8, 1e100])
+@pytest.mark.parametrize(
+    "learner",
+    [
+        "additive",
+        *({"name": n, "params": FEW_TREES} for n in ("gradient_boosting", "random_forest")),
+    ],
+    ids=str,
+)
+def test_no_result_depends_on_a_unit(learner, unit):
+    table, spec = linear_table(150), {"learner": learner, "interval": {"subsamples": 4}, "folds": 2}
+    table = {name: table[name] for name in "aby"}
+    plain, moved = (
+        quick(table | {"a": table["a"] * u, "y": table["y"] / u}, **spec) for u in (1, unit)
+    )
+    for name, row in rows_of(plain).items():
+        other = rows_of(moved)[name]
+        assert (other.estimate * unit**2, other.std_error * unit**2) == approx(
+            (row.estimate, row.std_error), rel=0.02
+        )
+        assert (other.scaled.upper, other.p_value) == approx(
+            (row.scaled.upper, row.p_value), rel=0.02
+        )
+    assert moved.compare("a", "b").upper * unit**2 == approx(
+        plain.compare("a", "b").upper, rel=0.02
+    )
+    ends = (each.effects[0].points[0] for each in (plain, moved))
+    assert next(ends).effect * table["a"].min() == approx(
+        (last := next(ends)).effect * last.value, rel=0.02
+    )
+
+
+def test_a_fitted_model_gets_its_own_units():
+    table = {name: 1e-90 * values for name, values in linear_table().items()}
+    tiny, plain = (
+        score(each | {"p": 2 * each["a"]}, lambda x: 2 * x.a, prediction="p")
+        for each in (table, linear_table())
+    )
+    assert rows_of(tiny)["a"].lower * 1e180 == approx(rows_of(plain)["a"].lower)
