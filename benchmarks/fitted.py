@@ -59,7 +59,7 @@ def main() -> None:
     with pool() as executor:
         for number in asked.numbers or range(len(DESIGNS)):
             design = DESIGNS[number]
-            count = asked.tables // (3 if design.rows > 5000 else 1) // 2 * 2
+            count = asked.tables // (3 if design.rows > 5000 or design.columns > 6 else 1) // 2 * 2
             true = each(executor, partial(truths, design), len(design.methods))
             texts = each(executor, partial(run, design, asked.first_seed), count)
             results = list(map(lossgap.Result.model_validate_json, texts))

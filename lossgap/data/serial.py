@@ -21,7 +21,7 @@ def inflation(sample: Sample, order: Ints, degree: int = 0) -> float:
     stride = -(-len(order) // MOST_ROWS)
     rows = sample.take(order[::stride]).only(range(min(sample.n_columns, MOST_COLUMNS)))
     matrix, ones = Encoder(rows, most_levels=5).matrix, np.ones(len(rows))
-    trend = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(rows)), degree)
+    trend = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(rows)), degree).astype(float)
     is_narrow = matrix.shape[1] * ROWS_PER_TERM <= len(rows)
     left = residuals(np.hstack([trend, matrix]) if is_narrow else trend, rows.targets[:, :1], ones)
     own = _autocorrelations(left)[:, 0]
