@@ -36,9 +36,9 @@ def ours(model: Any, draws: int) -> tuple[float, float, list[float]]:
 
     load_learners()
     x, y = frame(1)
-    started = time.perf_counter()
+    started = time.process_time()
     result = lossgap.importance(x.assign(y=y), "y", model=model, methods="permutation", draws=draws)
-    seconds, found = time.perf_counter() - started, result.methods[0].importances
+    seconds, found = time.process_time() - started, result.methods[0].importances
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024**2
     return seconds, peak, [{row.feature: row.estimate for row in found}[name] for name in x]
 
@@ -47,9 +47,9 @@ def theirs(model: Any) -> tuple[float, list[float]]:
     from sklearn.inspection import permutation_importance
 
     x, y = frame(1)
-    started = time.perf_counter()
+    started = time.process_time()
     found = permutation_importance(model, x, y, scoring="neg_mean_squared_error", n_repeats=DRAWS)
-    return time.perf_counter() - started, found.importances_mean.tolist()
+    return time.process_time() - started, found.importances_mean.tolist()
 
 
 def alone(function: Any, *arguments: object) -> Any:

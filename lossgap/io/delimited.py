@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from lossgap.io.grid import Grid, ambiguous, unreadable
@@ -20,6 +21,7 @@ from lossgap.spec import ReadOptions
 
 # On a tie the rarer character wins: a comma in every row may well be a decimal mark.
 DELIMITERS = "\t;|, "
+BLOCK = 2**18  # bytes, which stay in the cache
 POINT_DECIMAL = re.compile(r" *-?(0\.\d+|\d+\.(\d{1,2}|\d{4,}))")
 PLAIN_NUMBER = re.compile(r" *(-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?)?|NA")
 
@@ -150,10 +152,17 @@ def _parse_fast(
         return None
     else:
         inside_cells = sum(int(c.str.count_matches(delimiter, literal=True).sum()) for c in texts)
-    between_cells = text.count(delimiter.encode(), start) - inside_cells
+    between_cells = _count(delimiter, text, start) - inside_cells
     if between_cells != (width - 1) * frame.height:
         return None
     return [cells if _is_overridden(options) else _as_integers(cells) for cells in frame]
+
+
+def _count(character: str, text: bytes, start: int) -> int:
+    """Several times as fast as bytes.count, for a character that is frequent."""
+    codes = np.frombuffer(text, np.uint8, offset=start)
+    blocks = (codes[at : at + BLOCK] for at in range(0, len(codes), BLOCK))
+    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
 
 
 def _is_overridden(options: ReadOptions) -> bool:
