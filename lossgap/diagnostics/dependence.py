@@ -14,10 +14,10 @@ from lossgap.numerics.ranks import ranks
 from lossgap.result import DataWarning
 from lossgap.study import Study
 
-NOTABLE_INFLATION, FEWEST_STRETCHES, MOST_TIMES = 1.8, 30, 5
+NOTABLE_INFLATION, FEWEST_STRETCHES, MOST_TIMES, MOST_BLOCKS = 1.8, 30, 5, 10
 SMOOTH = 5  # the degree of a trend that the time itself, as a feature, can account for
 TIME_NAME = re.compile(
-    r"(?i)(^|[\W_])(t|time|timestamp|date|day|week|month|quarter|year|hour|period|step|instant"
+    r"(?i)(^|[\W_])(t|time\w*|date|days?|weeks?|months?|quarter|years?|hours?|period|step"
     r"|zeit|datum|tag|woche|monat|jahr|jour|mois|année|fecha|d[ií]a|semana|año)($|[\W_])"
 )
 MOST_ROWS, MOST_COLUMNS, QUERIES, NEIGHBOURS = 20_000, 30, 200, 6
@@ -30,7 +30,13 @@ def in_time(study: Study) -> Iterator[DataWarning]:
     """Dependence along a column that tells time, which the spec does not name."""
     if study.spec.time_order or study.spec.cluster:
         return
+    y = study.sample.outcome.y
+    # In a file that is sorted by its target, a row number tells no time.
+    is_sorted = np.count_nonzero(np.diff(y)) < MOST_BLOCKS or abs(
+        np.sign(np.diff(y)).sum()
+    ) == np.count_nonzero(np.diff(y))
     candidates = [each for each in (*study.roles.model, *study.roles.unused) if _tells_time(each)]
+    candidates = [each for each in candidates if each.type == "date" or not is_sorted]
     for column in sorted(candidates, key=lambda each: each.type != "date")[:MOST_TIMES]:
         times = column.values[study.roles.rows]
         # Ties come in random order, since a file may be sorted by anything.
@@ -49,9 +55,14 @@ def in_time(study: Study) -> Iterator[DataWarning]:
 def _tells_time(column: Column) -> bool:
     if column.levels or 2 * column.missing > len(column.values):
         return False
+    if column.type == "date":
+        return True
     steps = np.diff(column.values[:1000])
-    is_in_order = (steps >= 0).all() or (steps <= 0).all()
-    return column.type == "date" or bool(is_in_order and TIME_NAME.search(column.name))
+    if (steps >= 0).all() or (steps <= 0).all():  # but a sorted measurement has uneven steps
+        return bool(TIME_NAME.search(column.name) or (steps[0] and np.allclose(steps, steps[0])))
+    return (
+        bool(TIME_NAME.search(column.name)) and len(np.unique(np.diff(np.sort(column.values)))) == 1
+    )
 
 
 def few_stretches(study: Study) -> Iterator[DataWarning]:
@@ -75,7 +86,7 @@ def near_duplicates(study: Study) -> Iterator[DataWarning]:
     if study.spec.cluster or study.spec.time_order:
         return
     rng = study.seed().at("near_duplicates").rng()
-    points = _continuous_points(study.sample.x[rng.permutation(len(study.sample))[:MOST_ROWS]])
+    points = _continuous_points(study.sample.x[rng.permutation(len(study.sample))[:MOST_ROWS]], rng)
     if len(points) < 10 * NEIGHBOURS or points.shape[1] < FEWEST_AXES:
         return
     if (
@@ -91,7 +102,7 @@ def near_duplicates(study: Study) -> Iterator[DataWarning]:
         )
 
 
-def _continuous_points(x: Floats) -> Floats:
+def _continuous_points(x: Floats, rng: np.random.Generator) -> Floats:
     """The distinct rows on uncorrelated axes of the columns in which few values tie."""
 
     def is_continuous(values: Floats) -> bool:
@@ -108,11 +119,18 @@ def _continuous_points(x: Floats) -> Floats:
         return np.empty((0, 0))
     x = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-300)
     x = x[np.unique(x @ np.sqrt(np.arange(2, x.shape[1] + 2)), return_index=True)[1]]
+    # Rounding puts rows on a lattice, where neighbours are often in line, so it is undone.
+    x += rng.uniform(-0.5, 0.5, x.shape) * [_step(values) for values in x.T]
     # Columns that rise with each other add no axis, however they bend.
     ranked = np.column_stack([ranks(values) for values in x[:: 1 + len(x) // 1000].T])
     count = int(np.sum(np.linalg.eigvalsh(ranked.T @ ranked / len(ranked)) > 0.05))
     values, vectors = np.linalg.eigh(x.T @ x / len(x))
     return np.asarray(x @ (vectors / np.sqrt(np.maximum(values, 0.05)))[:, x.shape[1] - count :])
+
+
+def _step(values: Floats) -> float:
+    steps = np.diff(np.unique(values))
+    return float(steps.min()) if len(steps) else 0.0
 
 
 def _share_near(points: Floats, queries: Floats) -> float:

@@ -17,6 +17,7 @@ from lossgap.study import Study
 MOST_ROWS = 20_000
 # Shares of the target's variance.
 BY_VALUE, BY_CLASS, BY_ABSENCE, BY_SUM = 0.99, 0.95, 0.7, 1 - 1e-6
+OF_CLUSTER = 0.9  # of a column's variance
 BY_CHANCE = 1e-9
 ADVICE = "If that is not known before the outcome, list it in exclude; it hides all other columns."
 
@@ -99,6 +100,12 @@ def _by_value(
     values, targets = values[::every], outcome.targets(np.ones(len(values)))[::every]
     distinct, groups = np.unique(values, return_inverse=True)
     cluster = None if cluster is None else cluster[::every]
+    if (
+        cluster is not None
+        and not is_category
+        and _explained(cluster, ranks(values)[:, None], None) < OF_CLUSTER
+    ):
+        cluster = None  # it varies within clusters, so it cannot merely tell them apart
     units = len(values) if cluster is None else len(np.unique(cluster))
     if not is_category and len(distinct) > units / 3:
         # Neighbours in order stand in for equal values; pairs lose little at a threshold.

@@ -17,12 +17,12 @@ from lossgap.study import Study
 
 MOST_ROWS = 20_000
 CODE = re.compile(r"-?(9+[6-9]?(\.9+)?|7{2,}|8+|7|-?3276[78]|65535|2147483647|1e\+\d+)|-[1-6]")
-STARTS_WITH_NUMBER = re.compile(r"[<>~≤≥$€£ +-]*\d[\d.,:]*(\W|\s*[^\W\d]{1,8}\d?$|$)")
+NUMBER_LIKE = re.compile(r"[<>~≤≥$€£ +-]*\d[\d.,:]*(?![A-Z]$) ?(\D[^\s\d-]{0,8}\d?(?<!\W\d))?")
 MANY_LEVELS = 20
 MOST_CODES, OUT_OF_ORDER = 20, 0.05
 NOT_AN_EVENT = re.compile(
-    r"\b(cens|cnsr|censo\w*|censur\w*|zensi\w*|gecensureerd|alive|surviv(ed|or|es|ing)|living|vivant\w*"
-    r"|viv[oa]|lebt|lebend|überlebt|active|retained|ongoing|still|free|no event)\b"
+    r"(?<!un)censo|censur|zensi|цензур|打ち切|删失|\b(cens\d*|cnsr|alive|surviv(ed|or|es|ing)|living"
+    r"|vivant\w*|viv[oa]|lebt|lebend|überlebt|no event)\b|^(is |still )*(active|retained|ongoing)$"
 )
 
 
@@ -56,9 +56,15 @@ def _stray_codes(values: Floats) -> list[str]:
         # A few codes may lie together, such as 97, 98 and 99.
         for size in range(min(4, len(ordered) - 2), 0, -1):
             if _stand_apart(ordered, times, size, sign):
-                found += [f"{sign * value:.7g}" for value in ordered[-size:]]
+                found += [_spelt(sign * value) for value in ordered[-size:]]
                 break
     return found
+
+
+def _spelt(value: float) -> str:
+    """In the fewest digits that read.missing will match, also in single precision."""
+    is_single = abs(value) < 1e7 and float(np.float32(value)) == value
+    return f"{float(str(np.float32(value))) if is_single else value:.15g}"
 
 
 def _stand_apart(ordered: Floats, times: Ints, size: int, sign: int) -> bool:
@@ -71,11 +77,15 @@ def _stand_apart(ordered: Floats, times: Ints, size: int, sign: int) -> bool:
         rest[-1] - rest[min(1, len(rest) - 2) if len(rest) > 9 else 0]
     )
     is_wrong_sign = sign < 0 and ends.max() < 0 <= -rest[-1] and len(rest) >= 10
-    if all(CODE.fullmatch(f"{value:.7g}") for value in ends):
+    if all(CODE.fullmatch(_spelt(value)) for value in ends):
+        # A few uneven values are more likely doses or prices than answers with a code.
+        is_scale = bool((np.diff(rest) == 1).all()) or len(rest) >= 10
         if np.abs(ends).min() >= 90:
-            return bool(gap > (0.5 if count > 2 else 3) or (is_wrong_sign and gap > 0.05))
-        is_heaped = count >= 5 and (count >= 3 * times[-size - 1] or gap > 0.2)
-        return bool((count >= 5 and gap >= 1 and len(rest) > 2) or (is_wrong_sign and is_heaped))
+            is_far = gap > (0.5 if count > 2 and is_scale else 3) and (is_scale or gap > 10)
+            return bool(is_far or (is_wrong_sign and gap > 0.05))
+        is_heaped = count >= 3 * times[-size - 1] or gap > 0.2
+        is_nine = is_scale and abs(ends[-1]) == 9 and ordered[-size] - rest[-1] > 1 and gap > 0.3
+        return bool(count >= 5 and (is_nine or (is_wrong_sign and is_heaped)))
     return bool(
         size == 1
         and count >= 5
@@ -88,7 +98,7 @@ def unparsed_values(columns: Iterable[Column]) -> Iterator[DataWarning]:
     """Categories of many levels that nearly all begin as numbers do, but are no padded codes."""
     for column in (each for each in columns if len(each.levels) > MANY_LEVELS and not each.error):
         some = column.levels[:500]
-        odd = [level for level in some if STARTS_WITH_NUMBER.match(level) and not level.isdecimal()]
+        odd = [level for level in some if NUMBER_LIKE.fullmatch(level) and not level.isdecimal()]
         kinds = {re.sub(r"[\d.,]+", "0", level): level for level in odd}
         if len(odd) > 0.8 * len(some) and 3 * len(kinds) < len(odd):  # ids have many forms
             yield DataWarning(

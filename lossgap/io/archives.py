@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from lzma import LZMAError
@@ -13,7 +14,7 @@ from lossgap.io.limits import SizeLimits
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 OF_WORKBOOKS = {"[Content_Types].xml", "mimetype"}
-BESIDE_TABLES = ("__macosx", ".", "readme", "license", "licence")
+BESIDE_TABLES = re.compile(r"(?i)(^|/)(__macosx/|\.\w|(readme|licen[sc]e)(\.\w+)?$)")
 
 
 def unpacked(data: bytes, limits: SizeLimits) -> bytes:
@@ -41,16 +42,8 @@ def unpacked(data: bytes, limits: SizeLimits) -> bytes:
 def _unzip(archive: zipfile.ZipFile, limits: SizeLimits) -> bytes | None:
     if OF_WORKBOOKS & set(archive.namelist()):
         return None
-    names = [
-        entry.filename
-        for entry in archive.infolist()
-        if not entry.is_dir()
-        and not any(
-            part.startswith(BESIDE_TABLES)
-            for part in entry.filename.lower().split("/")
-            if part != "."
-        )
-    ]
+    names = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
+    names = [name for name in names if not BESIDE_TABLES.search(name)] or names
     if len(names) != 1:
         raise ambiguous(f"The zip file holds {listing(names) or 'no table'}. Send one table alone.")
     return _read(archive.open(names[0]), limits)

@@ -245,7 +245,8 @@ def _dates(text: TextColumn, conventions: Conventions, day_first: bool | None) -
 def _refuse_strays(text: TextColumn, unread: Flags, kind: str) -> None:
     strays = unread & ~text.absent
     if strays.any():
+        labels = " If that row holds labels, set read.skip_rows." * bool(strays[text.codes[0]])
         raise ambiguous(
             f"Column {quote(text.name)} holds {kind}, but also {text.example(strays)}. Mend that "
-            "cell, list it in read.missing, or make the column categorical in read.types."
+            f"cell, list it in read.missing, or make the column categorical in read.types.{labels}"
         )

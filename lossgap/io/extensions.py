@@ -6,6 +6,7 @@ from contextlib import suppress
 import polars as pl
 
 MONTHS = {"Y": 12, "A": 12, "Q": 3, "M": 1}
+YEAR_ENDS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 DAY = 86_400e6
 MICROSECONDS = {
     "W": 7 * DAY,
@@ -36,15 +37,15 @@ def plain_cells(cells: pl.Series) -> pl.Series:
     with suppress(LookupError, TypeError, ValueError, pl.exceptions.PolarsError):
         about = json.loads(kind.ext_metadata() or "{}")
         if kind.ext_name() == "pandas.period":
-            return _starts(stored, about["freq"].lstrip("0123456789").split("-")[0])
+            return _starts(stored, *about["freq"].lstrip("0123456789").split("-"))
         if kind.ext_name() == "pandas.interval":
             return _bands(stored, about["closed"])
     return stored
 
 
-def _starts(ordinals: pl.Series, frequency: str) -> pl.Series:
+def _starts(ordinals: pl.Series, frequency: str, anchor: str = "DEC") -> pl.Series:
     if frequency in MONTHS:
-        months = pl.lit(ordinals) * MONTHS[frequency]
+        months = pl.lit(ordinals) * MONTHS[frequency] + YEAR_ENDS.index(anchor) - 11
         return pl.select(pl.date(1970 + months // 12, 1 + months % 12, 1)).to_series()
     first = -10 * DAY if frequency == "W" else 0  # the week that is numbered 0 starts on a Monday
     return (
@@ -54,8 +55,14 @@ def _starts(ordinals: pl.Series, frequency: str) -> pl.Series:
     )
 
 
+def _spelt(ends: pl.Series) -> pl.Series:
+    if isinstance(kind := ends.dtype, pl.Datetime):  # in UTC, as polars knows no zone like +05:30
+        ends = ends.to_physical().cast(pl.Datetime(kind.time_unit))
+    return ends.dt.to_string("polars") if kind == pl.Duration else ends.cast(pl.String)
+
+
 def _bands(ends: pl.Series, closed: str) -> pl.Series:
-    left, right = (ends.struct.field(side).cast(pl.String) for side in ("left", "right"))
+    left, right = (_spelt(ends.struct.field(side)) for side in ("left", "right"))
     opening, closing = (
         "[" if closed in ("left", "both") else "(",
         "]" if closed in ("right", "both") else ")",

@@ -108,7 +108,7 @@ def _are_mostly(pattern: re.Pattern[str], cells: Sequence[str]) -> bool:
 
 
 def _label_rows(body: Sequence[Record]) -> Sequence[Record]:
-    """The leading rows that have words above the columns of quantities, and nothing like data."""
+    """The leading rows that have words above quantities or a few levels, and nothing like data."""
     below = body[MOST_LABEL_ROWS:] if len(body) > 2 * MOST_LABEL_ROWS else body[len(body) // 2 :]
 
     def is_label(row: Record) -> bool:
@@ -119,7 +119,8 @@ def _label_rows(body: Sequence[Record]) -> Sequence[Record]:
         columns = {at: _column(below, at) for at in cells}
         above_numbers = [at in words for at in cells if _are_mostly(QUANTITY, columns[at])]
         recurs = any(cell in columns[at] for at, cell in words.items())
-        return bool(above_numbers) and all(above_numbers) and not recurs
+        above_levels = sum(5 * len(set(columns[at])) < len(columns[at]) for at in words)
+        return bool(above_numbers or above_levels > 2) and all(above_numbers) and not recurs
 
     rows = body[: min(MOST_LABEL_ROWS, len(body) - len(below))] if len(body) > FEWEST_BELOW else []
     return rows[: next((at for at, row in enumerate(rows) if not is_label(row)), len(rows))]
@@ -162,7 +163,7 @@ def _is_like_its_rows(header: Record, body: Sequence[Record]) -> bool:
             within.append(bool(QUANTITY.fullmatch(cell)) and _lies_among(cell, below))
         elif 2 * len(set(below)) < len(below):
             recurring.append(cell in below)
-    is_telling = bool(recurring) or (len(within) > 1 and not _ascends(header))
+    is_telling = bool(recurring) or (len(within) > 1 and not _is_in_order(header))
     return is_telling and bool(within) and all(within) and all(recurring)
 
 
@@ -178,6 +179,6 @@ def _lies_among(cell: str, below: Sequence[str]) -> bool:
     return min(others) - reach <= own[0] <= max(others) + reach
 
 
-def _ascends(header: Record) -> bool:
+def _is_in_order(header: Record) -> bool:
     numbers = _numbers(header.cells)
-    return len(numbers) > 1 and numbers == sorted(set(numbers))
+    return len(numbers) > 1 and sorted(set(numbers)) in (numbers, numbers[::-1])

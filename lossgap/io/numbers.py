@@ -4,13 +4,20 @@ import re
 
 import polars as pl
 
+from lossgap.io.dates import IN_ENGLISH
+
 CURRENCY = r"(?:US|[ACR])?[$€£¥₹₩₽]|\b(?:USD|EUR|GBP|CHF)\b"
 EXPONENT = r"(?:[eE][-+]?\d{1,3})?"
 OTHER_MARK = {".": ",", ",": "."}
-WITH_UNIT = r"^(?<number>[-+\u2212]?[\d.,' ]*\d) ?(?<unit>[\p{L}°][\p{L}°/.]*[23]?(?: [\p{L}.]+)?)$"
-CLOCK = (
-    r"(?i)^(?<first>\d{1,3}):(?<second>[0-5]\d)(?::(?<third>[0-5]\d(?:\.\d+)?))? ?(?<half>[ap]m)?$"
+WITH_UNIT = (
+    r"^(?<number>[-+\u2212]?[\d.,' ]*\d(?:[eE][-+]\d+)?) ?"
+    r"(?<unit>[\pL°‰][\pL\pM°.]*[23]?(?:/[\w.]+)*(?: [\p{Ll}.]+)?)$"
 )
+CLOCK = (
+    r"(?i)^(?<first>\d{1,3})[:h](?<second>[0-5]\d(?:\.\d+)?)(?::(?<third>[0-5]\d(?:\.\d+)?))?"
+    r" ?(?:(?<half>[ap])\.?m\.?)?$"
+)
+FEW_GRADES = 12
 INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
 
 
@@ -68,21 +75,26 @@ def without_unit(text: pl.Series) -> pl.Series:
     # One day and two days share a unit, but m and mm do not.
     plurals = {shortest + end for end in ("s", "es", "e", "en") if len(shortest) > 2}
     is_one = bool(units) and {*units} <= {shortest, *plurals}
-    return parts["number"].fill_null(text) if is_one and is_parsed.all() else text
+    is_grade = shortest.isupper() and len(shortest) == 1 and len(text) <= FEW_GRADES  # 4G or 3D
+    is_word = shortest.lower() in IN_ENGLISH or (is_grade and not text.str.contains("[ .,]").any())
+    return parts["number"].fill_null(text) if is_one and is_parsed.all() and not is_word else text
 
 
 def parse_clocks(text: pl.Series) -> pl.Series | None:
     """Each cell in hours, if all are times of day or durations such as 1:30:00."""
-    if not text.drop_nulls().head(1).str.contains(":", literal=True).any():
+    if not text.drop_nulls().head(1).str.contains(r"\d[:h]\d").any():
         return None
     if not text.str.contains(CLOCK).all():
         return None
     parts = text.str.extract_groups(CLOCK).struct.unnest()
     first, second, third = (parts[name].cast(pl.Float64) for name in ("first", "second", "third"))
     half = parts["half"].str.to_lowercase()
-    first = (first % 12 + 12 * (half == "pm").cast(pl.Float64)).fill_null(first)
+    first = (first % 12 + 12 * (half == "p").cast(pl.Float64)).fill_null(first)
     hours = first + second / 60 + third.fill_null(0) / 3600
-    # Beside 1:02:10, a time of 59:30 is in minutes.
-    if third.count() and (first.filter(third.is_null()) > 24).any():
+    # Beside 1:02:10, times from 18:00 to 59:30 are in minutes.
+    short, long = (
+        first.filter(third.is_null() == way).drop_nulls().to_numpy() for way in (True, False)
+    )
+    if len(short) and len(long) and (short.max() > 24 or short.min() > long.max()):
         return hours.zip_with(third.is_not_null(), hours / 60)
     return hours

@@ -68,7 +68,12 @@ def _labelled(cells: pl.Series, labels: Mapping[object, str]) -> pl.Series:
 def grid_from_arff(text: bytes, limits: SizeLimits) -> Grid:
     import arff
 
-    source = ARFF_DATE.sub(r"\1string", text.decode())  # the library knows no dates
+    # The library knows no dates, no tabs in declarations and no bare carriage returns.
+    lines = (
+        line.expandtabs(1) if line.startswith("@") else line
+        for line in re.split("\r\n?|\n", text.decode())
+    )
+    source = ARFF_DATE.sub(r"\1string", "\n".join(lines))
     width = len(re.findall(r"(?im)^\s*@attribute\b", source))
     limits.check_unpacked(source.count("\n") * width)  # sparse rows leave most cells out
     try:

@@ -38,22 +38,21 @@ def grid_from_workbook(data: bytes, options: ReadOptions, limits: SizeLimits) ->
 
 
 def _is_data(rows: Sequence[Row]) -> bool:
-    """Whether enough rows have several cells, and some column holds numbers or a few levels.
+    """Whether enough rows have several cells, and hold measurements or mostly a few levels.
 
-    Notes, contents and lists of variables are short, or have only text that does not repeat. A
-    list of variables may repeat their types, but describes them at length.
+    Notes, contents and lists of variables are short, or are text beside a running number.
     """
     full = [row for row in rows[:ROWS_TO_SEARCH] if sum(cell != "" for cell in row) > 1]
     columns = [[cell for cell in column if cell != ""] for column in zip(*full, strict=True)]
-    columns = [cells for cells in columns if cells]
-    measured = sum(
-        2 * sum(not isinstance(c, str) or bool(QUANTITY.fullmatch(c)) for c in cells) > len(cells)
-        or 2 * len(set(cells)) < len(cells)
-        for cells in columns
-    )
-    return len(full) > FEWEST_ROWS and (
-        2 * measured > len(columns) or len(full) > ROWS_TO_SEARCH / 2
-    )
+    columns = [cells for cells in columns if len(cells) > FEWEST_ROWS]
+    are_levels = [2 * len(set(cells)) < len(cells) for cells in columns]
+    is_long = len(full) > ROWS_TO_SEARCH / 2
+    return is_long or any(map(_is_measured, columns)) or 2 * sum(are_levels) > len(columns)
+
+
+def _is_measured(cells: Sequence[object]) -> bool:
+    values = [cell for cell in cells if not isinstance(cell, str) or QUANTITY.fullmatch(cell)]
+    return 2 * len(values) > len(cells) and values != list(range(1, len(values) + 1))
 
 
 def _unpacked_size(data: bytes) -> int:

@@ -8,10 +8,12 @@ import numpy as np
 from lossgap.data.encoding import Encoder
 from lossgap.data.outcomes import Classes
 from lossgap.data.sample import Sample
-from lossgap.data.splits import at_most, random_groups
+from lossgap.data.splits import at_most, main_splits, random_groups
 from lossgap.effects import Grid, Probe, category_grid, number_grid
 from lossgap.engine.stage import ItemStage, Values
+from lossgap.folds.schemes import HELD_OUT
 from lossgap.inference.estimates import ratio
+from lossgap.methods import METHODS
 from lossgap.numerics.arrays import Floats
 from lossgap.numerics.records import Array, Record
 from lossgap.study import Study
@@ -66,7 +68,7 @@ class GridStage(ItemStage[int, Grid | None]):
         super().__init__(effect_columns(study), 2e-4 + 1e-7 * len(study.sample))
 
     def compute(self, item: int) -> Grid | None:
-        sample = self._study.sample
+        sample = self._scored
         if not sample.levels[item]:
             return number_grid(sample, item)
         some, encoder = self._encoded
@@ -74,10 +76,18 @@ class GridStage(ItemStage[int, Grid | None]):
         return category_grid(sample, item, some.x[:, item], others)
 
     @cached_property
+    def _scored(self) -> Sample:
+        """The rows that models are scored on, since a curve is known only where those lie."""
+        study, sample = self._study, self._study.sample
+        is_whole = study.model or METHODS[study.spec.methods[0]].scheme is not HELD_OUT
+        if is_whole or (sample.holdout is None and sample.period is None):
+            return sample
+        splits = main_splits(sample, study.spec.folds, study.seed().at("folds", 0))
+        return sample.take(np.concatenate([split.test for split in splits]))
+
+    @cached_property
     def _encoded(self) -> tuple[Sample, Encoder]:
-        some = at_most(
-            self._study.sample.unstratified(), ROWS_FOR_ORDER, self._study.seed().at("grids")
-        )
+        some = at_most(self._scored.unstratified(), ROWS_FOR_ORDER, self._study.seed().at("grids"))
         return some, Encoder(some, most_levels=10)
 
 

@@ -36,12 +36,12 @@ def compare(
         check_folder(report)
         first, second = (_result(each, url, api_key) for each in (a, b))
         drift = first.compare_with(second, method, cause)
+    if report:
+        report.write_text(drift_html(drift, (a, b)), encoding="utf-8")
     if format == "table":
         print_drift(drift)
     else:
         typer.echo(drift.model_dump_json(indent=2).encode())
-    if report:
-        report.write_text(drift_html(drift, (a, b)), encoding="utf-8")
 
 
 def _result(name: str, url: str, key: str | None) -> "Result":

@@ -99,11 +99,11 @@ def _follow(client: Client, job: Job) -> Job:
 
 
 def deliver(spec: Spec, result: Result, form: str, report: Path | None) -> None:
+    if report:  # first, since whatever reads the output may stop early
+        report.write_text(report_html(result, spec), encoding="utf-8")
     if form == "table":
         print_result(result)
     else:
         text = tidy_csv(result) if form == "csv" else result.model_dump_json(indent=2) + "\n"
         typer.echo(text.encode(), nl=False)
         print_warnings(result)
-    if report:
-        report.write_text(report_html(result, spec), encoding="utf-8")

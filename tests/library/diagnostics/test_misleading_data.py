@@ -34,6 +34,8 @@ AGES, SCALE = RNG.integers(18, 81, 300), RNG.integers(1, 6, 300)
         (AGES, [-1]),
         (AGES, [-200]),
         (SCALE, [9]),
+        (SCALE % 2, [9]),
+        (AGES, [99_999_999]),
         (SCALE, [97, 98, 99]),
         (AGES / 7, [-99.9, 9999]),
     ],
@@ -45,7 +47,15 @@ def test_codes_for_gaps(values, codes):
 
 
 @pytest.mark.parametrize(
-    "values", [with_codes(AGES, 99), with_codes(AGES + 100, 0), SCALE - 2, RNG.lognormal(0, 2, 300)]
+    "values",
+    [
+        with_codes(AGES, 99),
+        with_codes(AGES + 100, 0),
+        SCALE - 2,
+        2 ** (SCALE - 1) // 2,
+        np.array([9, 19, 29, 99, 49])[SCALE - 1],
+        RNG.lognormal(0, 2, 300),
+    ],
 )
 def test_extremes_that_are_no_codes(values):
     assert named_by("missing_code", linear_table() | {"c": values}) == []
@@ -69,6 +79,8 @@ def test_a_target_of_codes_but_not_one_of_grades():
         ("not_censored", 0),
         ("license", 0),
         ("died", 0),
+        ("still_birth", 0),
+        ("rightcensored", 1),
     ],
 )
 def test_a_status_named_for_the_lack_of_an_event(name, warns):
@@ -110,6 +122,19 @@ def test_interpolated_or_jittered_rows(width):
         assert named_by("near_duplicates", table) == [["y"]] * warns
 
 
+def test_whole_numbers_on_a_lattice_are_no_near_duplicates():
+    x = np.random.default_rng(1).normal(100, 8, (3, 4000)).round()
+    assert (
+        named_by("near_duplicates", dict(zip("abc", x, strict=True)) | {"y": RNG.random(4000)})
+        == []
+    )
+
+
+def test_a_leak_that_varies_within_few_clusters():
+    table = linear_table() | {"site": np.arange(300) % 10}
+    assert named_by("leakage", table | {"y": table["a"] > 0}, cluster="site") == [["a"]]
+
+
 def test_leakage_is_judged_across_clusters():
     rng, machine = np.random.default_rng(2), np.arange(480) // 8
     life, lot = rng.normal(size=(2, 60))[:, machine]
@@ -137,6 +162,8 @@ def test_dependence_in_time():
     assert named_by("time_dependence", shuffled) == [["day"]]
     assert named_by("time_dependence", shuffled, exclude="day") == [["day"]]
     assert named_by("time_dependence", shuffled, time_order="day") == []
+    counted = {name: serial(0.9)[name] for name in "aby"} | {"день": np.arange(600) / 2}
+    assert named_by("time_dependence", counted) == [["день"]]
     trend = serial(0) | {"y": serial(0)["y"] + (np.arange(600) / 200) ** 2}
     assert named_by("time_dependence", trend) == []
 

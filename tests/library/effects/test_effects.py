@@ -119,6 +119,14 @@ def test_forests_out_of_bag_and_censored_times():
     assert rows_of(risks)["a"].direction == "increasing"
 
 
+def test_a_curve_spans_only_the_scored_rows():
+    table = linear_table(400) | {"later": np.arange(400) >= 300}
+    table |= {"a": np.arange(400) / 40, "y": table["y"] - 2 * table["a"] + np.arange(400) / 40}
+    values, heights, rows = curve(quick(table, holdout="later", effects=4), "a")
+    assert (values[0], rows.sum()) == (7.5, 100)
+    assert heights == approx(centred(np.array(values), rows), rel=0.1)
+
+
 def test_weights_count_as_copies():
     table = pd.DataFrame(linear_table(1000)).round({"a": 0})
     weight = 1 + 3 * (table.c > 0)

@@ -83,7 +83,8 @@ def test_files_without_names():
 
 
 @pytest.mark.parametrize(
-    "names", [["2019", "tree", "2020"], ["0.5", "kind", "95"], ["7157", "id", "672"]]
+    "names",
+    [["2019", "tree", "2020"], ["0.5", "kind", "95"], ["7157", "id", "672"], ["9", "id", "8"]],
 )
 def test_numbers_can_still_be_names(names):
     assert list(content(csv(names, *ROWS))) == names
@@ -120,6 +121,12 @@ def test_spaces_inside_the_cells_of_a_tabbed_file_stay():
         (["1,5 км/ч", "2,25 км/ч"], [1.5, 2.25]),
         (["1 year", "20 years"], [1, 20]),
         (["80 m²", "21.5 m²"], [80, 21.5]),
+        (["18:00", "21:00", "1:03:00"], [0.3, 0.35, 1.05]),
+        (["2:45 p.m.", "13h30"], [14.75, 13.5]),
+        (["6.5 l/100km", "7 l/100km"], [6.5, 7]),
+        (["3G", "4G"], ["3G", "4G"]),
+        (["26 May", "3 May"], ["26 May", "3 May"]),
+        (["12 Main St", "3 Main St"], ["12 Main St", "3 Main St"]),
         (["5 m", "5 mm"], ["5 m", "5 mm"]),
         (["10k", "500"], ["10k", "500"]),
         (["1st", "2nd"], ["1st", "2nd"]),
@@ -177,11 +184,26 @@ def test_hidden_sheets_and_notes_are_not_the_table():
         hidden=[["a", "b"], *[[1, 2]] * 50],
         about=[["Title", "Trees"], ["Year", 2026]],
         variables=variables,
+        codes=[["no", "variable", "type"], *([at, f"v{at}", "int"] for at in range(1, 15))],
         trees=[NAMES, *ROWS],
         more=[["a", "b"], *[[1, 2]] * 99],
     )
     assert (content(data), read(data).read.sheet) == (EXPECTED, "trees")
     assert list(content(data, sheet="hidden")) == ["a", "b"]
+
+
+def test_a_sheet_of_mostly_text_is_not_passed_over():
+    people = [
+        ["name", "mail", "depth"],
+        *([f"n{d}{at}", f"m{at}", d] for at, d in enumerate(DEPTHS)),
+    ]
+    assert read(workbook(people=people, lookup=[["a", "b"], *[[1, 2]] * 15])).read.sheet == "people"
+
+
+def test_questions_above_answers_in_words():
+    answers = [[["agree", "disagree"][(at >> bit) % 2] for bit in range(3)] for at in range(40)]
+    table = read(csv(["q1", "q2", "q3"], ["Tidy?", "Helpful?", "Near?"], *answers))
+    assert (table.n_rows, codes(table)) == (40, ["rows_skipped"])
 
 
 def test_time_cells_are_hours():
@@ -242,7 +264,7 @@ def parquet(table, **options):
     return file.getvalue()
 
 
-@pytest.mark.parametrize("frequency", ["Y", "Q", "M", "W", "D", "h", "min"])
+@pytest.mark.parametrize("frequency", ["Y", "Q", "Q-MAR", "Y-JUN", "M", "W", "D", "h", "min"])
 def test_periods_are_the_dates_of_their_starts(frequency):
     frame = pd.DataFrame({"when": pd.period_range("1968-03-05", periods=9, freq=frequency)})
     expected = content(frame.assign(when=frame.when.dt.to_timestamp()))["when"]
@@ -257,6 +279,9 @@ def test_intervals_zones_old_dates_and_single_precision():
     assert (
         content(file.getvalue())["band"] == content(frame)["band"] == ["(0, 10]", "(10, 20]", None]
     )
+    for start in (pd.Timestamp("2020", tz="+05:30"), pd.Timedelta(0)):
+        spans = pd.DataFrame({"x": pd.interval_range(start, periods=3)})
+        assert len(set(content(parquet(spans))["x"])) == 3
     zoned = pa.table({"at": pa.array([43_200], pa.timestamp("s", "+05:30"))})
     assert content(parquet(zoned)) == {"at": [0.5]}
     old = pa.table({"at": pa.array([-400_000 * 86_400, 0, 200_000 * 86_400], pa.timestamp("s"))})
