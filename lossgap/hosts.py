@@ -1,6 +1,9 @@
-"""The hosts that the operator lets us call, and the check that a URL leads to one of them."""
+"""The hosts that the operator lets us call, and when they may be called again."""
 
 from collections.abc import Collection
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Annotated, Any
 
 import httpx
@@ -49,3 +52,13 @@ def names_of_listed_host(url: str, listed: Collection[str], field: str) -> list[
         only = f"only {listing(listed)}" if listed else "no host"
         raise refusal(f"LOSSGAP_{field.upper()}_HOSTS lists {only}")
     return names
+
+
+def retry_after(reply: httpx.Response) -> float:
+    """The seconds for which a host asks to be left alone, as a number or as a date; or 0."""
+    asked = reply.headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(0.0, float(asked))
+    with suppress(TypeError, ValueError):
+        return max(0.0, (parsedate_to_datetime(asked) - datetime.now(UTC)).total_seconds())
+    return 0

@@ -7,6 +7,7 @@ and Williamson's, its (D), differ only in the restricted predictor, which a meth
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from lossgap.numerics.arrays import Columns, Floats
 from lossgap.numerics.records import Array, Record
 
 ROUNDING = 1e-11  # of the baseline's loss
-MOST_TOTALS = 50  # groups of clusters, which bounds the size of `FoldScore.totals`
+# Groups of clusters, which bound the size of `FoldScore.totals`.
+MOST_TOTALS, MOST_TOTALS_OF_SHARE = 50, 1000
 
 
 class FoldScore(Record):
@@ -41,7 +43,7 @@ class FoldScore(Record):
     moments: list[Array] = []
     """For each gap on the whole table, its `Moments`."""
     totals: list[ClusterTotals] = []
-    """Instead, if the contrast mixes gaps: totals whose moments can be taken after the mixing."""
+    """Instead, if gaps are still to be mixed: totals whose moments are taken after that."""
 
 
 class FoldScorer:
@@ -50,6 +52,11 @@ class FoldScorer:
     def __init__(self, fold: Fold, views: Mapping[int, FoldView]) -> None:
         self.fold, self._views = fold, {at: v for at, v in views.items() if v.is_defined}
         self.is_defined = bool(self._views)
+
+    def for_draws(self, share: range) -> "FoldScorer":
+        """One that makes only these draws. Its gaps weigh as much as their share of all."""
+        settings = replace(self.fold.settings, share=share)
+        return FoldScorer(replace(self.fold, settings=settings), self._views)
 
     def loss_gaps(self, method: Method, removed: Columns) -> dict[int, Floats]:
         """By view: the restricted loss minus the full loss, for each test row or else each block.
@@ -68,7 +75,11 @@ class FoldScorer:
         self, method: Method, terms: Sequence[Term], is_subsample: bool
     ) -> dict[int, FoldScore]:
         """By view: the terms' mean gaps. On the whole table, also what their errors need."""
-        views = self._views
+        views, share = self._views, self.fold.settings.share
+        if share:
+            part = len(share) / self.fold.settings.draws
+            terms = [Term(it.removed, [(at, part * w) for at, w in it.weights]) for it in terms]
+        most = MOST_TOTALS_OF_SHARE if share else MOST_TOTALS
         null = (
             self.loss_gaps(method, ())
             if method.distils
@@ -82,10 +93,10 @@ class FoldScorer:
                 if np.abs(gaps - null[at]).max() <= ROUNDING * score.baseline_loss:
                     gaps = null[at]
                 score.gaps.append(view.mean(gaps))
-                if not is_subsample and method.contrast.is_identity:
+                if not is_subsample and method.contrast.is_identity and not share:
                     score.moments.append(view.totals(gaps, null[at]).moments()[0])
                 elif not is_subsample:
-                    score.totals.append(view.totals(gaps, null[at], MOST_TOTALS))
+                    score.totals.append(view.totals(gaps, null[at], most))
         return scores
 
 

@@ -1,4 +1,4 @@
-"""The division of a study's fits into tasks, which never changes a number."""
+"""The division of a study's fits into tasks, which depends on the study alone."""
 
 import math
 from collections.abc import Iterator
@@ -13,6 +13,9 @@ from lossgap.methods import METHODS
 from lossgap.methods.base import Contrast
 from lossgap.study import Study
 
+MANY_DRAWS, FEWEST_DRAWS = 100, 10
+LONGEST_TERM = 5.0  # seconds
+
 
 @dataclass(frozen=True)
 class SharedFits:
@@ -23,6 +26,8 @@ class SharedFits:
     cause_index: int
     contrast: type[Contrast]
     methods: list[str]
+    has_many_draws: bool
+    """Their gaps are means over so many draws that several tasks may have to share one."""
 
 
 class Piece(NamedTuple):
@@ -31,6 +36,8 @@ class Piece(NamedTuple):
     replicate: int
     fit: int
     terms: slice
+    draws: range | None
+    """Its share of each term's draws, unless it makes them all."""
 
 
 class Batch:
@@ -49,10 +56,15 @@ class Batch:
 
         # A piece may have to repeat the full fit, so its terms should be worth as much.
         self._terms_per_piece = min(math.ceil(max(stage.LONGEST_TASK, fit) / per_term), n_terms)
-        self.pieces_per_fit = math.ceil(n_terms / self._terms_per_piece)
+        self._draws, self._shares = study.spec.draws, 1
+        if shared.has_many_draws:
+            wanted = per_term / max(LONGEST_TERM, fit)
+            self._shares = min(math.ceil(wanted), self._draws // FEWEST_DRAWS)
+        self.pieces_per_fit = math.ceil(n_terms / self._terms_per_piece) * self._shares
         n_fits = len(replicates) * self._fits
         self._n_pieces = n_fits * self.pieces_per_fit
-        cost = stage.Cost.of_items(self._n_pieces, fit + self._terms_per_piece * per_term)
+        per_piece = fit + self._terms_per_piece * per_term / self._shares
+        cost = stage.Cost.of_items(self._n_pieces, per_piece)
         seconds = n_fits * (fit + n_terms * per_term)
         self.cost = cost._replace(seconds=seconds, fits=n_fits * (1 + refits))
 
@@ -60,8 +72,12 @@ class Batch:
         for piece in range(self._n_pieces)[self.cost.items(task, self._n_pieces)]:
             rest, at = divmod(piece, self.pieces_per_fit)
             replicate, fit = divmod(rest, self._fits)
+            at, share = divmod(at, self._shares)
+            draws = range(*(self._draws * each // self._shares for each in (share, share + 1)))
             terms = slice(at * self._terms_per_piece, (at + 1) * self._terms_per_piece)
-            yield Piece(self._replicates[replicate], fit, terms)
+            yield Piece(
+                self._replicates[replicate], fit, terms, draws if self._shares > 1 else None
+            )
 
 
 def schedule(study: Study, replicates: range) -> list[Batch]:
@@ -78,15 +94,17 @@ def _shared_fits(study: Study) -> list[SharedFits]:
     found: dict[tuple[object, ...], SharedFits] = {}
     for (name, learner), cause in product(study.learners.items(), range(len(study.causes))):
         scheme, contrast = METHODS[name].scheme, METHODS[name].contrast
-        shared = SharedFits(scheme, learner.learner, cause, contrast, [])
-        found.setdefault((scheme, learner.name, cause, contrast), shared).methods.append(name)
+        is_mean = METHODS[name].averages == "losses" and contrast.is_identity
+        many = is_mean and study.spec.draws > MANY_DRAWS
+        shared = SharedFits(scheme, learner.learner, cause, contrast, [], many)
+        found.setdefault((scheme, learner.name, cause, contrast, many), shared).methods.append(name)
     return list(found.values())
 
 
 def _draw_seconds(study: Study, shared: SharedFits, rows: int) -> float:
     """A rough time to score one term with all the methods, apart from their refits."""
     predicting = shared.scheme.test_rows(study.spec, rows) * shared.learner.seconds_per_draw
-    sampling = 1e-3 + 2e-6 * min(rows, 50_000)
+    sampling = 1e-3 + 2e-6 * min(rows, 50_000) + 1e-7 * shared.scheme.test_rows(study.spec, rows)
     methods = [METHODS[name] for name in shared.methods]
     return sum(
         2e-4

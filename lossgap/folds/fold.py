@@ -35,6 +35,8 @@ class FitSettings:
     draws: int
     samplers: Mapping[Columns, str]
     """The name of the sampler for each set of columns."""
+    share: range | None = None
+    """The draws to make, if other tasks make the rest."""
 
 
 @dataclass(frozen=True)
@@ -118,19 +120,23 @@ class Fold:
         """Fit changed rows with the full model's own randomness, so that only the change shows."""
         return self.settings.learner.fit(train, self.seed) if train.n_columns else self.constant
 
-    def batches(self) -> Iterator[int]:
-        """How many draws to make at a time."""
+    def batches(self) -> Iterator[tuple[int, int, slice]]:
+        """The number and size of each batch of draws, and which of them are wanted here."""
         outputs = self.test.outcome.prediction_size
         affordable = min(MOST_PREDICTIONS // (len(self.test) * outputs), DRAWS_PER_BATCH)
         size = max(ROWS_PER_BATCH // len(self.test), affordable, 1)
-        for done in range(0, self.settings.draws, size):
-            yield min(size, self.settings.draws - done)
+        share = self.settings.share or range(self.settings.draws)
+        for batch in range(share.start // size, -(-share.stop // size)):
+            count, start = min(size, self.settings.draws - batch * size), batch * size
+            yield batch, count, slice(max(share.start - start, 0), min(share.stop - start, count))
 
     def conditional_draws(self, columns: Columns) -> Iterator[Floats]:
         """Batches of the columns drawn given the others: (n_draws, n_rows, n_sampled)."""
         if not self.train.others(columns):
             return self.marginal_draws(columns)
-        return map(self._sampler(columns).draw, self.batches())
+        sampler = self._sampler(columns)
+        sampler.skip(self.settings.share.start if self.settings.share else 0)
+        return (sampler.draw(wanted.stop - wanted.start) for _, _, wanted in self.batches())
 
     def conditional_predictions(
         self, columns: Columns, count: int
@@ -150,8 +156,9 @@ class Fold:
         The donors are the same for every set of columns.
         """
         values = (self.test if self.all_times is None else self.all_times).x[:, columns]
-        for batch, count in enumerate(self.batches()):
-            yield values.take(self._donors(batch, count) if batch else self._first_donors, axis=0)
+        for batch, count, wanted in self.batches():
+            donors = self._donors(batch, count) if batch else self._first_donors
+            yield values.take(donors[wanted], axis=0)
 
     def _sampler(self, columns: Columns) -> "ConditionalSampler":
         name, seed = (
@@ -162,7 +169,7 @@ class Fold:
 
     @cached_property
     def _first_donors(self) -> Ints:
-        return self._donors(0, next(self.batches()))
+        return self._donors(0, next(self.batches())[1])
 
     def _donors(self, batch: int, count: int) -> Ints:
         rng, lenders = self.seed.at("shuffles", batch).rng(), self.all_times

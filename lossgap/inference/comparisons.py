@@ -7,12 +7,14 @@ from pydantic import BaseModel
 
 from lossgap.errors import InputError, listing, quote
 from lossgap.inference.interval_maker import Inference, IntervalMaker, finite_or_none
-from lossgap.inference.multiplicity import adjust
+from lossgap.inference.multiplicity import holm
 from lossgap.inference.roots import Roots
 from lossgap.io.table import find_name
-from lossgap.numerics.arrays import Floats
+from lossgap.numerics.arrays import Floats, Ints
 from lossgap.result import Comparison
 from lossgap.validation import Strict
+
+MOST_PAIRS, FEWEST_LEADING = 1_000_000, 100
 
 
 class Pair(Strict):
@@ -49,14 +51,24 @@ class Comparer(BaseModel):
     """What one of these is in the loss's own units."""
 
     def rank_bounds(self, among: list[int]) -> list[tuple[int | None, int | None]]:
-        """For each of these features, the ranks that its comparisons with the others leave."""
+        """For each of these features, the ranks that its comparisons with the others leave.
+
+        Of very many, only pairs with a leading feature are tested, and the rest count as ties.
+        """
         bounds: list[tuple[int | None, int | None]] = []
+        everyone, estimates = np.array(among, dtype=int), self._values[0]
+        n_leading = max(MOST_PAIRS // max(len(among), 1), FEWEST_LEADING)
+        leading = everyone[np.sort(np.argsort(-estimates[everyone], kind="stable")[:n_leading])]
         for at in among:
-            others = [other for other in among if other != at]
+            others = everyone if at in leading else leading
+            others = others[others != at]
             if len(self.values) == 1 or np.isnan(p_values := self._p_values(at, others)).any():
                 return [(None, None)] * len(among)
-            is_clear = adjust(p_values, "holm") < 1 - self.sampling.interval.level
-            lead = self._values[0, at] - self._values[0, others]
+            adjusted = holm(p_values, n_tests=len(among) - 1)
+            is_clear, lead = (
+                adjusted < 1 - self.sampling.interval.level,
+                estimates[at] - estimates[others],
+            )
             above, below = (int(np.sum(is_clear & (lead * sign > 0))) for sign in (-1, 1))
             bounds.append((1 + above, len(among) - below))
         return bounds
@@ -100,12 +112,12 @@ class Comparer(BaseModel):
     def _roots(self) -> Roots | None:
         return self.sampling.roots(self._values, np.array(self.errors_over_rows))
 
-    def _p_values(self, at: int, others: list[int]) -> Floats:
+    def _p_values(self, at: int, others: list[int] | Ints) -> Floats:
         if self._roots:
             return self._roots.p_values(at, others)
         return self._differences(at, others).two_sided_p_value
 
-    def _differences(self, at: int, others: list[int]) -> Inference:
+    def _differences(self, at: int, others: list[int] | Ints) -> Inference:
         errors = np.array(self.errors_over_rows)
         # However two estimates are correlated, their difference has at least this error.
         floor = np.abs(errors[at] - errors[others])

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from lossgap.numerics.arrays import Floats
+from lossgap.numerics.arrays import Floats, Ints
 
 PRIOR_PAIRS = 10  # how many pairs of halves the error over rows counts for
 OFFSET = 0.2  # standard errors added under the root, since noise varies too
@@ -54,7 +54,7 @@ class Roots:
         lower = np.where(margin > 0, lower - base**2, 0)
         return self.estimate + lower, self.estimate + margin * (2 * base + margin)
 
-    def p_values(self, first: int, others: list[int]) -> Floats:
+    def p_values(self, first: int, others: list[int] | Ints) -> Floats:
         """Two-sided p-values, against the first feature being as important as each other one."""
         deviations, prior = self._root_deviations, self.prior * self._slopes**2
         variance = np.sum((deviations[:, [first]] - deviations[:, others]) ** 2, axis=0)

@@ -1,8 +1,10 @@
 """The typed table."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -58,7 +60,11 @@ class Table:
         return len(self.columns[0].values)
 
     def column(self, name: str, field: str) -> Column:
-        return self.columns[find_name(name, [column.name for column in self.columns], field)]
+        return self.columns[self._names.find(name, field)]
+
+    @cached_property
+    def _names(self) -> "Names":
+        return Names([column.name for column in self.columns])
 
 
 def refuse_unusable(columns: Iterable[Column]) -> None:
@@ -67,21 +73,36 @@ def refuse_unusable(columns: Iterable[Column]) -> None:
             raise InputError(column.error.code, column.error.detail)
 
 
-def find_name(wanted: str, names: Sequence[str], field: str) -> int:
-    """The position of a name; case and spaces are ignored where that leaves one candidate."""
-    if wanted in names:
-        return names.index(wanted)
-    alike = [name for name in names if loosely(name) == loosely(wanted)]
-    if len(alike) == 1:
-        return names.index(alike[0])
-    if alike:
+class Names:
+    """Names in which to find positions. Case and spaces are ignored where that leaves one."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._exact = {name: at for at, name in reversed(list(enumerate(names)))}
+        self._names = names
+
+    @cached_property
+    def _alike(self) -> dict[str, list[str]]:
+        alike = defaultdict(list)
+        for name in self._names:
+            alike[loosely(name)].append(name)
+        return alike
+
+    def find(self, wanted: str, field: str) -> int:
+        alike = [wanted] if wanted in self._exact else self._alike.get(loosely(wanted), [])
+        if len(alike) == 1:
+            return self._exact[alike[0]]
+        if alike:
+            raise InputError(
+                "unknown_column", f"{field}: {quote(wanted)} could be any of {listing(alike)}."
+            )
         raise InputError(
-            "unknown_column", f"{field}: {quote(wanted)} could be any of {listing(alike)}."
+            "unknown_column",
+            f"{field}: there is no column {quote(wanted)}. {suggestion(wanted, self._names)}",
         )
-    raise InputError(
-        "unknown_column",
-        f"{field}: there is no column {quote(wanted)}. {suggestion(wanted, names)}",
-    )
+
+
+def find_name(wanted: str, names: Sequence[str], field: str) -> int:
+    return Names(names).find(wanted, field)
 
 
 def loosely(name: str) -> str:

@@ -18,6 +18,7 @@ class Learner(Strict):
     takes_quantiles: ClassVar[bool] = True
     seconds_per_draw: ClassVar[float] = 1e-6
     """A rough time to predict one row with a replaced column."""
+    ways_to_shrink: ClassVar[str] = "a smaller model"
 
     def fit(self, train: Sample, seed: Seed) -> Model:
         outcome = train.outcome
@@ -53,6 +54,10 @@ class Learner(Strict):
     @abstractmethod
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
         """A rough time for one fit. It sizes the tasks, and never changes a result."""
+
+    def memory(self, rows: int, columns: int, outputs: int) -> float:
+        """Roughly the bytes that the parameters make one fit take, beside those of its rows."""
+        return 0
 
 
 def clip(value: float, lowest: int, highest: int) -> int:

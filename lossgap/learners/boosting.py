@@ -1,5 +1,7 @@
 """Gradient-boosted trees."""
 
+from typing import ClassVar
+
 from pydantic import Field
 
 from lossgap.data.sample import Sample
@@ -18,6 +20,8 @@ class GradientBoosting(Learner):
     max_depth: int | None = Field(None, ge=1, le=64)
     min_samples_leaf: int | None = Field(None, ge=1, le=10**9)
     max_bin: int | None = Field(None, ge=2, le=1024)
+
+    ways_to_shrink: ClassVar[str] = "a smaller num_leaves, max_bin or n_estimators"
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
         from lossgap.learners.lightgbm import Booster
@@ -44,3 +48,9 @@ class GradientBoosting(Learner):
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
         per_tree = 2e-5 + 4e-7 * self._leaves(rows) * (columns + 5) + 2e-9 * rows * (columns + 15)
         return 2e-3 + (self.n_estimators or 400) * outputs * per_tree
+
+    def memory(self, rows: int, columns: int, outputs: int) -> float:
+        # LightGBM sets a histogram aside for every leaf that a tree may have, reached or not.
+        leaves = min(self._leaves(rows), 2 ** (self.max_depth or 12))
+        histograms = 16 * leaves * columns * min(self.max_bin or 255, rows)
+        return histograms + 300 * min(leaves, rows) * outputs * (self.n_estimators or 400)

@@ -29,6 +29,7 @@ class RandomForest(Learner):
     regression, and the square root otherwise."""
 
     takes_censored_times: ClassVar[bool] = True
+    ways_to_shrink: ClassVar[str] = "fewer trees, or a larger min_samples_leaf"
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
         return self.grow(train, seed).model()
@@ -58,3 +59,8 @@ class RandomForest(Learner):
         return 1e-3 + self.n_estimators * (
             1e-5 + 1.2e-8 * rows * (columns + 10) * math.sqrt(outputs)
         )
+
+    def memory(self, rows: int, columns: int, outputs: int) -> float:
+        leaves = 0.4 * rows / (self.min_samples_leaf or max(rows ** (1 / 3) / 2, 2))
+        nodes = 2 * min(leaves, 2 ** min(self.max_depth or 40, 40))
+        return float(self.n_estimators * (rows + nodes * (60 + 16 * outputs)))

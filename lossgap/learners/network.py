@@ -1,5 +1,6 @@
 """A small neural network."""
 
+from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -29,6 +30,7 @@ class NeuralNetwork(EstimatorLearner):
 
     takes_quantiles: ClassVar[bool] = False
     standardises: ClassVar[bool] = True
+    ways_to_shrink: ClassVar[str] = "smaller hidden_layer_sizes"
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
         if self.alpha is not None:
@@ -61,6 +63,12 @@ class NeuralNetwork(EstimatorLearner):
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
         one = 0.01 + self.max_iter * 2e-10 * rows * (columns + 40) * sum(self.hidden_layer_sizes)
         return one * (5 if self.alpha is None else 1)
+
+    def memory(self, rows: int, columns: int, outputs: int) -> float:
+        weights = sum(a * b for a, b in pairwise([columns, *self.hidden_layer_sizes, outputs]))
+        return 8 * (
+            30 * weights + 2 * rows * sum(self.hidden_layer_sizes)
+        )  # L-BFGS keeps 25 copies
 
 
 def _error(model: Model, test: Sample) -> float:

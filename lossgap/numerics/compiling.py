@@ -1,9 +1,15 @@
 """The adapter to numba, and the only file that uses its private parts."""
 
+import atexit
+import os
+import shutil
+import tempfile
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import config
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 __all__ = ["compiled", "trailing_zeros"]
@@ -20,5 +26,22 @@ def compiled(signature: object = None, inner: bool = False) -> Callable[[F], F]:
     Numba's cache notices a change only in a function's own file, so compiled functions call
     each other by name only within a file.
     """
-    options = {"cache": True, "error_model": "numpy", "_nrt": not inner, "forceinline": inner}
-    return cast(Callable[[F], F], njit(signature, **options))
+    options = {"error_model": "numpy", "_nrt": not inner, "forceinline": inner}
+    return cast(Callable[[F], F], njit(signature, cache=_has_cache(), **options))
+
+
+@cache
+def _has_cache() -> bool:
+    """Numba writes beside the source or under the home folder. If both are read-only, it gets a
+    temporary folder, which child processes share.
+    """
+    try:
+        njit(cache=True)(compiled)
+    except RuntimeError:
+        try:
+            os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="lossgap-")
+        except OSError:
+            return False
+        atexit.register(shutil.rmtree, os.environ["NUMBA_CACHE_DIR"], ignore_errors=True)
+        config.reload_config()
+    return True

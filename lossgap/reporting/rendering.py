@@ -17,11 +17,19 @@ def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(helpers | values)
 
 
+def _without_controls(value: object) -> object:
+    """Markup is the templates' own, and its parts have passed through here."""
+    if not isinstance(value, str) or hasattr(value, "__html__"):
+        return value
+    return "\n".join(map(words.printable, value.split("\n")))
+
+
 @cache
 def _environment() -> Environment:
     return Environment(
         loader=PackageLoader("lossgap.reporting"),
         autoescape=True,
+        finalize=_without_controls,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

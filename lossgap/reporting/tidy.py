@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from lossgap.reporting.words import is_control
 from lossgap.result import ResultData, Rows
 
 TEXTS = (
@@ -34,9 +35,12 @@ def tidy_frame(result: ResultData, which: Rows = "importances") -> pl.DataFrame:
 
 
 def tidy_csv(result: ResultData, which: Rows = "importances") -> str:
-    """The frame as CSV, with an apostrophe before names that a spreadsheet would run."""
-    return (
-        tidy_frame(result, which)
-        .with_columns(pl.col(TEXTS).str.replace(FORMULA_START, "'${1}"))
-        .write_csv()
-    )
+    """The frame as CSV. Control characters are spelt out, so that names stay distinct, and an
+    apostrophe stands before names that a spreadsheet would run.
+    """
+    texts = pl.col(TEXTS).str.replace(FORMULA_START, "'${1}").map_elements(_spelt_out, pl.String)
+    return tidy_frame(result, which).with_columns(texts).write_csv()
+
+
+def _spelt_out(text: str) -> str:
+    return "".join(ascii(c)[1:-1] if is_control(c) else c for c in text)

@@ -63,12 +63,21 @@ def series(names: Sequence[str], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
+TURNING = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
+
+
 def printable(name: str, longest: int | None = None) -> str:
     """The name without control characters, cut in the middle, as long names often end unlike."""
-    shown = "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in name)
+    shown = name if name.isprintable() else "".join(" " if is_control(c) else c for c in name)
     if longest is None or len(shown) <= longest:
         return shown
     return shown[: longest * 2 // 3 - 1] + "…" + shown[longest * 2 // 3 - longest :]
+
+
+def is_control(character: str) -> bool:
+    """Among them are the marks that would turn the text after a name around."""
+    is_turning = unicodedata.bidirectional(character) in TURNING
+    return is_turning or unicodedata.category(character) in ("Cc", "Cs", "Cn", "Zl", "Zp")
 
 
 def title(block: MethodResult, result: ResultData) -> str:

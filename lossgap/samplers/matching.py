@@ -1,6 +1,7 @@
 """Predictive mean matching."""
 
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -33,6 +34,11 @@ class ConditionalSampler:
     def draw(self, n_draws: int) -> Floats:
         """Sample the columns, in shape (n_draws, n_receivers, n_sampled)."""
         return self.values_of(self.random_donors(n_draws))
+
+    def skip(self, n_draws: int) -> None:
+        """Go on as if so many draws had been made."""
+        stream = cast(np.random.PCG64, self._rng.bit_generator)
+        stream.advance(n_draws * (len(self._points) - len(self._donors)))
 
     def random_donors(self, n_draws: int) -> Ints:
         """Donors from among each receiver's nearest: shape (n_draws, n_receivers)."""

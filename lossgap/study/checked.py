@@ -85,7 +85,8 @@ class Study:
     def scored(self, method: str) -> list[Feature]:
         """The features, and then the families. A contrast that shares out credit needs none."""
         families = self.family_features if METHODS[method].contrast.is_identity else []
-        return [*self.features, *(each for each in families if each not in self.features)]
+        named = {each.name for each in self.features} if families else set()
+        return [*self.features, *(each for each in families if each.name not in named)]
 
     def column_sets(self, methods: Iterable[str]) -> list[Columns]:
         """The distinct sets of columns that any of these methods scores."""

@@ -45,9 +45,10 @@ def choose_features(table: Table, roles: Roles, spec: Spec) -> list[Feature]:
             dict.fromkeys([*singles, *(name for name in position if name not in grouped)])
         )
     features = [make(name, [name], "features") for name in singles]
+    taken = set(singles)
     for name, members in spec.groups.items():
         field = f"groups.{name}"
-        if name in singles:
+        if name in taken:
             raise InputError("conflicting_fields", f"{field}: a feature has this name. Rename it.")
         features.append(make(name, exact_names(table, members, field), field))
     if not features:

@@ -65,9 +65,8 @@ def assign_roles(
 
     unavailable = {*exclude, *(names[0] for names in taken.values())}
     candidates = [column for column in table.columns if column.name not in unavailable]
-    model = [
-        c for c in candidates if keeps_identifiers or c.name in include or not is_identifier(c)
-    ]
+    kept = set(include)
+    model = [c for c in candidates if keeps_identifiers or c.name in kept or not is_identifier(c)]
     if fitted:
         barred = dict.fromkeys(exclude, "exclude") | {
             taken[f][0]: f for f in NO_INPUTS if f in taken

@@ -17,6 +17,7 @@ MIXED = 0.2  # of the whole movement, in each direction
 FLAT = 1e-3  # of the outcome's standard deviation
 
 Directions = Mapping[Columns, Direction | None]
+LONGEST_LABEL = 500
 
 
 def directions(outputs: StageOutputs, cause_index: int) -> Directions:
@@ -91,4 +92,9 @@ def _points(
 def _shown(value: float, column: Column) -> float | str | None:
     if np.isnan(value):
         return None
-    return float(value) if column.type == "numeric" else column.label(value)
+    return float(value) if column.type == "numeric" else _shortened(column.label(value))
+
+
+def _shortened(label: str) -> str:
+    """A level may be a whole document, which no result should repeat."""
+    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"

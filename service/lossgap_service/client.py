@@ -119,7 +119,10 @@ class Client:
         return map(_job, self._items("/v1/jobs", status=status, **wanted))
 
     def store_dataset(self, data: File, **read: Any) -> Dataset:
-        """Store a table for many jobs. The keywords say how to read it."""
+        """Store a file, or a table at an s3:// URL, for many jobs. Keywords say how to read it."""
+        if isinstance(data, str) and data.startswith("s3://"):
+            reply = self._request("POST", "/v1/datasets", json={"url": data, "read": read})
+            return Dataset.model_validate(reply.json())
         files = {"data": _content(data), "read": json.dumps(read).encode()}
         return Dataset.model_validate(self._request("POST", "/v1/datasets", files=files).json())
 

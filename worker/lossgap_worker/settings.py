@@ -1,17 +1,30 @@
 """Settings that the API and the workers share. Each is also a variable LOSSGAP_<NAME>."""
 
-import os
+import hashlib
 from base64 import b64decode
+from typing import Annotated
 
-from pydantic import BaseModel, Field, SecretStr, field_validator
+import loky
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, field_validator
 
 from lossgap.hosts import CommaSeparated, EndpointSettings
+from lossgap_worker.addresses import RedisAddress, storage_address
 
 MB = 1024**2
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _checked_secret(secret: SecretStr) -> SecretStr:
+    if len(b64decode(secret.get_secret_value().removeprefix("whsec_"), validate=True)) < 24:
+        raise ValueError("it must be whsec_ and then at least 24 random bytes in base64")
+    return secret
+
+
+WebhookSecret = Annotated[SecretStr, AfterValidator(_checked_secret)]
+
+
+def owner_of(api_key: str) -> str:
+    """The name under which a caller's records are stored. It does not reveal the key."""
+    return hashlib.sha256(api_key.encode()).hexdigest()[:32]
 
 
 class Limits(BaseModel, use_attribute_docstrings=True):
@@ -21,11 +34,17 @@ class Limits(BaseModel, use_attribute_docstrings=True):
     """Of all the requests that one API process is taking in."""
     max_rows: int = Field(5_000_000, ge=1)
     max_columns: int = Field(5000, ge=1)
+    max_name_length: int = Field(2000, ge=20)
+    """In characters, of a column, a group, a class or a segment."""
     max_json_depth: int = Field(20, ge=4, le=200)
     max_trees: int = Field(5000, ge=1)
     """A learner's `n_estimators`."""
     max_fits: int = Field(1_000_000, ge=1)
     """Of one job."""
+    max_model_bytes: int = Field(4096 * MB, ge=1)
+    """The memory that fitting one model is expected to take, beside that of the table."""
+    max_check_seconds: float = Field(300, gt=0)
+    """For reading a table and checking a spec against it."""
     max_unit_seconds: float = Field(3600, gt=0)
     """Of one task."""
     max_job_seconds: float = Field(86_400, gt=0)
@@ -33,28 +52,35 @@ class Limits(BaseModel, use_attribute_docstrings=True):
     max_queued_jobs: int = Field(5000, ge=1)
     """Unfinished jobs of one API key."""
     max_stored_bytes: int = Field(4096 * MB, ge=1)
-    """All tables and results together."""
+    """All tables, models, results and partial work together."""
     retention_seconds: float = Field(7 * 86_400, gt=0)
     """How long a finished job or an unused dataset is kept."""
 
 
 class WorkerSettings(Limits, EndpointSettings):
-    redis_url: str | None = Field(None, pattern=r"^(rediss?|unix)://", repr=False)
-    workers: int = Field(default_factory=_cores, ge=1)
+    redis_url: str | None = Field(None, repr=False)
+    storage_url: str | None = None
+    # loky heeds a container's quota, as well as the cores that the process may use.
+    workers: int = Field(default_factory=lambda: loky.cpu_count(), ge=1)
     lease_seconds: float = Field(10, ge=2)
     log_level: str = Field("info", pattern=r"(?i)^(debug|info|warning|error)$")
     webhook_hosts: CommaSeparated = []
-    webhook_secret: SecretStr | None = None
+    webhook_secret: WebhookSecret | None = None
+    webhook_secrets: dict[str, WebhookSecret] = Field({}, repr=False)
 
-    @field_validator("webhook_secret")
+    @field_validator("redis_url")
     @classmethod
-    def _is_base64(cls, secret: SecretStr | None) -> SecretStr | None:
-        if (
-            secret
-            and len(b64decode(secret.get_secret_value().removeprefix("whsec_"), validate=True)) < 24
-        ):
-            raise ValueError("it must be whsec_ and then at least 24 random bytes in base64")
-        return secret
+    def _is_redis_address(cls, url: str | None) -> str | None:
+        return url if url and RedisAddress.parse(url) else None
+
+    @field_validator("storage_url")
+    @classmethod
+    def _is_storage_address(cls, url: str | None) -> str | None:
+        return url if url and storage_address(url) else None
+
+    def webhook_secret_of(self, owner: str) -> SecretStr | None:
+        own = (secret for key, secret in self.webhook_secrets.items() if owner_of(key) == owner)
+        return next(own, self.webhook_secret)
 
     @property
     def limits(self) -> Limits:

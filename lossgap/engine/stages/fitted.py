@@ -21,7 +21,7 @@ from lossgap.study import Study
 
 GROUPS, FEWER_GROUPS, ROWS_FOR_ALL_GROUPS = 100, 40, 4000
 LEAST_KEPT = 0.25  # of a variance, as the estimate of its noise is itself noisy
-ROWS_PER_FOLD, PREDICTIONS_PER_FOLD = 20_000, 200_000
+ROWS_PER_FOLD, PREDICTIONS_PER_FOLD, DRAWN_PER_FOLD = 20_000, 200_000, 5_000_000
 
 
 class Layout:
@@ -60,6 +60,7 @@ class Layout:
         sample = self._study.sample
         rows = min(ROWS_PER_FOLD, PREDICTIONS_PER_FOLD // sample.outcome.prediction_size)
         rows //= 1 if self.contrast.is_identity else 10
+        rows = max(min(rows, DRAWN_PER_FOLD // self.n_draws), 1)
         for_samplers = self._study.spec.folds if self.method.uses_sampler else 1
         return max(math.ceil(len(sample) / rows), for_samplers)
 

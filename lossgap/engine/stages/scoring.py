@@ -140,7 +140,9 @@ class ScoringStage(Stage[TaskScores, Scores]):
     def _score(self, index: int, piece: Piece) -> PieceScores:
         batch, scores, moves = self._batches[index], defaultdict(list), dict[int, Floats]()
         has_moves = self._study.spec.methods[0] in batch.shared.methods and piece.terms.start == 0
-        for scorer in self._scorers(batch, piece):
+        has_moves &= not (piece.draws and piece.draws.start)
+        for whole in self._scorers(batch, piece):
+            scorer = whole.for_draws(piece.draws) if piece.draws else whole
             terms = batch.contrast.terms(scorer.fold.seed)[piece.terms]
             for name in batch.shared.methods:
                 scores[name].append(scorer.score(METHODS[name], terms, piece.replicate > 0))

@@ -2,8 +2,6 @@
 
 import json
 from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from functools import cache
 from time import monotonic, sleep
 from typing import Any, NamedTuple
@@ -12,7 +10,7 @@ import httpx
 
 from lossgap.errors import quote
 from lossgap.fitted.base import model_failed
-from lossgap.hosts import EndpointSettings, names_of_listed_host
+from lossgap.hosts import EndpointSettings, names_of_listed_host, retry_after
 
 DELAYS = (0.25, 1, 2, 4, 8)  # seconds before each further attempt
 LONGEST_PAUSE = 120  # seconds, of what Retry-After asks for
@@ -26,7 +24,7 @@ class Reply(NamedTuple):
     status: int
     """0 if there was none."""
     body: bytes
-    pause: float | None = None
+    pause: float = 0
     """The seconds that Retry-After asks for."""
 
 
@@ -56,7 +54,7 @@ class Caller:
         failures = busy = 0
         while (reply := self._send(method, path, content, seconds)).status in (0, *PASSING):
             busy, failures = busy + (reply.status == BUSY), failures + (reply.status != BUSY)
-            pause = max(DELAYS[min(failures + busy, len(DELAYS)) - 1], reply.pause or 0)
+            pause = max(DELAYS[min(failures + busy, len(DELAYS)) - 1], reply.pause)
             is_spent = failures > retries or busy > (MOST_BUSY_REPLIES if content else retries)
             if is_spent or pause > (LONGEST_PAUSE if content else seconds):
                 break
@@ -79,7 +77,7 @@ class Caller:
                         raise httpx.ReadTimeout("the reply trickles in")
         except httpx.HTTPError as error:
             return Reply(0, type(error).__name__.encode())
-        return Reply(r.status_code, bytes(body), _pause(r.headers.get("retry-after", "")))
+        return Reply(r.status_code, bytes(body), retry_after(r))
 
     def _json(self, reply: Reply) -> Any:
         if reply.status == 200:
@@ -103,11 +101,3 @@ def _client() -> httpx.Client:
     from http.cookiejar import CookieJar, DefaultCookiePolicy
 
     return httpx.Client(cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])))
-
-
-def _pause(retry_after: str) -> float | None:
-    with suppress(ValueError):
-        return float(retry_after)
-    with suppress(TypeError, ValueError):
-        return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
-    return None

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -10,6 +11,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from lossgap_service.api.context import Context
+from lossgap_service.api.conventions import HostCheck, Methods
 from lossgap_service.api.observing import Observer
 from lossgap_service.api.openapi import DESCRIPTION, complete_openapi
 from lossgap_service.api.problems import add_handlers
@@ -39,16 +41,21 @@ def create_app(settings: Settings) -> FastAPI:
     for resource in (jobs, results, comparisons, datasets, models, capabilities, probes):
         app.include_router(resource.router)
     add_handlers(app)
-    app.add_middleware(Observer, metrics=context.metrics)
     complete_openapi(app.openapi())
+    app.add_middleware(Methods, paths=app.openapi()["paths"])
+    app.add_middleware(HostCheck, settings=settings)
+    app.add_middleware(Observer, metrics=context.metrics)
     return app
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    listener = asyncio.create_task(app.state.context.waiter.listen())
+    context: Context = app.state.context
+    context.reader.prepare()
+    loop = asyncio.get_running_loop()
+    threading.Thread(target=context.waiter.listen, args=(loop,), daemon=True).start()
     yield
-    listener.cancel()
+    context.waiter.close()
 
 
 if __name__ == "__main__":

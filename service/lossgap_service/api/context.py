@@ -1,6 +1,5 @@
 """What routes depend on: the running service, and who is calling."""
 
-import hashlib
 import hmac
 from typing import Annotated
 
@@ -8,10 +7,12 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from lossgap_service.api.metrics import Metrics
+from lossgap_service.api.readiness import Readiness
 from lossgap_service.api.waiting import Waiter
 from lossgap_service.intake.budget import Budget
 from lossgap_service.intake.reader import Reader
 from lossgap_service.settings import Settings
+from lossgap_worker.settings import owner_of
 from lossgap_worker.store import RefusedError, Store
 
 ANYONE = "anyone"
@@ -25,9 +26,10 @@ class Context:
         self.settings = settings
         self.store = Store(settings)
         self.waiter = Waiter(self.store)
+        self.readiness = Readiness(self.store)
         self.budget = Budget(settings)
         self.reader = Reader(settings.limits)
-        self.metrics = Metrics(self.store, self.budget)
+        self.metrics = Metrics(self.store, self.budget, self.waiter)
 
 
 async def _context(request: Request) -> Context:
@@ -41,18 +43,14 @@ Service = Annotated[Context, Depends(_context)]
 async def owner_of_key(
     service: Service, given: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)]
 ) -> str:
-    """The name under which the caller's records are stored. It does not reveal the key."""
+    """Who is calling, once the key is checked."""
     if not service.settings.api_keys:
         return ANYONE
-    digest = _digest(given.credentials if given else "")
-    matches = [hmac.compare_digest(digest, _digest(key)) for key in service.settings.api_keys]
+    owner = owner_of(given.credentials if given else "")
+    matches = [hmac.compare_digest(owner, owner_of(key)) for key in service.settings.api_keys]
     if not any(matches):
         raise RefusedError(401, "unauthorized", "Send a valid key as 'Authorization: Bearer KEY'.")
-    return digest[:32]
+    return owner
 
 
 Owner = Annotated[str, Depends(owner_of_key)]
-
-
-def _digest(key: str) -> str:
-    return hashlib.sha256(key.encode()).hexdigest()

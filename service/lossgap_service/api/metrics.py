@@ -11,6 +11,7 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
+from lossgap_service.api.waiting import Waiter
 from lossgap_service.intake.budget import Budget
 from lossgap_worker.store import Gauges, Store, UnavailableError
 
@@ -27,7 +28,7 @@ LABELLED = {
 
 
 class Metrics(Collector):
-    def __init__(self, store: Store, budget: Budget) -> None:
+    def __init__(self, store: Store, budget: Budget, waiter: Waiter) -> None:
         self._store = store
         self.registry = CollectorRegistry()
         self.registry.register(self)
@@ -42,6 +43,9 @@ class Metrics(Collector):
         Gauge(
             "lossgap_bytes_in_flight", "Of requests being taken in.", registry=self.registry
         ).set_function(lambda: budget.held)
+        Gauge(
+            "lossgap_long_polls", "Callers that wait for a job.", registry=self.registry
+        ).set_function(lambda: waiter.count)
 
     def note_request(self, method: str, route: str, status: int, seconds: float) -> None:
         self._requests.labels(method, route, status).inc()
@@ -65,7 +69,7 @@ def _from_totals(totals: dict[str, float]) -> Iterator[Metric]:
         return {k.partition(":")[2]: v for k, v in totals.items() if k.startswith(f"{name}:")}
 
     stored = totals.get("stored_bytes", 0)
-    yield GaugeMetricFamily("lossgap_stored_bytes", "Of tables, specs and results.", stored)
+    yield GaugeMetricFamily("lossgap_stored_bytes", "Of files, jobs and their work.", stored)
     for name, text in COUNTERS.items():
         yield CounterMetricFamily(f"lossgap_{name}", text, totals.get(name, 0))
     for name, (label, text) in LABELLED.items():

@@ -16,6 +16,7 @@ from lossgap_worker.store import Problem, RefusedError, UnavailableError
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
     429: {"Retry-After": "10"},
     503: {"Retry-After": "2"},
 }
@@ -35,7 +36,7 @@ def problem_for(error: Exception) -> Problem:
             advice = "" if status == 400 else " The routes are listed at /docs."
             return Problem.of(status, status.name.lower(), f"{error.detail.rstrip('.')}.{advice}")
         case UnavailableError():
-            return Problem.of(503, "unavailable", "Redis does not answer. Try again shortly.")
+            return Problem.of(503, "unavailable", str(error))
         case ClientDisconnect():
             return Problem.of(400, "bad_request", "The request's body was cut short.")
     return Problem.of(500, "internal_error", "The log has the place, under the X-Request-Id.")

@@ -1,11 +1,12 @@
 """A request for a job, from its body to its record."""
 
+import asyncio
 import hashlib
 import json
-from contextlib import ExitStack, suppress
+import re
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
@@ -20,7 +21,8 @@ from lossgap_service.intake import steps
 from lossgap_service.intake.budget import Reservation
 from lossgap_service.intake.forms import Body, is_multipart, read_form
 from lossgap_service.intake.json_text import check_size_and_unicode
-from lossgap_worker.store import Idempotency, Job, UnavailableError, Uploads
+from lossgap_service.intake.reader import Load
+from lossgap_worker.store import File, Idempotency, Job, TableFile
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,12 @@ class Submission:
 
     service: Context
     owner: str
+    reservation: Reservation
     spec: Spec
-    data: bytes
+    table: TableFile
     dataset: str | None
-    """Where the data is stored already."""
-    model: bytes | None
+    """Where the table is stored already."""
+    model: File | None
     """The model's file. If it is stored already, the spec has its id."""
 
     async def dry_run(self) -> steps.DryRun:
@@ -53,54 +56,75 @@ class Submission:
         once, earlier = Idempotency(), None
         if idempotency_key:
             once, earlier = await run_in_threadpool(self._find_earlier, idempotency_key)
-        return earlier or await run_in_threadpool(self._store, await self._plan(is_dry=False), once)
+        if earlier:
+            return earlier
+        form = None if self.table.is_form else form_file(self.service, self.reservation)
+        return await run_in_threadpool(self._store, await self._plan(False, form), form, once)
 
-    async def _plan(self, is_dry: bool) -> steps.Planned:
-        model: bytes | FittedModel | None = self.model
+    async def _plan(self, is_dry: bool, form: File | None = None) -> steps.Planned:
+        model: File | FittedModel | None = self.model
         if isinstance(self.spec.model, Endpoint):
-            # Not among the reader's few threads, since the server may be slow to answer.
-            model = await run_in_threadpool(connect, self.spec.model, self.service.settings)
-        step = partial(steps.plan, self.spec, model, is_dry)
-        return await self.service.reader.run(step, self.data, self.model)
+            # In threads of their own, since the server may be slow to answer.
+            asking = partial(connect, self.spec.model, self.service.settings)
+            model = await asyncio.to_thread(asking)
+        step = partial(steps.plan, self.spec, self.table, model, form, is_dry)
+        load = Load(self.owner, self.table, self.model, len(self.spec.model_dump_json()))
+        return await self.service.reader.run(step, load)
 
     def _find_earlier(self, key: str) -> tuple[Idempotency, Job | None]:
-        content = hashlib.sha256(self.data)
+        store, file = self.service.store, self.table.file
+        content = (store.contents.file(str(self.dataset)) if self.table.is_form else file).sha256()
         # Without defaults, so that a field added by a later release changes no fingerprint.
         spec = self.spec.model_dump(mode="json", exclude_defaults=True)
-        spec |= {} if self.model is None else {"model": hashlib.sha256(self.model).hexdigest()}
+        spec |= {} if self.model is None else {"model": self.model.sha256().hexdigest()}
         content.update(json.dumps(spec, sort_keys=True).encode())
-        once = Idempotency(hashlib.sha256(key.encode()).hexdigest(), content.hexdigest())
-        return once, self.service.store.jobs.find_earlier(self.owner, once)
+        # Before format 4, a key's quotes were stored as part of it.
+        for spelt in dict.fromkeys((key, _unquoted(key))):
+            once = Idempotency(hashlib.sha256(spelt.encode()).hexdigest(), content.hexdigest())
+            if earlier := store.jobs.find_earlier(self.owner, once):
+                break
+        return once, earlier
 
-    def _store(self, planned: steps.Planned, once: Idempotency) -> Job:
+    def _store(self, planned: steps.Planned, form: File | None, once: Idempotency) -> Job:
         store, owner, spec = self.service.store, self.owner, planned.spec
         store.datasets.check_room(0)
         with ExitStack() as unless_used:
             dataset = self.dataset or store.datasets.add(
-                owner, self.data, planned.description, self.spec.read
+                owner, self.table.file, planned.description, self.spec.read
             )
-            unless_used.callback(_discard, store.datasets, dataset)
+            unless_used.callback(store.datasets.discard_if_unused, dataset)
+            if form:
+                store.contents.put_form(dataset, spec.read, form)
             if self.model is not None and planned.model and spec.model is None:
                 model = store.models.add(owner, self.model, planned.model)
-                unless_used.callback(_discard, store.models, model)
+                unless_used.callback(store.models.discard_if_unused, model)
                 spec = spec.model_copy(update={"model": model})
             return store.jobs.accept(owner, dataset, spec, planned.forecast, once)
 
 
-def _discard(uploads: Uploads[Any], upload: str) -> None:
-    with suppress(UnavailableError):  # then it expires instead
-        uploads.discard_if_unused(upload)
+def _unquoted(key: str) -> str:
+    """The header's draft standard wants a quoted string, and most clients send a bare one."""
+    quoted = re.fullmatch(r'"((?:[^"\\]|\\["\\])+)"', key)
+    return re.sub(r"\\(.)", r"\1", quoted[1]) if quoted else key
+
+
+def form_file(service: Context, reservation: Reservation) -> File | None:
+    """Room for a table's columnar form. In Redis, where memory is dear, none is kept."""
+    return reservation.hold(File()) if service.settings.storage_url else None
 
 
 async def receive_submission(
     request: Request, service: Context, owner: str, reservation: Reservation
 ) -> Submission:
-    fields, data, model = await _body(reservation.metered(request), service)
+    if is_multipart(request):
+        fields, data, model = await read_form(request, reservation, service.settings)
+    else:
+        fields, data, model = await split_json(await reservation.body(request), service, owner)
     dataset, store = fields.pop("dataset", None), service.store
     check_size_and_unicode(fields)
     spec = parse(Spec, fields | ({} if model is None else {"model": None}))
     if spec.webhook is not None:
-        store.webhooks.check(spec.webhook)
+        store.webhooks.check(spec.webhook, owner)
     if data is not None and dataset is not None:
         raise InputError("conflicting_fields", "Send either data or dataset, not both.")
     if data is None and not isinstance(dataset, str):
@@ -108,12 +132,23 @@ async def receive_submission(
     if isinstance(spec.model, str):
         _check_is_id(spec.model)
         await run_in_threadpool(store.models.get, owner, spec.model)
-        model = await _content(store.models, spec.model, reservation)
-    if data is None:
-        read = spec.read.over(await run_in_threadpool(store.datasets.read_options, owner, dataset))
-        spec = spec.model_copy(update={"read": read})
-        data = await _content(store.datasets, dataset, reservation)
-    return Submission(service, owner, spec, data, dataset, model)
+        reservation.take(await run_in_threadpool(store.contents.size, spec.model))
+        model = reservation.hold(await run_in_threadpool(store.contents.file, spec.model))
+    if data is not None:
+        return Submission(service, owner, reservation, spec, TableFile(data), None, model)
+    read = spec.read.over(await run_in_threadpool(store.datasets.read_options, owner, dataset))
+    reservation.take(await run_in_threadpool(store.contents.size, dataset))
+    table = await run_in_threadpool(store.contents.table, dataset, read)
+    reservation.hold(table.file)
+    spec = spec.model_copy(update={"read": read})
+    return Submission(service, owner, reservation, spec, table, dataset, model)
+
+
+async def split_json(body: File, service: Context, owner: str, may_be_table: bool = False) -> Body:
+    data = File()
+    step = partial(steps.split_body, may_be_table, body, data)
+    fields = await service.reader.run(step, Load(owner, TableFile(body)))
+    return Body({}, body) if fields is None else Body(fields, data if data.size else None)
 
 
 def _check_is_id(model: str) -> None:
@@ -123,14 +158,3 @@ def _check_is_id(model: str) -> None:
             "model: this is text, not a file or an id. With curl, write -F model=@FILE; for an "
             'endpoint, send {"url": ..., "protocol": ...}.',
         )
-
-
-async def _content(uploads: Uploads[Any], upload: str, reservation: Reservation) -> bytes:
-    reservation.take(await run_in_threadpool(uploads.size, upload))
-    return await run_in_threadpool(uploads.content, upload)
-
-
-async def _body(request: Request, service: Context) -> Body:
-    if is_multipart(request):
-        return await read_form(request, service.settings)
-    return Body(*await service.reader.run(partial(steps.split_body, False), await request.body()))

@@ -1,14 +1,16 @@
-"""Long polls. One subscription wakes them all, so a waiting caller holds no thread."""
+"""Long polls. One thread wakes them all, so a waiting caller holds no thread and reads nothing."""
 
 import asyncio
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
+from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
-from lossgap_worker.store import Job, Store, UnavailableError
+from lossgap_worker.store import Job, RefusedError, Store, UnavailableError
 
-LOOK_AGAIN = 2.0  # seconds; announcements are lost while the subscription is down
+LOOK_AGAIN = 1.0  # seconds; announcements are lost while the subscription is down
 
 
 class Waiter:
@@ -17,37 +19,68 @@ class Waiter:
     def __init__(self, store: Store) -> None:
         self._jobs = store.jobs
         self._waiting: dict[str, set[asyncio.Event]] = {}
-        self.is_closing = False
-        """Set it to have every long poll answer with what it has."""
+        self._looked_at = 0.0
+        self._is_closing = False
 
-    async def listen(self) -> None:
-        while True:
-            with suppress(UnavailableError, OSError):
-                async for job_id in self._jobs.endings():
-                    for ended in self._waiting.get(job_id, ()):
-                        ended.set()
-            await asyncio.sleep(0.5)
+    @property
+    def count(self) -> int:
+        return sum(map(len, list(self._waiting.values())))
 
-    async def wait(self, owner: str, job_id: str, seconds: float, last: Job | None = None) -> Job:
-        """The job once it has ended, or as it is after `seconds`.
+    def listen(self, loop: asyncio.AbstractEventLoop) -> None:
+        """Wake the polls of each job that ends, until the API closes. It blocks its thread."""
+        while not self._is_closing:
+            for job_id in self._jobs.endings(LOOK_AGAIN):
+                if self._is_closing:
+                    return
+                loop.call_soon_threadsafe(self._wake, [job_id, *self._unannounced()])
+            loop.call_soon_threadsafe(self._wake, self._unannounced())
+            time.sleep(LOOK_AGAIN / 2)
+
+    def close(self) -> None:
+        """Have every long poll answer with what it has."""
+        self._is_closing = True
+        asyncio.get_running_loop().call_soon_threadsafe(self._wake, list(self._waiting))
+
+    async def wait(
+        self, request: Request, owner: str, job_id: str, seconds: float, last: Job | None = None
+    ) -> Job:
+        """The job once it has ended, or as it is after `seconds` or when the caller hangs up.
 
         A job that was seen once is still reported if Redis goes away, so its id is never lost.
         """
-        deadline, ended = time.monotonic() + seconds, asyncio.Event()
-        self._waiting.setdefault(job_id, set()).add(ended)
+        deadline, woken = time.monotonic() + seconds, asyncio.Event()
+        self._waiting.setdefault(job_id, set()).add(woken)
+        hung_up = asyncio.create_task(_hang_up(request, woken))
         try:
             while True:
-                ended.clear()
+                woken.clear()
                 last = await self._look(owner, job_id, last)
                 left = deadline - time.monotonic()
-                if last.has_ended or left <= 0 or self.is_closing:
+                if last.has_ended or left <= 0 or self._is_closing or hung_up.done():
                     return last
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(ended.wait(), min(left, LOOK_AGAIN))
+                    await asyncio.wait_for(woken.wait(), left)
+                if hung_up.done():
+                    return last
         finally:
-            self._waiting[job_id].remove(ended)
+            hung_up.cancel()
+            self._waiting[job_id].remove(woken)
             if not self._waiting[job_id]:
                 del self._waiting[job_id]
+
+    def _unannounced(self) -> list[str]:
+        if time.monotonic() - self._looked_at < LOOK_AGAIN:
+            return []
+        self._looked_at = time.monotonic()
+        try:
+            return self._jobs.ended_among(list(self._waiting))
+        except (UnavailableError, RefusedError):
+            return []
+
+    def _wake(self, job_ids: Iterable[str]) -> None:
+        for job_id in job_ids:
+            for woken in self._waiting.get(job_id, ()):
+                woken.set()
 
     async def _look(self, owner: str, job_id: str, last: Job | None) -> Job:
         try:
@@ -56,3 +89,9 @@ class Waiter:
             if last is None:
                 raise
             return last
+
+
+async def _hang_up(request: Request, woken: asyncio.Event) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    woken.set()

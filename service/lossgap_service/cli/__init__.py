@@ -20,7 +20,9 @@ app = typer.Typer(
 Host = Annotated[str | None, typer.Option(help="The address to listen on; 127.0.0.1 by default.")]
 Port = Annotated[int | None, typer.Option(help="The port to listen on; 8000 by default.")]
 Workers = Annotated[int | None, typer.Option(help="Tasks run at once; by default one per core.")]
-RedisUrl = Annotated[str | None, typer.Option(help="redis://, rediss:// or unix://.")]
+RedisUrl = Annotated[
+    str | None, typer.Option(help="redis://, rediss://, unix:// or redis+sentinel://.")
+]
 RootPath = Annotated[str | None, typer.Option(help="The prefix that a proxy strips from paths.")]
 Unauthenticated = Annotated[
     bool, typer.Option("--allow-unauthenticated", help="Serve other machines without API keys.")
@@ -32,7 +34,7 @@ def serve(
     host: Host = None,
     port: Port = None,
     workers: Workers = None,
-    data_dir: Annotated[Path | None, typer.Option(help="Where its own Redis keeps jobs.")] = None,
+    data_dir: Annotated[Path | None, typer.Option(help="Where it keeps jobs and files.")] = None,
     redis_url: RedisUrl = None,
     demo: Annotated[bool, typer.Option("--demo", help="Run an example, and stay up.")] = False,
     root_path: RootPath = None,

@@ -1,54 +1,69 @@
-"""Bound the bytes that requests hold in the API's memory, each and all together."""
+"""Bound the bytes that requests hold, each and all together, and for how long."""
 
+import asyncio
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
 from starlette.types import Message
 
 from lossgap.errors import InputError
-from lossgap_worker.settings import Limits
-from lossgap_worker.store import RefusedError
+from lossgap_service.settings import Settings
+from lossgap_worker.settings import MB
+from lossgap_worker.store import File, RefusedError
+
+SLOWEST = 10_000  # bytes a second
+SMALL, SPARE = 0.001, 0.25  # of the budget: what counts as a small request, and the room for those
 
 
 class Budget:
     """The bytes that all requests hold. Only the event loop uses it, so it needs no lock."""
 
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
         self.held = 0
 
     @contextmanager
     def reserve(self) -> Iterator["Reservation"]:
-        reservation = Reservation(self)
-        try:
-            yield reservation
-        finally:
-            self.held -= reservation.held
+        with ExitStack() as files:
+            reservation = Reservation(self, files)
+            try:
+                yield reservation
+            finally:
+                self.held -= reservation.held
 
 
 class Reservation:
     """What one request holds."""
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
+    def __init__(self, budget: Budget, files: ExitStack) -> None:
+        self._budget, self._settings, self._files = budget, budget.settings, files
+        self._patience = self._settings.upload_idle_seconds
         self.held = 0
 
     def take(self, size: int) -> None:
-        """A request that is alone always gets its bytes."""
-        budget, most = self._budget, self._budget.limits.max_bytes_in_flight
-        if budget.held + size > most and budget.held > self.held:
+        """A request that is alone always gets its bytes, and large ones cannot shut out small."""
+        budget, most = self._budget, self._settings.max_bytes_in_flight
+        room = most * (1 + SPARE) if self.held + size <= SMALL * most else most
+        if budget.held + size > room and budget.held > self.held:
             raise RefusedError(
                 429, "busy", f"Other uploads fill max_bytes_in_flight ({most}). Try again shortly."
             )
         budget.held += size
         self.held += size
 
+    def hold(self, file: File) -> File:
+        """The file, which is closed with the request."""
+        self._files.callback(file.close)
+        return file
+
     def metered(self, request: Request) -> Request:
-        """The same request, which stops receiving once its body is too large."""
+        """The same request, which stops receiving once its body is too large or too slow."""
 
         async def receive() -> Message:
-            message = await request.receive()
+            message = await self._in_time(request)
             size = len(message.get("body", b""))
             self._check_body(self.held + size)
             self.take(size)
@@ -57,6 +72,32 @@ class Reservation:
         self._check_body(int(request.headers.get("content-length", 0)))
         return Request(request.scope, receive)
 
+    async def body(self, request: Request) -> File:
+        file, size = self.hold(File()), 0
+        async for chunk in self.metered(request).stream():
+            if (size := size + len(chunk)) < MB:  # it is still in memory
+                file.append(chunk)
+            else:
+                await run_in_threadpool(file.append, chunk)
+        return file
+
+    async def _in_time(self, request: Request) -> Message:
+        """Waiting uses up patience and bytes earn it back, so a trickle ends like a silence."""
+        started, idle = time.monotonic(), self._settings.upload_idle_seconds
+        try:
+            async with asyncio.timeout(self._patience):
+                message = await request.receive()
+        except TimeoutError:
+            raise RefusedError(
+                408,
+                "upload_stalled",
+                f"The body fell upload_idle_seconds ({idle:g}) behind a rate of "
+                f"{SLOWEST // 1000} kB a second. Send it again.",
+            ) from None
+        earned = len(message.get("body", b"")) / SLOWEST - (time.monotonic() - started)
+        self._patience = min(self._patience + earned, idle)
+        return message
+
     def _check_body(self, size: int) -> None:
-        if size > (most := self._budget.limits.max_body_bytes):
+        if size > (most := self._settings.max_body_bytes):
             raise InputError("too_large", f"The body is larger than max_body_bytes ({most}).")

@@ -1,6 +1,5 @@
 """What runs in the child process that takes in one large or packed file."""
 
-import io
 import os
 import resource
 from collections.abc import Callable
@@ -10,11 +9,10 @@ from typing import TypeVar
 from lossgap.errors import InputError
 from lossgap_worker.logs import describe
 from lossgap_worker.settings import MB, Limits
+from lossgap_worker.store import UnavailableError
 
 T = TypeVar("T")
-Step = Callable[[bytes, Limits], T]
-
-_received = io.BytesIO()
+Step = Callable[[Limits], T]
 
 
 class StepError(Exception):
@@ -32,14 +30,10 @@ def cap_memory(limits: Limits) -> int:
     return os.getpid()
 
 
-def receive(chunk: bytes) -> None:
-    _received.write(chunk)
-
-
 def run(step: Step[T], limits: Limits) -> T:
     try:
-        return step(_received.getvalue(), limits)
-    except (InputError, MemoryError):
+        return step(limits)
+    except (InputError, UnavailableError, MemoryError):
         raise
     except BaseException as error:  # a panic in polars is no Exception
         raise StepError(describe(error)) from None

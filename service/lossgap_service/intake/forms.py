@@ -4,13 +4,15 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from fastapi import Request
-from starlette.datastructures import UploadFile
 
 from lossgap.errors import InputError, quote
+from lossgap_service.intake.budget import Reservation
 from lossgap_service.intake.spec_fields import decode_field, json_types
 from lossgap_worker.settings import MB, Limits
+from lossgap_worker.store import File, using_temporary_files
 
 MOST_FIELDS = 20_000
+MOST_TEXT = 4 * MB  # before parsing, which drops spaces and escapes
 
 
 def is_multipart(request: Request) -> bool:
@@ -21,22 +23,26 @@ class Body(NamedTuple):
     """A request's fields and files."""
 
     fields: dict[str, Any]
-    data: bytes | None = None
-    model: bytes | None = None
+    data: File | None = None
+    model: File | None = None
 
 
-async def read_form(request: Request, limits: Limits) -> Body:
+async def read_form(request: Request, reservation: Reservation, limits: Limits) -> Body:
     """The fields, with those in `spec` below the flat ones, and the files."""
-    async with request.form(max_fields=MOST_FIELDS, max_files=20) as form:
-        parts = defaultdict(list)
-        for name, part in form.multi_items():
-            parts[name].append(part)
+    with using_temporary_files():
+        form = await reservation.metered(request).form(max_fields=MOST_FIELDS, max_files=20)
+    parts: dict[str, list[File | str]] = defaultdict(list)
+    for name, part in form.multi_items():
+        given = part if isinstance(part, str) else reservation.hold(File(part.file))
         # A browser sends an untouched file field as an empty file without a name.
-        parts["model"] = [p for p in parts["model"] if isinstance(p, str) or p.size or p.filename]
-        has_model = any(isinstance(part, UploadFile) for part in parts["model"])
-        data = await _file("data", parts.pop("data", []))
-        model = await _file("model", parts.pop("model")) if has_model else None
-        texts = {name: await _texts(name, given) for name, given in parts.items()}
+        if name != "model" or isinstance(part, str) or part.size or part.filename:
+            parts[name].append(given)
+    has_model = any(isinstance(part, File) for part in parts["model"])
+    data = _file("data", parts.pop("data", []))
+    model = _file("model", parts.pop("model")) if has_model else None
+    texts = {name: _texts(name, given) for name, given in parts.items()}
+    if sum(len(text) for given in texts.values() for text in given) > MOST_TEXT:
+        raise InputError("too_large", "The spec is larger than 1 MiB.")
     fields = {name: decode_field(name, given, limits) for name, given in texts.items() if given}
     spec = fields.pop("spec", {})
     if not isinstance(spec, dict):
@@ -44,28 +50,28 @@ async def read_form(request: Request, limits: Limits) -> Body:
     return Body(spec | fields, data, model)
 
 
-async def _file(name: str, parts: list[UploadFile | str]) -> bytes | None:
+def _file(name: str, parts: list[File | str]) -> File | None:
     if len(parts) > 1:
         raise InputError("invalid_value", f"{name}: send one file, not several.")
     if not parts:
         return None
-    if isinstance(parts[0], UploadFile):
-        return await parts[0].read()
+    if isinstance(parts[0], File):
+        return parts[0]
     if "\n" not in parts[0] and not parts[0].startswith(("[", "{")):
         raise InputError(
             "invalid_value", "data: this is text, not a file. With curl, write -F data=@FILE."
         )
-    return parts[0].encode()
+    return File.of(parts[0].encode())
 
 
-async def _texts(name: str, parts: list[UploadFile | str]) -> list[str]:
+def _texts(name: str, parts: list[File | str]) -> list[str]:
     """The parts' texts but for empty ones, which is how browsers send untouched fields."""
     texts = []
     for part in parts:
-        if isinstance(part, UploadFile) and json_types(name) != {"object"}:
+        if isinstance(part, File) and json_types(name) != {"object"}:
             raise InputError("unknown_field", f"Send the table in 'data', not in {quote(name)}.")
-        if isinstance(part, UploadFile) and (part.size or 0) > MB:
+        if isinstance(part, File) and part.size > MB:
             raise InputError("too_large", f"{name}: it is larger than 1 MiB.")
-        text = part if isinstance(part, str) else (await part.read()).decode("utf-8-sig", "replace")
+        text = part if isinstance(part, str) else part.read().decode("utf-8-sig", "replace")
         texts += [text] if text else []
     return texts

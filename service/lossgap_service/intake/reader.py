@@ -1,15 +1,20 @@
 """Run a step of the intake without holding up other requests.
 
-Small text is parsed in a thread. Anything else gets a process of its own, where neither the
-interpreter's lock nor a file that unpacks to gigabytes can reach the API.
+What is small in every way is done in a thread. Anything else gets a process of its own, where
+neither the interpreter's lock nor a file that unpacks to gigabytes can reach the API.
 """
 
 import asyncio
 import logging
 import multiprocessing
 import signal
+from collections import defaultdict
+from collections.abc import AsyncIterator
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import asynccontextmanager
 from functools import partial
+from multiprocessing import forkserver
+from typing import NamedTuple
 
 from fastapi.concurrency import run_in_threadpool
 from loky import ProcessPoolExecutor
@@ -17,64 +22,102 @@ from loky import ProcessPoolExecutor
 from lossgap.errors import InputError
 from lossgap.fitted.files import is_onnx
 from lossgap.io.formats import is_packed
-from lossgap.numerics.threads import ONE_THREAD
 from lossgap_service.intake import child
 from lossgap_service.intake.child import Step, T
 from lossgap_worker.logs import fields
 from lossgap_worker.settings import MB, Limits
+from lossgap_worker.store import File, TableFile
 
-LARGEST_IN_THREAD, LARGEST_UNPACKED_IN_THREAD = 2 * MB, 16 * MB
-CHUNK = 8 * MB  # sent at a time, so that the file is never copied whole
+SMALL_FILE, SMALL_SPEC = 2 * MB, 20_000
+IN_THREAD = {"max_body_bytes": 16 * MB, "max_columns": 250}
 PARSERS_AT_ONCE = 2
-FEW_THREADS = ONE_THREAD | {"POLARS_MAX_THREADS": "4"}  # each counts toward the memory cap
 # Compiled readers abort when an allocation fails, and the kernel kills.
 OUT_OF_MEMORY = (-signal.SIGABRT, -signal.SIGKILL)
+FORKING = multiprocessing.get_context("forkserver")
+FORKING.set_forkserver_preload([f"{__package__}.template"])
 
 log = logging.getLogger(__name__)
 
 
+class Load(NamedTuple):
+    """What a step will read, and for whom."""
+
+    owner: str
+    table: TableFile | None = None
+    model: File | None = None
+    spec_bytes: int = 0
+
+    @property
+    def is_small(self) -> bool:
+        files = (self.table and self.table.file, self.model)
+        return self.spec_bytes <= SMALL_SPEC and all(f.size <= SMALL_FILE for f in files if f)
+
+    @property
+    def needs_process(self) -> bool:
+        table, model = self.table, self.model
+        may_swell = table and not table.is_form and is_packed(table.file.read(4096))
+        return bool(may_swell or (model and is_onnx(model.read(1))))
+
+
+class Lane:
+    """Room for a few steps at a time. Callers take turns, however many steps each has waiting."""
+
+    def __init__(self) -> None:
+        self._all = asyncio.Semaphore(PARSERS_AT_ONCE)
+        self._own = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(PARSERS_AT_ONCE))
+
+    @asynccontextmanager
+    async def turn(self, owner: str) -> AsyncIterator[None]:
+        async with self._own[owner], self._all:
+            yield
+
+
 class Reader:
-    """Runs steps in a thread or a child process, a few at a time."""
+    """Runs steps in a thread or a child process. A small one never waits for a large one."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        most = min(limits.max_body_bytes, LARGEST_UNPACKED_IN_THREAD)
-        self._thread_limits = limits.model_copy(update={"max_body_bytes": most})
+        smaller = {name: min(most, getattr(limits, name)) for name, most in IN_THREAD.items()}
+        self._thread_limits = limits.model_copy(update=smaller)
         # Few threads, because each that is busy makes the event loop wait for the lock.
-        self._threads = asyncio.Semaphore(PARSERS_AT_ONCE)
-        self._processes = asyncio.Semaphore(PARSERS_AT_ONCE)
+        self._threads, self._small, self._large = Lane(), Lane(), Lane()
 
-    async def run(self, step: Step[T], data: bytes, model: bytes | None = None) -> T:
-        """`model` is a model's file that the step will read as well."""
-        is_light = model is None or (len(model) <= LARGEST_IN_THREAD and not is_onnx(model))
-        if len(data) <= LARGEST_IN_THREAD and not is_packed(data) and is_light:
+    def prepare(self) -> None:
+        """Start the process that the others are forked from, without waiting for its imports."""
+        forkserver.ensure_running()
+
+    async def run(self, step: Step[T], load: Load) -> T:
+        lane = self._small if load.is_small else self._large
+        if load.is_small and not load.needs_process:
             try:
-                async with self._threads:
-                    return await run_in_threadpool(step, data, self._thread_limits)
+                async with self._threads.turn(load.owner):
+                    return await run_in_threadpool(step, self._thread_limits)
             except InputError as error:
-                if error.code != "too_large":
+                if error.code not in ("too_large", "limit_exceeded"):
                     raise
-        async with self._processes:
-            pool = ProcessPoolExecutor(1, env=FEW_THREADS)
+            lane = self._large
+        async with lane.turn(load.owner):
+            pool = ProcessPoolExecutor(1, context=FORKING)
             try:
-                return await self._run_in_child(pool, step, data)
+                return await self._run_in_child(pool, step)
             finally:
                 pool.shutdown(wait=False, kill_workers=True)
 
-    async def _run_in_child(self, pool: ProcessPoolExecutor, step: Step[T], data: bytes) -> T:
-        call, limits = partial(asyncio.get_running_loop().run_in_executor, pool), self._limits
-        pid = await call(child.cap_memory, limits)
+    async def _run_in_child(self, pool: ProcessPoolExecutor, step: Step[T]) -> T:
+        limits = self._limits
+        # In a thread, since the first fork waits for the imports.
+        pid = await run_in_threadpool(lambda: pool.submit(child.cap_memory, limits).result())
         (process,) = (each for each in multiprocessing.active_children() if each.pid == pid)
+        limit = min("max_check_seconds", "max_unit_seconds", key=partial(getattr, limits))
         try:
-            async with asyncio.timeout(limits.max_unit_seconds):
-                for start in range(0, len(data), CHUNK):
-                    await call(child.receive, data[start : start + CHUNK])
-                return await call(child.run, step, limits)
+            async with asyncio.timeout(getattr(limits, limit)):
+                outcome: T = await asyncio.wrap_future(pool.submit(child.run, step, limits))
+                return outcome
         except child.StepError as error:
             log.error("The reading process raised", extra=fields(**error.args[0]))
             raise
         except TimeoutError:
-            detail = f"Reading it took over max_unit_seconds ({limits.max_unit_seconds:g})."
+            detail = f"Reading and checking it took over {limit} ({getattr(limits, limit):g})."
             raise InputError("limit_exceeded", detail) from None
         except (BrokenProcessPool, MemoryError) as error:
             log.warning("The reading process failed", extra=fields(exit_code=process.exitcode))

@@ -8,15 +8,23 @@ from lossgap.engine.plan import Forecast, Plan
 from lossgap.errors import InputError
 from lossgap.fitted.base import FittedModel
 from lossgap.fitted.files import read_model
-from lossgap.io import Table, read_table
+from lossgap.io import Table
 from lossgap.io.limits import SizeLimits
 from lossgap.io.table import refuse_unusable
 from lossgap.result import Answer, DataWarning
 from lossgap.spec import ReadOptions, Spec
 from lossgap.study import make_study
 from lossgap_service.intake.json_text import check_size_and_unicode, parse_json
+from lossgap_service.intake.limits import check_names, check_plan
 from lossgap_worker.settings import Limits
-from lossgap_worker.store import ColumnSummary, Description, ModelDescription
+from lossgap_worker.store import (
+    ColumnSummary,
+    Description,
+    File,
+    ModelDescription,
+    TableFile,
+    write_form,
+)
 
 
 class DryRun(Answer):
@@ -42,55 +50,67 @@ class Planned(NamedTuple):
     model: ModelDescription | None
 
 
-def split_body(
-    body_may_be_table: bool, body: bytes, limits: Limits
-) -> tuple[dict[str, Any], bytes | None]:
-    """A JSON body as its fields, and the table in its `data`."""
-    fields = parse_json(body, "The body", limits)
+def split_body(may_be_table: bool, body: File, data: File, limits: Limits) -> dict[str, Any] | None:
+    """A JSON body's fields, or None if it is itself a table. Any table in it goes to `data`."""
+    fields = parse_json(body.read(), "The body", limits)
     if not isinstance(fields, dict):
         raise InputError("invalid_value", "The body must be a JSON object, or a multipart form.")
-    if body_may_be_table and not ("data" in fields and fields.keys() <= {"data", "read"}):
-        return {}, body
-    data = fields.pop("data", None)
-    if not isinstance(data, list | dict | None):
+    has_source = "data" in fields or isinstance(fields.get("url"), str)
+    if may_be_table and not (has_source and fields.keys() <= {"data", "url", "read"}):
+        return None
+    table = fields.pop("data", None)
+    if not isinstance(table, list | dict | None):
         raise InputError("invalid_value", "data: send a list of rows, or an object of columns.")
     check_size_and_unicode(fields)
-    return fields, None if data is None else json.dumps(data).encode()
+    if table is not None:
+        data.append(json.dumps(table).encode())
+    return fields
 
 
-def describe(read: ReadOptions, data: bytes, limits: Limits) -> Description:
+def describe(read: ReadOptions, data: TableFile, form: File | None, limits: Limits) -> Description:
+    """`form` takes the table's columnar form."""
     table = _read(data, read, limits)
     # No option can mend a column of nested values, but jobs can exclude it.
     refuse_unusable(c for c in table.columns if c.error and c.error.code != "unreadable_data")
+    if form:
+        write_form(table, form)
     return _description(table)
 
 
-def describe_model(data: bytes, limits: Limits) -> ModelDescription:
-    return _model_description(_read_model(data, limits))
+def describe_model(file: File, limits: Limits) -> ModelDescription:
+    return _model_description(_read_model(file, limits))
 
 
 def plan(
-    spec: Spec, given: bytes | FittedModel | None, is_dry: bool, data: bytes, limits: Limits
+    spec: Spec,
+    data: TableFile,
+    given: File | FittedModel | None,
+    form: File | None,
+    is_dry: bool,
+    limits: Limits,
 ) -> Planned:
-    """`given` is a model's file or endpoint."""
-    model = _read_model(given, limits) if isinstance(given, bytes) else given
+    """`given` is a model's file or endpoint, and `form` takes the table's columnar form."""
+    model = _read_model(given, limits) if isinstance(given, File) else given
     table = _read(data, spec.read, limits)
     made = Plan(make_study(table, spec, model=model))
-    _check_cost(made, limits)
+    check_plan(made, limits)
     warnings = before_fitting(made.study) if is_dry else []
     forecast = made.forecast
     if is_dry and model and model.is_remote:
         forecast = made.with_families().forecast  # which are scored too
     described = _model_description(model) if model else None
+    if form:
+        write_form(table, form)
     return Planned(made.study.spec, warnings, _description(table), forecast, described)
 
 
-def _read_model(data: bytes, limits: Limits) -> FittedModel:
-    model = read_model(data)
+def _read_model(file: File, limits: Limits) -> FittedModel:
+    model = read_model(file.read())
     if (model.signature.n_columns or 0) > limits.max_columns:
         raise InputError(
             "limit_exceeded", f"model: it takes more than max_columns ({limits.max_columns})."
         )
+    check_names("model's column", model.signature.columns or (), limits)
     return model
 
 
@@ -105,9 +125,12 @@ def _model_description(model: FittedModel) -> ModelDescription:
     )
 
 
-def _read(data: bytes, options: ReadOptions, limits: Limits) -> Table:
-    sizes = SizeLimits(limits.max_body_bytes, limits.max_rows, limits.max_columns)
-    return read_table(data, options, sizes)
+def _read(data: TableFile, options: ReadOptions, limits: Limits) -> Table:
+    table = data.read(
+        options, SizeLimits(limits.max_body_bytes, limits.max_rows, limits.max_columns)
+    )
+    check_names("column", (column.name for column in table.columns), limits)
+    return table
 
 
 def _description(table: Table) -> Description:
@@ -115,19 +138,3 @@ def _description(table: Table) -> Description:
     return Description(
         n_rows=table.n_rows, columns=columns, read=table.read, warnings=about_table(table)
     )
-
-
-def _check_cost(plan: Plan, limits: Limits) -> None:
-    if plan.forecast.fits > limits.max_fits:
-        raise InputError(
-            "limit_exceeded",
-            f"The job needs {plan.forecast.fits} fits, more than max_fits ({limits.max_fits}). "
-            "Use fewer features, folds, repeats or subsamples.",
-        )
-    for learner in plan.study.learners.values():
-        trees = learner.spec.params.get("n_estimators")
-        if isinstance(trees, int | float) and trees > limits.max_trees:
-            raise InputError(
-                "limit_exceeded",
-                f"learner.params.n_estimators: more than max_trees ({limits.max_trees}).",
-            )

@@ -53,6 +53,11 @@ class EmbeddedRedis:
         }
         return [find_server(), *(part for key in options for part in (f"--{key}", options[key]))]
 
+    def trouble(self) -> str:
+        """A Redis that syncs every write just ends when its disk is full, so we must say why."""
+        is_full = shutil.disk_usage(self.folder).free < 1_000_000
+        return f"The disk of {self.folder} is full." if is_full else ""
+
     def _stop_orphan(self) -> None:
         """We hold the lock, so a server that still answers was left by a killed predecessor."""
         with suppress(RedisError), Redis.from_url(self.url, retry=Retry(NoBackoff(), 0)) as redis:

@@ -60,7 +60,7 @@ def run_api(settings: Settings) -> None:
 
     class Server(uvicorn.Server):
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-            app.state.context.waiter.is_closing = True
+            app.state.context.waiter.close()
             super().handle_exit(sig, frame)
 
     config = uvicorn.Config(

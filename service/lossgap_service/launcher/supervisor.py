@@ -39,9 +39,10 @@ class Child:
     def is_dead(self) -> bool:
         return self._process.poll() is not None
 
-    def restart_if_dead(self) -> None:
+    def restart_if_dead(self, trouble: Callable[[], str]) -> None:
         if self.is_dead and time.monotonic() - self._started > 1:
-            typer.echo(f"The {self.name} ended ({self._process.returncode}); restarting.", err=True)
+            ended = f"The {self.name} ended ({self._process.returncode}); restarting."
+            typer.echo(f"{ended} {trouble()}".strip(), err=True)
             self._kill_group()
             self._start()
 
@@ -65,6 +66,8 @@ def serve(settings: Settings, demo: Callable[[Settings], None]) -> None:
     environment = {"LOSSGAP_LOG_LEVEL": "warning" if settings.demo else "info", **os.environ}
     environment[SUPERVISOR] = str(os.getpid())
     environment["LOSSGAP_REDIS_URL"] = own_redis.url if own_redis else settings.redis
+    if own_redis and not settings.storage_url:
+        environment["LOSSGAP_STORAGE_URL"] = (own_redis.folder / "files").as_uri()
     redis_command = own_redis.command() if own_redis else None
 
     received: list[signal.Signals] = []
@@ -84,7 +87,7 @@ def serve(settings: Settings, demo: Callable[[Settings], None]) -> None:
         while not received:
             time.sleep(0.2)
             for child in (*stores, *roles) if not received else ():
-                child.restart_if_dead()
+                child.restart_if_dead(own_redis.trouble if own_redis else str)
     finally:
         _end(roles, PATIENCE[received[0]] if received else 0)
         _end(stores, 30)

@@ -40,8 +40,10 @@ from lossgap.examples import example_csv
 from lossgap.spec import Spec
 from lossgap_service.api.app import Settings
 from lossgap_service.intake.steps import plan
+from lossgap_worker.store import File, TableFile
 spec = {"target": "y", "methods": ["conditional", "breiman_cutler", "zero_coefficient"]}
-plan(Spec(**spec), None, True, example_csv("williamson_binary").encode(), Settings())
+table = TableFile(File.of(example_csv("williamson_binary").encode()))
+plan(Spec(**spec), table, None, None, True, Settings())
 sys.exit(" ".join({"lightgbm", "numba", "sklearn"} & sys.modules.keys()) or 0)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

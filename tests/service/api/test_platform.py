@@ -14,7 +14,7 @@ import pytest
 import xlsxwriter
 from standardwebhooks import Webhook
 
-from lossgap_worker.store.connection import build
+from lossgap_worker.store.build import build
 from tests.harness import Stack, until
 from tests.helpers import SMALL, TINY_JOB, csv_of, linear_table, problem, unruly
 

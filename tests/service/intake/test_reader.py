@@ -10,20 +10,23 @@ import pytest
 
 from lossgap import InputError
 from lossgap_service.intake.child import StepError
-from lossgap_service.intake.reader import Reader
+from lossgap_service.intake.reader import Load, Reader
 from lossgap_worker.settings import Limits
+from lossgap_worker.store import File, TableFile
 
-PACKED = gzip.compress(b"a")
+PACKED = File.of(gzip.compress(b"a"))
 
 
 def run(step, data=PACKED, **limits):
-    return asyncio.run(Reader(Limits(**limits)).run(step, data))
+    return asyncio.run(Reader(Limits(**limits)).run(step, Load("owner", TableFile(data))))
 
 
 def test_a_large_file_arrives_whole_in_another_process():
     data = os.urandom(20_000_000)
-    pid, received = run(lambda data, limits: (os.getpid(), data), data)
-    assert (pid != os.getpid(), received == data) == (True, True)
+    file, copy = File.of(data), File()
+    assert file.read(5) == data[:5]
+    assert run(lambda _: copy.append(file.read()) or os.getpid(), file) != os.getpid()
+    assert copy.read() == file.read() == data
 
 
 @pytest.mark.parametrize(
@@ -33,6 +36,7 @@ def test_a_large_file_arrives_whole_in_another_process():
         (lambda *_: os.abort(), {}, "too_large"),
         (lambda *_: bytearray(2**31), {"max_body_bytes": 100}, "too_large"),
         (lambda *_: time.sleep(1000), {"max_unit_seconds": 0.1}, "limit_exceeded"),
+        (lambda *_: time.sleep(1000), {"max_check_seconds": 0.1}, "limit_exceeded"),
     ],
 )
 def test_a_crash_or_a_limit_is_a_refusal(step, limits, code):

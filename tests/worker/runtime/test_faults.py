@@ -13,7 +13,7 @@ import lossgap
 from lossgap_worker.settings import WorkerSettings
 from lossgap_worker.store import Store
 from lossgap_worker.store.broker import queue_name
-from lossgap_worker.store.connection import build
+from lossgap_worker.store.build import build
 from tests.harness import Stack, free_port, until
 from tests.helpers import SMALL, TINY_JOB, problem, unruly
 
@@ -61,11 +61,11 @@ def test_a_job_survives(stack, expected, victims):
 
 
 def test_slots_whose_tasks_end_while_redis_is_away_take_work_again(stack):
-    claims, failed = stack.metric("claims"), stack.log("worker").count("Redis is away")
+    claims, failed = stack.metric("claims"), stack.log("worker").count("A task must wait")
     jobs = [stack.submit(SMALL, **unruly(seconds=0.3) | {"interval": "none"}) for _ in range(2)]
     until(lambda: stack.metric("claims") == claims + 2)
     stack.kill("redis")
-    until(lambda: stack.log("worker").count("Redis is away") >= failed + 2)
+    until(lambda: stack.log("worker").count("A task must wait") >= failed + 2)
     stack.up("redis")
     assert result_of(stack, jobs[0]) == result_of(stack, jobs[1])
 

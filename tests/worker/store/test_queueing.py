@@ -5,7 +5,7 @@ import pytest
 from lossgap.engine.plan import Forecast
 from lossgap.spec import ReadOptions, Spec
 from lossgap_worker.settings import WorkerSettings
-from lossgap_worker.store import Description, Idempotency, RefusedError, Store
+from lossgap_worker.store import Description, File, Idempotency, RefusedError, Store
 from lossgap_worker.store.broker import Message, queue_name
 from lossgap_worker.store.tasks import Attempt
 from tests.harness import Stack, until
@@ -26,7 +26,7 @@ def store(stack):
 
 def accept(store, count, tasks=9, longest_task=0):
     description = Description(n_rows=1, columns=[], read=ReadOptions(), warnings=[])
-    dataset = store.datasets.add("owner", b"table", description, ReadOptions())
+    dataset = store.datasets.add("owner", File.of(b"table"), description, ReadOptions())
     forecast = Forecast(tasks, tasks + 1, 0, 0, longest_task, 0)
     return [
         store.jobs.accept("owner", dataset, Spec(target="y"), forecast, Idempotency()).id
@@ -49,7 +49,7 @@ def test_a_stage_ends_after_its_tasks_and_sizes_the_next(store):
     store.tasks.commit(first, 0, "too late")
     assert list(store.tasks.parts(job, store.tasks.claim(combining))) == ["part 0", "part 1"]
     for output in ("output", "too late"):
-        store.tasks.advance(combining, 0, 0, output, Forecast(7, 8, 0, 0, 0))
+        store.tasks.advance(combining, 0, 0, output, Forecast(7, 8, 0, 0, 0, 0))
     claim = store.tasks.claim(later)
     assert (claim.stage, claim.first, claim.last) == (1, 3, 10)
     assert store.tasks.outputs(job, claim) == ["output"]

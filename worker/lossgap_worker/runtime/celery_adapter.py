@@ -10,8 +10,10 @@ from celery import Task
 from celery.worker import state
 from celery.worker.consumer import Consumer
 from celery.worker.request import Request
+from redis import RedisError
 
 from lossgap_worker.store import UnavailableError, own_store
+from lossgap_worker.store.server import diagnosis
 from lossgap_worker.store.tasks import Attempt
 
 log = logging.getLogger(__name__)
@@ -50,7 +52,8 @@ class PromptConsumer(Consumer):
 
         def note(error: Exception, _: float) -> None:
             if next(failures) % 20 == 0:
-                log.warning("Cannot use Redis; check LOSSGAP_REDIS_URL", exc_info=error)
+                cause = diagnosis(error) if isinstance(error, RedisError) else ""
+                log.warning("Cannot use Redis; check LOSSGAP_REDIS_URL. %s", cause)
 
         stop = state.maybe_shutdown
         conn.ensure_connection(note, interval_start=0.5, interval_step=0, callback=stop)

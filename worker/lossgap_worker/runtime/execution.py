@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import signal
 import time
+from contextlib import suppress
 from typing import Any
 
 from billiard.util import get_logger
@@ -14,7 +15,6 @@ from lossgap.errors import InputError
 from lossgap.fitted.base import FittedModel
 from lossgap.fitted.endpoints import connect
 from lossgap.fitted.files import read_model
-from lossgap.io import read_table
 from lossgap.spec import Spec
 from lossgap.study import make_study
 from lossgap.summary import summarise
@@ -64,7 +64,9 @@ def run_task(celery_task: Any, job: str, task: int) -> None:
         if claim := own_store().tasks.claim(attempt):
             _run_or_fail(attempt, claim)
     except UnavailableError as error:
-        log.warning("Redis is away", extra=fields(job_id=job, task=task), exc_info=error)
+        log.warning("A task must wait. %s", error, extra=fields(job_id=job, task=task))
+        with suppress(UnavailableError):  # then the lease runs out instead
+            own_store().tasks.postpone(attempt, error)
 
 
 def _run_or_fail(attempt: Attempt, claim: Claim) -> None:
@@ -122,7 +124,7 @@ def _plan(job: str, claim: Claim) -> Plan:
         while len(_plans) >= CACHED_JOBS or sum(map(_size, _plans.values())) > CACHED_BYTES:
             del _plans[next(iter(_plans))]
         dataset, spec = store.tasks.inputs(job)
-        table = read_table(store.datasets.content(dataset), spec.read)
+        table = store.contents.table(dataset, spec.read).read(spec.read)
         plan = Plan(make_study(table, spec, model=_model(spec)))
     if len(plan.outputs) != max(claim.stage, 0):
         plan = Plan(plan.study, store.tasks.outputs(job, claim))
@@ -132,7 +134,7 @@ def _plan(job: str, claim: Claim) -> Plan:
 
 def _model(spec: Spec) -> FittedModel | None:
     if isinstance(spec.model, str):
-        return read_model(own_store().models.content(spec.model))
+        return read_model(own_store().contents.file(spec.model).read())
     return connect(spec.model, own_store().settings) if spec.model else None
 
 

@@ -15,10 +15,11 @@ from contextlib import suppress
 from lossgap_worker.runtime.celery_adapter import running_attempts
 from lossgap_worker.runtime.interrupting import SIGNAL
 from lossgap_worker.runtime.webhooks import deliver_due
-from lossgap_worker.store import Store
+from lossgap_worker.store import Store, UnavailableError
 from lossgap_worker.store.tasks import Attempt
 
 TICK = 0.5
+WARN_EVERY = 10
 WEBHOOK_THREADS = 4
 
 log = logging.getLogger(__name__)
@@ -30,10 +31,12 @@ class Maintenance:
         self._name = secrets.token_hex(8)
         self._started: dict[Attempt, float] = {}
         self._asked: dict[Attempt, int] = {}
+        self._warned: dict[str, float] = {}
         self._stopped = threading.Event()
 
     def start(self) -> None:
         chores: list[Callable[[], None]] = [self._heartbeat, self._watch_tasks, self._tidy]
+        chores += [self._store.contents.empty_trash]
         callers = WEBHOOK_THREADS if self._store.settings.webhook_hosts else 1
         chores += [lambda: deliver_due(self._store)] * callers
         for chore in chores:
@@ -45,15 +48,23 @@ class Maintenance:
 
     def _repeat(self, chore: Callable[[], None]) -> None:
         while not self._stopped.is_set():
-            self._stopped.wait(TICK if self._try(chore) else 4 * TICK)
+            self._stopped.wait(TICK if self._try(chore) else 2 * TICK)
 
     def _try(self, chore: Callable[[], None]) -> bool:
         try:
             chore()
+        except UnavailableError as error:
+            self._warn(str(error))
+            return False
         except Exception as error:  # the chores must outlive whatever goes wrong
             log.warning("A chore failed and will be tried again", exc_info=error)
             return False
         return True
+
+    def _warn(self, cause: str) -> None:
+        if time.monotonic() - self._warned.get(cause, -WARN_EVERY) >= WARN_EVERY:
+            self._warned[cause] = time.monotonic()
+            log.warning("Waiting. %s", cause)
 
     def _heartbeat(self, alive: bool = True) -> None:
         self._store.workers.heartbeat(self._name, self._store.settings.workers, alive)

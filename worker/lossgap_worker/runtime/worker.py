@@ -11,7 +11,7 @@ from lossgap_worker.runtime import celery_adapter, execution
 from lossgap_worker.runtime.maintenance import Maintenance
 from lossgap_worker.store import own_store
 from lossgap_worker.store.broker import queue_name
-from lossgap_worker.store.connection import build
+from lossgap_worker.store.build import build
 
 
 def run_worker() -> int:

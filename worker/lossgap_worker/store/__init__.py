@@ -7,7 +7,10 @@ from functools import cache
 
 from lossgap_worker.settings import WorkerSettings
 from lossgap_worker.store.broker import Broker
+from lossgap_worker.store.columnar import write_form
 from lossgap_worker.store.connection import Connection
+from lossgap_worker.store.contents import Contents, TableFile
+from lossgap_worker.store.files import File, using_temporary_files
 from lossgap_worker.store.jobs import Idempotency, Jobs
 from lossgap_worker.store.models import (
     ColumnSummary,
@@ -24,6 +27,7 @@ from lossgap_worker.store.models import (
     StoredModel,
     UnavailableError,
 )
+from lossgap_worker.store.s3 import download, find_object
 from lossgap_worker.store.tasks import Tasks
 from lossgap_worker.store.uploads import Datasets, Models, Uploads
 from lossgap_worker.store.webhooks import Webhooks
@@ -34,6 +38,7 @@ __all__ = [
     "Dataset",
     "DatasetPage",
     "Description",
+    "File",
     "Gauges",
     "Idempotency",
     "Job",
@@ -45,20 +50,26 @@ __all__ = [
     "Status",
     "Store",
     "StoredModel",
+    "TableFile",
     "UnavailableError",
     "Uploads",
+    "download",
+    "find_object",
+    "using_temporary_files",
+    "write_form",
 ]
 
 
 class Store:
-    """Every method raises `UnavailableError` while Redis is away."""
+    """Every method raises `UnavailableError` while Redis or the storage is away."""
 
     def __init__(self, settings: WorkerSettings) -> None:
         connection = Connection(settings)
         self.settings, self.broker = settings, Broker(connection)
-        self.datasets = Datasets(connection)
-        self.models = Models(connection)
-        self.jobs = Jobs(connection, self.broker)
+        self.contents = Contents(connection)
+        self.datasets = Datasets(connection, self.contents)
+        self.models = Models(connection, self.contents)
+        self.jobs = Jobs(connection, self.broker, self.contents)
         self.tasks = Tasks(connection, self.broker)
         self.webhooks = Webhooks(connection)
         self.workers = Workers(connection)

@@ -1,18 +1,20 @@
 """Celery as the queue, and the adapter to the way in which kombu lays it out in Redis."""
 
 import json
-import re
+import os
 import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from celery import Celery
-from kombu.exceptions import OperationalError
+from kombu.exceptions import KombuError
 from pydantic import BaseModel
 from redis import RedisError
 
-from lossgap_worker.store.connection import PREFIX, Connection, reaching_redis
+from lossgap_worker.store import transport
+from lossgap_worker.store.connection import PREFIX, Connection
+from lossgap_worker.store.models import UnavailableError
 
 TASK_NAME = "lossgap.run_task"
 PRIORITIES = range(10)  # 0 is the most urgent
@@ -33,7 +35,10 @@ def queue_name(build: str) -> str:
 
 
 def make_celery(redis_url: str) -> Celery:
-    app = Celery("lossgap", broker=_broker_url(redis_url))
+    # Celery prefers these to its configuration, and they are meant for some other program.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    app = Celery("lossgap", fixups=[])
     app.conf.update(
         task_serializer="json",
         accept_content=["json"],
@@ -41,10 +46,14 @@ def make_celery(redis_url: str) -> Celery:
         task_publish_retry=False,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
+        broker_channel_error_retry=True,  # or a read-only Redis would end the worker
+        broker_transport=f"{transport.__name__}:Transport",
         broker_transport_options={
+            "redis_url": redis_url,
             "priority_steps": list(PRIORITIES),
             "sep": SEPARATOR,
-            "socket_connect_timeout": 2,
+            "max_retries": 0,
+            "health_check_interval": 2,  # seconds, after which a silent wait for work starts anew
             # Leases bring lost work back. If kombu kept acknowledgements in Redis too, one that
             # failed in an outage would hold its slot for ever.
             "ack_emulation": False,
@@ -53,23 +62,13 @@ def make_celery(redis_url: str) -> Celery:
     return app
 
 
-def _broker_url(url: str) -> str:
-    """The same server in kombu's spelling."""
-    if url.startswith("unix://"):
-        return re.sub(r"([?&])db=", r"\1virtual_host=", url.replace("unix", "redis+socket", 1))
-    if url.startswith("rediss://") and "ssl_cert_reqs" not in url:
-        # Left to itself kombu would not check the certificate, unlike redis-py.
-        return url + ("&" if "?" in url else "?") + "ssl_cert_reqs=required"
-    return url
-
-
 class Broker:
     def __init__(self, connection: Connection) -> None:
         self.celery, self._redis = make_celery(connection.settings.redis), connection.redis
 
     def publish(self, messages: Iterable[Message]) -> None:
         """Queue tasks. A failure is no loss: they are on record, and come again when overdue."""
-        with suppress(OperationalError, RedisError, OSError):
+        with suppress(KombuError, RedisError, UnavailableError, OSError):
             for message in messages:
                 self.celery.send_task(
                     TASK_NAME,
@@ -89,7 +88,6 @@ class Broker:
             if waiting[each.build].get(f"{each.job}:{each.task}", len(PRIORITIES)) > each.priority
         )
 
-    @reaching_redis()
     def waiting(self, build: str) -> dict[str, int]:
         """The most urgent priority at which each job:task is in the queue."""
         waiting = {}
@@ -99,7 +97,6 @@ class Broker:
                 waiting[json.loads(envelope)["headers"]["id"].rpartition(":")[0]] = priority
         return waiting
 
-    @reaching_redis()
     def delete_queues(self, build: str) -> None:
         self._redis.unlink(*(_list_name(build, priority) for priority in PRIORITIES))
 

@@ -1,44 +1,29 @@
 """The connection to Redis, and the scripts that make each change in one atomic step."""
 
-import hashlib
 import json
 import re
 import secrets
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable, Sequence
 from importlib.resources import files
-from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BeforeValidator, TypeAdapter
-from redis import Redis, RedisError
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
-import lossgap
-from lossgap.summary import versions
 from lossgap_worker.settings import WorkerSettings
-from lossgap_worker.store.models import RefusedError, UnavailableError
+from lossgap_worker.store.build import build
+from lossgap_worker.store.models import RefusedError
+from lossgap_worker.store.server import server_at
 
-FORMAT = 3
+FORMAT = 4
 """The version of the stored records; docs/operations.md describes them."""
 PREFIX = "lossgap:"
 ID_PREFIXES = {"job": "job", "dataset": "ds", "model": "model"}
 MOST_EXAMINED = 20_000  # records for one page, which may then be short and still have a next
-SHARED_LUA = ("shared/records", "shared/tasks", "shared/jobs")
+SHARED_LUA = ("shared/records", "shared/uploads", "shared/tasks", "shared/jobs")
 
 T = TypeVar("T")
 LuaList = Annotated[list[T], BeforeValidator(lambda given: given or [])]
 """Lua cannot tell an empty list from an empty object."""
-
-
-@contextmanager
-def reaching_redis() -> Iterator[None]:
-    try:
-        yield
-    except RedisError as error:
-        raise UnavailableError from error
 
 
 class Connection:
@@ -46,14 +31,7 @@ class Connection:
 
     def __init__(self, settings: WorkerSettings) -> None:
         self.settings = settings
-        # No retries: a script whose reply was lost may have run, and callers know what to do.
-        self.redis = Redis.from_url(
-            settings.redis,
-            socket_connect_timeout=2,
-            socket_timeout=10,
-            retry=Retry(NoBackoff(), 0),
-            max_connections=1000,
-        )
+        self.redis = server_at(settings.redis)
         self.context = {
             "format": FORMAT,
             "build": build(),
@@ -64,7 +42,6 @@ class Connection:
             ),
         }
 
-    @reaching_redis()
     def read(self, key: str, *names: str) -> dict[str, str]:
         """The fields that a record has among these; none if it does not exist."""
         return decode(("format", *names), self.redis.hmget(PREFIX + key, ["format", *names]))
@@ -77,7 +54,6 @@ class Connection:
             raise not_found(kind)
         return record
 
-    @reaching_redis()
     def page(
         self,
         index: str,
@@ -106,17 +82,27 @@ class Connection:
     ) -> list[tuple[str, str, dict[str, str]]]:
         newest = f"({cursor}" if cursor else "+inf"
         entries: Any = self.redis.zrevrangebyscore(PREFIX + index, newest, "-inf", 0, count, True)
-        pipeline = self.redis.pipeline(transaction=False)
-        for key, _ in entries:
-            pipeline.hmget(PREFIX + key.decode(), list(names))
+        records = self.read_many([key.decode() for key, _ in entries], names)
         return [
-            (key.decode(), f"{position:.0f}", decode(names, values))
-            for (key, position), values in zip(entries, pipeline.execute(), strict=True)
+            (key.decode(), f"{position:.0f}", record)
+            for (key, position), record in zip(entries, records, strict=True)
         ]
+
+    def read_many(self, keys: Sequence[str], names: tuple[str, ...]) -> list[dict[str, str]]:
+        def read() -> list[Any]:
+            pipeline = self.redis.pipeline(transaction=False)
+            for key in keys:
+                pipeline.hmget(PREFIX + key, list(names))
+            return pipeline.execute()
+
+        return [decode(names, values) for values in self.redis.attempt(read)]
 
 
 class Script(Generic[T]):
-    """One action, from its file in lua/, whose reply has the type `reply`."""
+    """One action, from its file in lua/, whose reply has the type `reply`.
+
+    It runs again if its reply is lost, so running twice must be the same as running once.
+    """
 
     def __init__(self, connection: Connection, name: str, reply: Any = None) -> None:
         *shared, action = (
@@ -126,8 +112,7 @@ class Script(Generic[T]):
         self._script = connection.redis.register_script("\n".join([*shared, run]))
         self._context, self._reply = connection.context, TypeAdapter[T](reply)
 
-    @reaching_redis()
-    def __call__(self, text: str = "", **arguments: object) -> T:
+    def __call__(self, text: str | bytes = "", **arguments: object) -> T:
         """Run it. `text` is for what is too long to wrap in JSON."""
         return self._reply.validate_json(
             self._script(args=[json.dumps(self._context | arguments), text])
@@ -155,12 +140,3 @@ def storage_full(limit: str) -> RefusedError:
     return RefusedError(
         429, "storage_full", f"Storing this would pass {limit}. Delete jobs or files first."
     )
-
-
-@cache
-def build() -> str:
-    """A digest of the code that decides the numbers. Only one build works on a job."""
-    digest = hashlib.sha256(json.dumps(versions()).encode())
-    for path in sorted(Path(lossgap.__file__).parent.rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]

@@ -2,11 +2,13 @@
 
 import json
 import time
-from collections.abc import AsyncIterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter
-from redis.asyncio import Redis
+from redis import RedisError
+from redis.client import PubSub
 
 from lossgap.engine.plan import Forecast
 from lossgap.inference.comparisons import Comparer
@@ -19,9 +21,9 @@ from lossgap_worker.store.connection import (
     Script,
     new_id,
     not_found,
-    reaching_redis,
     storage_full,
 )
+from lossgap_worker.store.contents import Contents
 from lossgap_worker.store.migrations import read_result, read_spec
 from lossgap_worker.store.models import (
     Job,
@@ -30,13 +32,14 @@ from lossgap_worker.store.models import (
     Progress,
     RefusedError,
     Status,
+    UnavailableError,
     moment,
 )
 
 COMPARERS = TypeAdapter(list[Comparer])
 MOMENTS = ("created_at", "started_at", "finished_at", "expires_at")
 FIELDS = ("status", "dataset", "spec", "done", "total", "error_code", "error_detail", *MOMENTS)
-SERVER_FAULTS = ("internal_error", "worker_crashed", "out_of_memory")
+SERVER_FAULTS = ("internal_error", "worker_crashed", "out_of_memory", "file_missing")
 
 
 class Idempotency(NamedTuple):
@@ -56,7 +59,8 @@ class Admission(BaseModel):
 
 
 class Jobs:
-    def __init__(self, connection: Connection, broker: Broker) -> None:
+    def __init__(self, connection: Connection, broker: Broker, contents: Contents) -> None:
+        self._contents = contents
         self._connection, self._broker, self._limits = connection, broker, connection.settings
         self._accept: Script[Admission] = Script(connection, "jobs/accept", Admission)
         self._find: Script[Admission | None] = Script(
@@ -97,14 +101,21 @@ class Jobs:
         blocks = COMPARERS.validate_json(record["reruns"])
         return [block if block.loss else block.model_copy(update=own) for block in blocks]
 
-    async def endings(self) -> AsyncIterator[str]:
-        """The id of each job that ends from now on."""
-        with reaching_redis():
-            async with Redis.from_url(self._limits.redis) as redis, redis.pubsub() as channel:
-                await channel.subscribe(PREFIX + "ended")
-                while True:
-                    if message := await channel.get_message(True, timeout=2):
-                        yield message["data"].decode()
+    def endings(self, quiet: float) -> Iterator[str]:
+        """The id of each job that ends from now on, or an empty text every `quiet` seconds."""
+        with suppress(RedisError), self._connection.redis.pubsub() as channel:
+            channel.subscribe(PREFIX + "ended")
+            while message := channel.get_message(timeout=quiet) or _pong(channel, quiet):
+                yield message["data"].decode() if message["type"] == "message" else ""
+
+    def ended_among(self, jobs: list[str]) -> list[str]:
+        """Those that have ended or gone."""
+        records = self._connection.read_many(jobs, ("status",))
+        return [
+            job
+            for job, record in zip(jobs, records, strict=True)
+            if record.get("status") not in ("queued", "running")
+        ]
 
     def page(
         self,
@@ -134,6 +145,8 @@ class Jobs:
     def delete(self, owner: str, job: str) -> None:
         self._connection.read_own(owner, "job", job)
         self._delete(id=job, owner=owner)
+        with suppress(UnavailableError):  # then a worker does it later
+            self._contents.empty_trash(5)
 
     def expire(self) -> None:
         """Erase some of the jobs and files whose time is up."""
@@ -159,6 +172,12 @@ class Jobs:
                     "Wait for some, or cancel them.",
                 )
         return _job(reply.job, dict(zip(reply.record[::2], reply.record[1::2], strict=True)))
+
+
+def _pong(channel: PubSub, seconds: float) -> Any:
+    """None if the subscription has gone silent."""
+    channel.ping()
+    return channel.get_message(timeout=seconds)
 
 
 def _job(job: str, record: dict[str, str]) -> Job:

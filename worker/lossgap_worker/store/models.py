@@ -40,7 +40,17 @@ class RefusedError(Exception):
 
 
 class UnavailableError(Exception):
-    """Redis does not answer."""
+    """Redis or the storage cannot be used for now. The text says why, and holds no data."""
+
+
+class MissingFileError(UnavailableError):
+    """The storage answers, but lacks a file that is on record."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "A stored file is not at LOSSGAP_STORAGE_URL. Give the API and all workers the same "
+            "storage, or send the file again."
+        )
 
 
 class Progress(Answer):

@@ -16,10 +16,10 @@ from lossgap_worker.store.connection import (
     LuaList,
     Script,
     not_found,
-    reaching_redis,
 )
 from lossgap_worker.store.jobs import COMPARERS
 from lossgap_worker.store.migrations import read_spec
+from lossgap_worker.store.models import MissingFileError, UnavailableError
 
 TEXTS_AT_ONCE = 50
 UNPLANNED = -1
@@ -60,6 +60,7 @@ class Tasks:
         self._crash: Script[list[Message]] = Script(connection, "tasks/crash", messages)
         self._succeed: Script[None] = Script(connection, "tasks/succeed")
         self._fail: Script[None] = Script(connection, "tasks/fail")
+        self._postpone: Script[None] = Script(connection, "tasks/postpone")
         self._overdue: Script[Overdue] = Script(connection, "tasks/overdue", Overdue)
 
     def claim(self, attempt: Attempt) -> Claim | None:
@@ -104,6 +105,11 @@ class Tasks:
     def fail(self, attempt: Attempt, code: str, detail: str) -> None:
         self._fail(code=code, detail=detail, **attempt._asdict())
 
+    def postpone(self, attempt: Attempt, cause: UnavailableError) -> None:
+        """Give the lease back, for the task to be tried again in a while."""
+        is_missing = isinstance(cause, MissingFileError)
+        self._postpone(is_missing=is_missing, detail=str(cause), **attempt._asdict())
+
     def note_crash(self, attempt: Attempt) -> None:
         """Note that the task's process died, and queue the task again unless that keeps up."""
         self._broker.publish(self._crash(**attempt._asdict()))
@@ -118,8 +124,7 @@ class Tasks:
     def _texts(self, key: str, wanted: range) -> Iterator[str]:
         for start in range(0, len(wanted), TEXTS_AT_ONCE):
             numbers = [str(number) for number in wanted[start:][:TEXTS_AT_ONCE]]
-            with reaching_redis():
-                texts: Any = self._connection.redis.hmget(PREFIX + key, numbers)
+            texts: Any = self._connection.redis.hmget(PREFIX + key, numbers)
             if None in texts:
                 raise not_found("job")
             yield from (text.decode() for text in texts)

@@ -1,31 +1,33 @@
 """Stored tables and models. A file is kept as it came, so a job can still say how to read it."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
+
+from redis import ResponseError
 
 from lossgap.result import Answer
 from lossgap.spec import ReadOptions
-from lossgap_worker.settings import MB
 from lossgap_worker.store.connection import (
     ID_PREFIXES,
     PREFIX,
     Connection,
     Script,
     new_id,
-    not_found,
-    reaching_redis,
     storage_full,
 )
+from lossgap_worker.store.contents import Contents
+from lossgap_worker.store.files import File
 from lossgap_worker.store.models import (
     Dataset,
     Description,
     ModelDescription,
     RefusedError,
     StoredModel,
+    UnavailableError,
     moment,
 )
 
-CHUNK = 4 * MB  # a larger write would stall Redis noticeably
 FULLEST = 0.7  # of Redis's maxmemory; the rest is for the work on accepted jobs
 SHOWN = ("description", "expires_at")
 
@@ -37,8 +39,8 @@ class Uploads(ABC, Generic[Shown]):
 
     kind: str
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection, self._redis = connection, connection.redis
+    def __init__(self, connection: Connection, contents: Contents) -> None:
+        self._connection, self._redis, self._contents = connection, connection.redis, contents
         self._open: Script[bool] = Script(connection, "uploads/open", bool)
         self._keep: Script[None] = Script(connection, "uploads/keep")
         self._discard: Script[None] = Script(connection, "uploads/discard")
@@ -47,23 +49,30 @@ class Uploads(ABC, Generic[Shown]):
     @abstractmethod
     def _shown(self, upload: str, record: dict[str, str]) -> Shown: ...
 
-    @reaching_redis()
     def add(
-        self, owner: str, data: bytes, description: Answer, read: ReadOptions | None = None
+        self, owner: str, file: File, description: Answer, read: ReadOptions | None = None
     ) -> str:
         """Store a file. It soon goes again, unless it is kept or a job refers to it."""
-        self.check_room(len(data))
         upload, text = new_id(self.kind), description.model_dump_json()
-        options = read.model_dump_json() if read else "{}"
-        if not self._open(text, id=upload, owner=owner, read=options, bytes=len(data)):
+        options, in_storage = read.model_dump_json() if read else "{}", bool(self._contents.storage)
+        self.check_room(len(text) + (0 if in_storage else file.size))
+        record = {"id": upload, "owner": owner, "read": options, "in_storage": in_storage}
+        if not self._open(text, bytes=file.size, **record):
             raise storage_full(f"max_stored_bytes ({self._connection.settings.max_stored_bytes})")
-        for start in range(0, len(data), CHUNK):
-            self._redis.rpush(f"{PREFIX}{upload}:chunks", data[start : start + CHUNK])
+        try:
+            self._contents.put_file(upload, file)
+        except UnavailableError:
+            self.discard_if_unused(upload)
+            raise
         return upload
 
-    @reaching_redis()
     def check_room(self, size: int) -> None:
-        memory: Any = self._redis.info("memory")
+        try:
+            memory: Any = self._redis.info("memory")
+        except UnavailableError as error:
+            if isinstance(error.__cause__, ResponseError):  # some hosts keep INFO to themselves
+                return
+            raise
         most = memory.get("maxmemory")
         if most and memory["used_memory"] + size > FULLEST * most:
             raise storage_full(f"{FULLEST:.0%} of Redis's maxmemory")
@@ -74,7 +83,8 @@ class Uploads(ABC, Generic[Shown]):
         return self.get(owner, upload)
 
     def discard_if_unused(self, upload: str) -> None:
-        self._discard(id=upload)
+        with suppress(UnavailableError):  # then it expires instead
+            self._discard(id=upload)
 
     def get(self, owner: str, upload: str) -> Shown:
         return self._shown(upload, self._connection.read_own(owner, self.kind, upload, *SHOWN))
@@ -84,23 +94,14 @@ class Uploads(ABC, Generic[Shown]):
         records, following = self._connection.page(index, SHOWN, limit, cursor)
         return [self._shown(*each) for each in records.items()], following
 
-    def size(self, upload: str) -> int:
-        return int(self._connection.read(upload, "bytes").get("bytes", 0))
-
-    @reaching_redis()
-    def content(self, upload: str) -> bytes:
-        name, size = f"{PREFIX}{upload}:chunks", self.size(upload)
-        chunks: list[Any] = [self._redis.lindex(name, at) for at in range(-(-size // CHUNK))]
-        if not chunks or None in chunks:
-            raise not_found(self.kind)
-        return b"".join(chunks)
-
     def delete(self, owner: str, upload: str) -> None:
         self._connection.read_own(owner, self.kind, upload)
         if job := self._delete(id=upload, owner=owner):
             raise RefusedError(
                 409, f"{self.kind}_in_use", f"The unfinished job {job} uses it. Cancel that first."
             )
+        with suppress(UnavailableError):  # then a worker does it later
+            self._contents.empty_trash(5)
 
 
 class Datasets(Uploads[Dataset]):
@@ -115,7 +116,6 @@ class Datasets(Uploads[Dataset]):
         self._list_older_formats()
         return super().page(owner, limit, cursor)
 
-    @reaching_redis()
     def _list_older_formats(self) -> None:
         """Before format 3, no index held the datasets. This is done once for each store."""
         if not self._redis.hexists(f"{PREFIX}totals", "datasets_listed"):

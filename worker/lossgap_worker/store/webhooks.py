@@ -25,10 +25,10 @@ class Webhooks:
         )
         self._settle: Script[None] = Script(connection, "webhooks/settle")
 
-    def check(self, url: str) -> None:
+    def check(self, url: str, owner: str) -> None:
         """Refuse any address that the operator has not listed, as a host or as host:port."""
         listed = self._settings.webhook_hosts
-        if not listed or self._settings.webhook_secret is None:
+        if not listed or self._settings.webhook_secret_of(owner) is None:
             raise InputError(
                 "webhook_not_allowed",
                 "webhook: none is sent until LOSSGAP_WEBHOOK_HOSTS and LOSSGAP_WEBHOOK_SECRET "
@@ -40,5 +40,5 @@ class Webhooks:
         """A webhook to call. It is due again after `seconds`, unless it is settled."""
         return self._take(timeout=1000 * seconds)
 
-    def settle(self, job: str, outcome: Delivery, retry_seconds: int) -> None:
-        self._settle(job=job, outcome=outcome, delay=1000 * retry_seconds)
+    def settle(self, job: str, outcome: Delivery, retry_seconds: float) -> None:
+        self._settle(job=job, outcome=outcome, delay=round(1000 * retry_seconds))

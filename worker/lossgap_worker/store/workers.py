@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from lossgap_worker.store.connection import PREFIX, Connection, Script, reaching_redis
+from lossgap_worker.store.connection import PREFIX, Connection, Script
 
 
 class Gauges(BaseModel, use_attribute_docstrings=True):
@@ -25,6 +25,11 @@ class Workers:
         self._connection = connection
         self._heartbeat: Script[None] = Script(connection, "workers/heartbeat")
         self._gauges: Script[Gauges] = Script(connection, "workers/gauges", Gauges)
+        self._probe: Script[int] = Script(connection, "workers/probe", int)
+
+    def probe(self) -> int:
+        """The slots of living workers, if Redis takes writes."""
+        return self._probe()
 
     def heartbeat(self, worker: str, slots: int, alive: bool) -> None:
         self._heartbeat(worker=worker, slots=slots, alive=alive)
@@ -32,7 +37,6 @@ class Workers:
     def gauges(self) -> Gauges:
         return self._gauges()
 
-    @reaching_redis()
     def totals(self) -> dict[str, float]:
         """The counters, by `name` or `name:label`."""
         stored: Any = self._connection.redis.hgetall(PREFIX + "totals")

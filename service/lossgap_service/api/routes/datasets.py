@@ -2,10 +2,11 @@
 
 import re
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
 
 from lossgap.errors import InputError
 from lossgap.spec import ReadOptions
@@ -14,10 +15,14 @@ from lossgap_service.api.context import Context, Owner, Service
 from lossgap_service.api.openapi import DATASET_BODY
 from lossgap_service.api.paging import Paging
 from lossgap_service.api.problems import problems
+from lossgap_service.api.submission import form_file, split_json
 from lossgap_service.intake import steps
-from lossgap_service.intake.forms import is_multipart, read_form
+from lossgap_service.intake.budget import Reservation
+from lossgap_service.intake.forms import Body, is_multipart, read_form
 from lossgap_service.intake.json_text import check_size_and_unicode, parse_json
-from lossgap_worker.store import Dataset, DatasetPage
+from lossgap_service.intake.objects import fetch_object
+from lossgap_service.intake.reader import Load
+from lossgap_worker.store import Dataset, DatasetPage, TableFile
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"], responses=problems(401, 422, 503))
 
@@ -29,12 +34,13 @@ class RawUpload(Strict):
 
 class Upload(Strict):
     read: ReadOptions = ReadOptions()
+    url: str | None = Field(None, max_length=2000)
 
 
 @router.post(
     "",
     status_code=201,
-    responses=problems(400, 413, 429),
+    responses=problems(400, 408, 413, 429),
     openapi_extra={"requestBody": DATASET_BODY},
 )
 async def store_dataset(
@@ -44,9 +50,9 @@ async def store_dataset(
     owner: Owner,
     query: Annotated[RawUpload, Query()],
 ) -> Dataset:
-    """Store the file in the form field `data`, or the raw body, and tell how it was read."""
+    """Store the file in the form field `data`, the raw body or `url`, and tell how it was read."""
     with service.budget.reserve() as reservation:
-        stored = await _store(reservation.metered(request), service, owner, query)
+        stored = await _store(request, service, owner, query, reservation)
     response.headers["Location"] = f"{request.scope.get('root_path', '')}/v1/datasets/{stored.id}"
     return stored
 
@@ -70,29 +76,35 @@ def delete_dataset(id: str, service: Service, owner: Owner) -> None:
     service.store.datasets.delete(owner, id)
 
 
-async def _store(request: Request, service: Context, owner: str, query: RawUpload) -> Dataset:
-    fields, data = await _fields_and_data(request, service)
+async def _store(
+    request: Request, service: Context, owner: str, query: RawUpload, reservation: Reservation
+) -> Dataset:
+    fields, data, model = await _body(request, service, owner, reservation)
+    if model is not None:
+        raise InputError("unknown_field", "Send a model to /v1/models, or with its job.")
     if query.read:
         fields.setdefault("read", parse_json(query.read, "read", service.settings))
     check_size_and_unicode(fields)
-    read = parse(Upload, fields).read
+    upload = parse(Upload, fields)
+    if upload.url is not None and data is not None:
+        raise InputError("conflicting_fields", "Send either data or url, not both.")
+    if upload.url is not None:
+        data = await fetch_object(upload.url, reservation, service.settings)
     if data is None:
         raise InputError("missing_field", "Send the table in the form field 'data'.")
-    description = await service.reader.run(partial(steps.describe, read), data)
-    datasets = service.store.datasets
-    dataset = await run_in_threadpool(datasets.add, owner, data, description, read)
-    return await run_in_threadpool(datasets.keep, owner, dataset)
+    table, form, store = TableFile(data), form_file(service, reservation), service.store
+    step = partial(steps.describe, upload.read, table, form)
+    description = await service.reader.run(step, Load(owner, table))
+    dataset = await run_in_threadpool(store.datasets.add, owner, data, description, upload.read)
+    if form:
+        await run_in_threadpool(store.contents.put_form, dataset, upload.read, form)
+    return await run_in_threadpool(store.datasets.keep, owner, dataset)
 
 
-async def _fields_and_data(
-    request: Request, service: Context
-) -> tuple[dict[str, Any], bytes | None]:
+async def _body(request: Request, service: Context, owner: str, reservation: Reservation) -> Body:
     if is_multipart(request):
-        fields, data, model = await read_form(request, service.settings)
-        if model is not None:
-            raise InputError("unknown_field", "Send a model to /v1/models, or with its job.")
-        return fields, data
-    body = await request.body()
-    if re.match(rb'\s*\{\s*"(data|read)"', body):
-        return await service.reader.run(partial(steps.split_body, True), body)
-    return {}, body
+        return await read_form(request, reservation, service.settings)
+    body = await reservation.body(request)
+    if re.match(rb'\s*\{\s*"(data|read|url)"', body.read(4096)):
+        return await split_json(body, service, owner, may_be_table=True)
+    return Body({}, body)

@@ -54,7 +54,7 @@ ANSWERS: dict[int | str, dict[str, Any]] = {
     "",
     status_code=202,
     response_model=None,
-    responses=ANSWERS | problems(400, 404, 413, 429),
+    responses=ANSWERS | problems(400, 404, 408, 413, 429),
     openapi_extra={"requestBody": JOB_BODY},
 )
 async def submit_job(
@@ -70,9 +70,8 @@ async def submit_job(
         if query.dry_run:
             return _json(await submission.dry_run(), 200)
         job = await submission.accept(idempotency_key)
-    del submission  # a long wait should not hold the table in memory
     if query.wait:
-        job = await service.waiter.wait(owner, job.id, query.wait, job)
+        job = await service.waiter.wait(request, owner, job.id, query.wait, job)
     response = _json(job, 200 if query.wait and job.has_ended else 202)
     response.headers["Location"] = f"{request.scope.get('root_path', '')}/v1/jobs/{job.id}"
     return response
@@ -93,10 +92,10 @@ def list_jobs(
 
 @router.get("/{id}", responses=problems(404))
 async def get_job(
-    id: str, service: Service, owner: Owner, query: Annotated[Waiting, Query()]
+    id: str, request: Request, service: Service, owner: Owner, query: Annotated[Waiting, Query()]
 ) -> Job:
     """The job in any state."""
-    return await service.waiter.wait(owner, id, query.wait)
+    return await service.waiter.wait(request, owner, id, query.wait)
 
 
 @router.post("/{id}/cancel", responses=problems(404))

@@ -1,5 +1,6 @@
 """Store a fitted model once, for many jobs."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -12,8 +13,10 @@ from lossgap_service.api.openapi import MODEL_BODY
 from lossgap_service.api.paging import Paging
 from lossgap_service.api.problems import problems
 from lossgap_service.intake import steps
+from lossgap_service.intake.budget import Reservation
 from lossgap_service.intake.forms import is_multipart, read_form
-from lossgap_worker.store import ModelPage, StoredModel
+from lossgap_service.intake.reader import Load
+from lossgap_worker.store import File, ModelPage, StoredModel
 
 router = APIRouter(prefix="/v1/models", tags=["models"], responses=problems(401, 422, 503))
 
@@ -21,7 +24,7 @@ router = APIRouter(prefix="/v1/models", tags=["models"], responses=problems(401,
 @router.post(
     "",
     status_code=201,
-    responses=problems(400, 413, 429),
+    responses=problems(400, 408, 413, 429),
     openapi_extra={"requestBody": MODEL_BODY},
 )
 async def store_model(
@@ -30,8 +33,9 @@ async def store_model(
     """Store the file in the form field `model`, or the raw body, and tell what it is."""
     models = service.store.models
     with service.budget.reserve() as reservation:
-        data = await _file(reservation.metered(request), service)
-        description = await service.reader.run(steps.describe_model, data, model=data)
+        data = await _file(request, service, reservation)
+        step = partial(steps.describe_model, data)
+        description = await service.reader.run(step, Load(owner, model=data))
         model = await run_in_threadpool(models.add, owner, data, description)
     response.headers["Location"] = f"{request.scope.get('root_path', '')}/v1/models/{model}"
     return await run_in_threadpool(models.keep, owner, model)
@@ -56,13 +60,13 @@ def delete_model(id: str, service: Service, owner: Owner) -> None:
     service.store.models.delete(owner, id)
 
 
-async def _file(request: Request, service: Context) -> bytes:
+async def _file(request: Request, service: Context, reservation: Reservation) -> File:
     fields, _, model = (
-        await read_form(request, service.settings)
+        await read_form(request, reservation, service.settings)
         if is_multipart(request)
-        else ({}, None, await request.body())
+        else ({}, None, await reservation.body(request))
     )
-    if not model:
+    if not (model and model.size):
         raise InputError("missing_field", "Send the file as the body, or with -F model=@FILE.")
     parse(Strict, fields)
     return model

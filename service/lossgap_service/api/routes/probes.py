@@ -27,9 +27,9 @@ async def is_alive() -> Alive:
 
 
 @router.get("/readyz", responses=problems(503))
-def is_ready(service: Service) -> Ready:
-    """200 once Redis answers and a worker is alive."""
-    slots = service.store.workers.gauges().worker_slots
+async def is_ready(service: Service) -> Ready:
+    """200 while Redis takes writes, the storage answers and a worker is alive."""
+    slots = await service.readiness.worker_slots()
     if not slots:
         raise RefusedError(503, "no_workers", "No worker is alive. Start one with lossgap worker.")
     return Ready(worker_slots=slots)

@@ -1,5 +1,6 @@
 local id, owner, earlier = given.id, given.owner, find_earlier()
 if earlier then return earlier end
+if is_owned(id) then return {job = id, record = redis.call('HGETALL', key(id))} end
 if not is_owned(given.dataset) then return {refused = 'dataset'} end
 if given.model ~= '' and not is_owned(given.model) then return {refused = 'model'} end
 local unfinished = redis.call('ZCARD', key('index', owner, 'queued'))

@@ -20,6 +20,7 @@ end
 
 local function finish(id, status)
   if not is_active(id) then return end
+  allow_when_full()
   drop_tasks(id)
   set_status(id, status)
   redis.call('HSET', key(id), 'finished_at', now, 'expires_at', now + given.retention)
@@ -32,6 +33,7 @@ end
 local function fail(id, code, detail)
   if not is_active(id) then return end
   redis.call('HSET', key(id), 'error_code', code, 'error_detail', detail)
+  charge(id, #detail)
   count('failures:' .. code)
   finish(id, 'failed')
 end

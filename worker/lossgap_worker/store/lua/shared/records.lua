@@ -13,6 +13,7 @@ local SLOTS = key('slots')        -- worker:slot, by when it counts as dead; als
 local PROMOTED = key('promoted')  -- the job:task that was sent to the front of the queue
 local EXPIRY = key('expiry')      -- jobs and uploads, by when they expire
 local WEBHOOKS = key('webhooks')  -- jobs, by when to call their webhook
+local TRASH = key('trash')        -- uploads that have gone, by when to erase their blobs
 local TOTALS = key('totals')      -- stored bytes, and counters for the metrics
 
 local function field(id, name) return redis.call('HGET', key(id), name) end
@@ -27,6 +28,24 @@ local function charge(id, bytes)
   redis.call('HINCRBY', key(id), 'bytes', bytes)
   count('stored_bytes', bytes)
 end
+
+-- Partial work is also noted apart, under the name of its key, to be refunded when that goes.
+local function store_work(id, kind, at, work)
+  redis.call('HSET', key(id, kind), at, work)
+  redis.call('HINCRBY', key(id), kind .. '_bytes', #work)
+  charge(id, #work)
+end
+
+local function drop_work(id, kind)
+  local bytes = number(id, kind .. '_bytes')
+  redis.call('UNLINK', key(id, kind))
+  redis.call('HDEL', key(id), kind .. '_bytes')
+  if bytes > 0 then charge(id, string.format('%.0f', -bytes)) end
+end
+
+-- A full Redis refuses a script at its first write, unless that is one that frees memory. Signs of
+-- life and erasures must pass, and they add next to nothing.
+local function allow_when_full() redis.call('DEL', key('nothing')) end
 
 local function has_room(bytes)
   return (tonumber(redis.call('HGET', TOTALS, 'stored_bytes')) or 0) + bytes
@@ -53,28 +72,3 @@ local function next_position()
   redis.call('HSET', TOTALS, 'position', position)
   return position
 end
-
--- An upload is a dataset or a model. Each kind has an index, named after the start of its ids.
-local function index_of_upload(id)
-  return key('index', field(id, 'owner'), string.match(id, '^%a+'))
-end
-
-local function list_upload(id)
-  redis.call('ZADD', index_of_upload(id), 'NX', next_position(), id)
-end
-
-local function erase_upload(id)
-  if field(id, 'owner') then redis.call('ZREM', index_of_upload(id), id) end
-  refund(id)
-  redis.call('UNLINK', key(id), key(id, 'chunks'), key(id, 'jobs'))
-  redis.call('ZREM', EXPIRY, id)
-end
-
--- An upload that was posted by itself stays until it expires, and any while a job refers to it.
-local function erase_if_unused(id)
-  if not field(id, 'expires_at') and redis.call('SCARD', key(id, 'jobs')) == 0 then
-    erase_upload(id)
-  end
-end
-
-local function uploads_of(job) return {field(job, 'dataset'), field(job, 'model') or nil} end

@@ -32,7 +32,7 @@ end
 
 local function open_stage(id, stage, forecast)
   local first = number(id, 'done')
-  redis.call('UNLINK', key(id, 'parts'))
+  drop_work(id, 'parts')
   redis.call('HSET', key(id), 'stage', stage, 'first', first, 'released', first,
     'last', first + forecast.stage_tasks, 'total', first + forecast.tasks,
     'longest_task', forecast.longest_task)
@@ -48,7 +48,9 @@ end
 
 local function drop_tasks(id)
   for _, task in ipairs(redis.call('SMEMBERS', key(id, 'open'))) do close_task(id, task) end
-  redis.call('UNLINK', key(id, 'parts'), key(id, 'outputs'), key(id, 'mishaps'))
+  drop_work(id, 'parts')
+  drop_work(id, 'outputs')
+  redis.call('UNLINK', key(id, 'mishaps'))
 end
 
 local function count_mishap(id, kind, task)

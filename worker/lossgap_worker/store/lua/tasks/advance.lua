@@ -5,6 +5,6 @@ if stage < 0 then
   close_task(id, given.task)
 else
   book_task_done()
-  redis.call('HSET', key(id, 'outputs'), stage, text)
+  store_work(id, 'outputs', stage, text)
 end
 return open_stage(id, stage + 1, given.forecast)

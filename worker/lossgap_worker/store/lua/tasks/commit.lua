@@ -5,5 +5,5 @@ if number(id, 'seconds') > given.max_job_seconds then
   return fail(id, 'time_limit', 'The job used more than max_job_seconds ('
     .. given.max_job_seconds .. ') of worker time. Score fewer features, or use a faster learner.')
 end
-redis.call('HSET', key(id, 'parts'), given.task, text)
+store_work(id, 'parts', given.task, text)
 return release(id)

@@ -1,7 +1,10 @@
--- Reserves room before the chunks arrive. If they never do, the reservation expires.
-if not has_room(given.bytes) then return false end
-redis.call('HSET', key(given.id), 'format', given.format, 'owner', given.owner,
-  'read', given.read, 'description', text)
-charge(given.id, given.bytes)
-redis.call('ZADD', EXPIRY, now + 600000, given.id)
+-- Reserves room before the bytes arrive. If they never do, the reservation expires.
+local id, bytes = given.id, given.bytes + #text + #given.read
+if field(id, 'owner') then return true end
+if not has_room(bytes) then return false end
+redis.call('HSET', key(id), 'format', given.format, 'owner', given.owner, 'read', given.read,
+  'description', text, 'file', given.bytes)
+charge(id, bytes)
+if given.in_storage then begin_writing(id, 'file', given.bytes) end
+redis.call('ZADD', EXPIRY, writing_deadline(given.bytes), id)
 return true

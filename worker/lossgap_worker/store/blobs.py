@@ -1,0 +1,158 @@
+"""The three places where the bytes of tables and models may lie: Redis, a folder, or a bucket."""
+
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lossgap_worker.addresses import ObjectAddress, storage_address
+from lossgap_worker.settings import MB
+from lossgap_worker.store.connection import PREFIX, Connection, Script
+from lossgap_worker.store.files import File
+from lossgap_worker.store.models import MissingFileError, UnavailableError
+from lossgap_worker.store.s3 import open_bucket, reaching_s3
+
+
+class Blob(NamedTuple):
+    """One of the files of a dataset or a model."""
+
+    upload: str
+    name: str
+    size: int
+
+
+class InRedis:
+    """Only the file as it came, in a list that goes with its record."""
+
+    CHUNK = 4 * MB  # a larger write would stall Redis noticeably
+
+    def __init__(self, connection: Connection) -> None:
+        self._redis = connection.redis
+        self._append: Script[None] = Script(connection, "uploads/append")
+
+    def put(self, blob: Blob, file: File) -> None:
+        for at, chunk in enumerate(file.chunks(self.CHUNK)):
+            self._append(chunk, id=blob.upload, at=at)
+
+    def fetch(self, blob: Blob) -> File:
+        file = File()
+        for at in range(-(-blob.size // self.CHUNK)):
+            chunk: Any = self._redis.lindex(f"{PREFIX}{blob.upload}:chunks", at)
+            if chunk is None:
+                raise MissingFileError
+            file.append(chunk)
+        return file
+
+
+class Storage(ABC):
+    """The place that LOSSGAP_STORAGE_URL names. While it is away, each method says so."""
+
+    @abstractmethod
+    def put(self, blob: Blob, file: File) -> None:
+        """Write it durably."""
+
+    @abstractmethod
+    def fetch(self, blob: Blob) -> File: ...
+
+    @abstractmethod
+    def erase(self, upload: str) -> None:
+        """All its blobs, whole or not."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise `UnavailableError` unless it is there."""
+
+
+class Folder(Storage):
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        with suppress(OSError):  # `check` tells
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def put(self, blob: Blob, file: File) -> None:
+        folder = self._root / blob.upload
+        with self._reaching():
+            folder.mkdir(exist_ok=True)
+            with (folder / blob.name).open("wb") as stored:
+                shutil.copyfileobj(file.rewound(), stored, MB)
+                stored.flush()
+                os.fsync(stored.fileno())
+            for each in (folder, self._root):
+                _sync(each)
+
+    def fetch(self, blob: Blob) -> File:
+        with self._reaching(), suppress(FileNotFoundError):
+            file = File((self._root / blob.upload / blob.name).open("rb"))
+            if file.size == blob.size:
+                return file
+        self.check()
+        raise MissingFileError
+
+    def erase(self, upload: str) -> None:
+        self.check()
+        with self._reaching(), suppress(FileNotFoundError):
+            shutil.rmtree(self._root / upload)
+
+    def check(self) -> None:
+        if not os.access(self._root, os.R_OK | os.X_OK):
+            raise UnavailableError("The folder in LOSSGAP_STORAGE_URL is missing or unreadable.")
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = f"The folder in LOSSGAP_STORAGE_URL cannot be used: {error.strerror}."
+            raise UnavailableError(cause) from error
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class Bucket(Storage):
+    """A blob is a row of objects. A multipart upload that was cut off would linger unseen."""
+
+    CHUNK = 8 * MB
+
+    def __init__(self, address: ObjectAddress) -> None:
+        self._objects = open_bucket(address)
+
+    @reaching_s3()
+    def put(self, blob: Blob, file: File) -> None:
+        for key, chunk in zip(self._keys(blob), file.chunks(self.CHUNK), strict=True):
+            self._objects.put(key, chunk, use_multipart=False)
+
+    def fetch(self, blob: Blob) -> File:
+        file = File()
+        with reaching_s3(), suppress(FileNotFoundError):
+            for key in self._keys(blob):
+                file.append(memoryview(self._objects.get(key).bytes()))
+        if file.size != blob.size:
+            self.check()
+            raise MissingFileError
+        return file
+
+    @reaching_s3()
+    def erase(self, upload: str) -> None:
+        if found := self._objects.list(upload).collect():
+            self._objects.delete([each["path"] for each in found])
+
+    @reaching_s3()
+    def check(self) -> None:
+        self._objects.list("nothing").collect()
+
+    def _keys(self, blob: Blob) -> list[str]:
+        return [f"{blob.upload}/{blob.name}.{at}" for at in range(-(-blob.size // self.CHUNK))]
+
+
+def open_storage(url: str) -> Storage:
+    address = storage_address(url)
+    return Folder(address) if isinstance(address, Path) else Bucket(address)

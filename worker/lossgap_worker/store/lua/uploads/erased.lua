@@ -1,0 +1,1 @@
+redis.call('ZREM', TRASH, given.note)

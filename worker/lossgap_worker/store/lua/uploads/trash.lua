@@ -1,0 +1,1 @@
+return redis.call('ZREVRANGEBYSCORE', TRASH, now, '-inf', 'LIMIT', 0, given.most)
