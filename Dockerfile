@@ -1,4 +1,7 @@
-FROM python:3.11-slim
+# Any Debian with Python 3.11 or later will do.
+ARG BASE=python:3.11-slim
+# hadolint ignore=DL3006
+FROM ${BASE}
 
 # LightGBM needs OpenMP. Debian drops old versions from its archive, so a pin would break builds.
 # hadolint ignore=DL3008
@@ -8,12 +11,16 @@ RUN apt-get update \
     && useradd --create-home --uid 10001 lossgap
 
 COPY . /src
-RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
+ENV PATH=/opt/lossgap/bin:$PATH
+RUN python3 -m venv /opt/lossgap \
+    && pip install --no-cache-dir --constraint /src/constraints.txt /src
 
 USER 10001
 WORKDIR /home/lossgap
-# Compile the trees now. A host with another processor compiles them again when it starts.
-RUN python -c "from lossgap_worker.runtime.execution import load_learners; load_learners()"
+# A new volume takes its owner from the folder. The trees are compiled now, and again at the start
+# only on a host with another processor.
+RUN mkdir files \
+    && python -c "from lossgap_worker.runtime.execution import load_learners; load_learners()"
 
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=20s \

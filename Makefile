@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test servers compile lint openapi benchmarks
+.PHONY: run test servers compile lint openapi image benchmarks
 
 run: .venv/installed
 	$(BIN)/lossgap serve --demo --port $(PORT)
@@ -16,13 +16,16 @@ test: .venv/installed-dev
 compile: .venv/installed-dev
 	$(BIN)/python -c "from lossgap_worker.runtime.execution import load_learners; load_learners()"
 
-# Real model servers for the tests, apart from our own packages, whose versions they cannot take.
-servers: .venv/servers/installed
+# Model servers and a client generator for the tests, apart from our packages, whose versions they
+# cannot take.
+servers: .venv/servers/installed .venv/installed-dev
+	$(BIN)/python -m tests.infrastructure
 
 .venv/servers/installed: tests/servers/constraints.txt | $(BIN)/python
 	$(BIN)/python -m venv --without-pip .venv/servers
 	$(BIN)/python -m pip --python .venv/servers/bin/python install --quiet --no-compile \
-	  --disable-pip-version-check --constraint $< mlserver mlserver-sklearn mlflow-skinny
+	  --disable-pip-version-check --constraint $< mlserver mlserver-sklearn mlflow-skinny \
+	  openapi-python-client
 	@touch $@
 
 lint: .venv/installed-dev
@@ -32,9 +35,14 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/hadolint Dockerfile
 	$(BIN)/check-jsonschema --builtin-schema vendor.compose-spec docker-compose.yml
+	$(BIN)/kubernetes-validate --strict --quiet kubernetes/*.yaml
 
 openapi: .venv/installed
 	$(BIN)/python -m lossgap_service.api.app > openapi/openapi.json
+
+# Builds the image with buildah and finishes a job in it. docs/deployment.md tells what it needs.
+image: .venv/installed-dev
+	$(BIN)/python -m tests.image $(if $(BASE),--base $(BASE)) -- $(BUILD_FLAGS)
 
 benchmarks: .venv/installed
 	$(INSTALL) --editable ".[benchmarks]"

@@ -6,10 +6,47 @@ x-lossgap: &lossgap
   depends_on:
     redis:
       condition: service_healthy
+  volumes:
+    - files:/home/lossgap/files
+  # A name alone passes the variable on if it is set, in the shell or in .env.
   environment:
-    LOSSGAP_REDIS_URL: redis://redis:6379/0
-    LOSSGAP_API_KEYS: ${LOSSGAP_API_KEYS:-}
-    LOSSGAP_WORKERS: ${LOSSGAP_WORKERS:-2}
+    - LOSSGAP_REDIS_URL=${LOSSGAP_REDIS_URL:-redis://redis:6379/0}
+    - LOSSGAP_STORAGE_URL=${LOSSGAP_STORAGE_URL:-file:///home/lossgap/files}
+    - LOSSGAP_ALLOWED_HOSTS
+    - LOSSGAP_API_KEYS
+    - LOSSGAP_DATA_PREFIXES
+    - LOSSGAP_LEASE_SECONDS
+    - LOSSGAP_LOG_LEVEL
+    - LOSSGAP_MAX_BODY_BYTES
+    - LOSSGAP_MAX_BYTES_IN_FLIGHT
+    - LOSSGAP_MAX_CHECK_SECONDS
+    - LOSSGAP_MAX_COLUMNS
+    - LOSSGAP_MAX_FITS
+    - LOSSGAP_MAX_JOB_SECONDS
+    - LOSSGAP_MAX_JSON_DEPTH
+    - LOSSGAP_MAX_MODEL_BYTES
+    - LOSSGAP_MAX_NAME_LENGTH
+    - LOSSGAP_MAX_QUEUED_JOBS
+    - LOSSGAP_MAX_ROWS
+    - LOSSGAP_MAX_STORED_BYTES
+    - LOSSGAP_MAX_TREES
+    - LOSSGAP_MAX_UNIT_SECONDS
+    - LOSSGAP_MODEL_BATCH_ROWS
+    - LOSSGAP_MODEL_HEADERS
+    - LOSSGAP_MODEL_HOSTS
+    - LOSSGAP_MODEL_TIMEOUT_SECONDS
+    - LOSSGAP_RETENTION_SECONDS
+    - LOSSGAP_ROOT_PATH
+    - LOSSGAP_UPLOAD_IDLE_SECONDS
+    - LOSSGAP_WEBHOOK_HOSTS
+    - LOSSGAP_WEBHOOK_SECRET
+    - LOSSGAP_WEBHOOK_SECRETS
+    - LOSSGAP_WORKERS
+    - AWS_ACCESS_KEY_ID
+    - AWS_SECRET_ACCESS_KEY
+    - AWS_SESSION_TOKEN
+    - AWS_REGION
+    - AWS_ENDPOINT_URL
 
 services:
   redis:
@@ -39,3 +76,4 @@ services:
 
 volumes:
   redis:
+  files:

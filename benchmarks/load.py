@@ -1,9 +1,15 @@
-"""200 clients submit and long-poll 2,000 small jobs, while another reads a job's status."""
+"""200 clients submit and long-poll 2,000 small jobs, while another reads a job's status and
+others stall their uploads, abandon their polls and post the widest legal specs.
+"""
 
+import socket
 import tempfile
+import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import httpx
@@ -12,12 +18,51 @@ import psutil
 
 from benchmarks.shared import TRIVIAL, as_csv, friedman, publish, table, timed
 from tests.harness import Stack, until
+from tests.helpers import unruly
 
 CLIENTS, JOBS_EACH = 200, 10
 DATA = as_csv(friedman(100, 5))
 SMALL = {"target": "y", **TRIVIAL}
 HUGE = {"methods": "shapley"}
 LONG_FITS = {"methods": "permutation", "learner": {"params": {"n_estimators": 5000}}}
+WIDE = as_csv(friedman(100, 4999))
+GROUPS = {f"g{at}": [f"X{1 + (5 * at + i) % 4999}" for i in range(5)] for at in range(1000)}
+
+
+@contextmanager
+def nuisances(stack: Stack) -> Iterator[Counter[str]]:
+    """Clients that misbehave within the rules for as long as the block lasts, and their counts."""
+    stop, seen = threading.Event(), Counter[str]()
+    never = stack.submit(DATA, **unruly(subsamples=10_000))
+
+    def send(request: bytes, count: int, seconds: float, name: str) -> None:
+        while not stop.is_set():
+            with ExitStack() as open_ones:
+                for _ in range(count):
+                    caller = socket.create_connection(("127.0.0.1", stack.port))
+                    open_ones.enter_context(caller).sendall(request)
+                stop.wait(seconds)
+            seen[name] += count
+
+    def post_wide() -> None:
+        while not stop.is_set():
+            job = stack.submit(WIDE, groups=GROUPS, ungrouped=True, **TRIVIAL)
+            stack.http.delete(f"/v1/jobs/{job}")
+            seen["specs of 5,000 columns and 1,000 groups"] += 1
+
+    upload = b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 900000000\r\n\r\n"
+    poll = f"GET /v1/jobs/{never}?wait=300 HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
+    with ThreadPoolExecutor(4) as threads:
+        running = [threads.submit(post_wide) for _ in range(2)]
+        running.append(threads.submit(send, upload + b"1" * 20_000_000, 20, 25, "stalled uploads"))
+        running.append(threads.submit(send, poll, 50, 1, "abandoned polls"))
+        try:
+            yield seen
+        finally:
+            stop.set()
+        for each in running:
+            each.result()
+    stack.http.delete(f"/v1/jobs/{never}")
 
 
 def client(url: str) -> Counter[Any]:
@@ -44,15 +89,18 @@ def megabytes(stack: Stack) -> list[float]:
 def under_load(stack: Stack) -> list[list[str]]:
     probe, latencies, memory = stack.run(DATA, **SMALL)["id"], [], []
     started = time.monotonic()
-    with ThreadPoolExecutor(CLIENTS) as threads:
+    with nuisances(stack) as mixed_in, ThreadPoolExecutor(CLIENTS) as threads:
         clients = [threads.submit(client, stack.url) for _ in range(CLIENTS)]
         while not all(each.done() for each in clients):
             latencies.append(1000 * timed(lambda: stack.job(probe)))
             memory.append(megabytes(stack))
             time.sleep(0.1)
-    seconds, seen = time.monotonic() - started, sum((each.result() for each in clients), Counter())
-    early, late = memory[len(memory) // 4], memory[-1]
+        seconds = time.monotonic() - started
+        small = [time.sleep(2) or timed(lambda: stack.run(DATA, **SMALL)) for _ in range(20)]
+    seen = sum((each.result() for each in clients), Counter())
+    early, late = memory[len(memory) // 4], megabytes(stack)
     return [
+        ["Mixed in", ", ".join(f"{count:,} {name}" for name, count in mixed_in.most_common())],
         [
             "Jobs that succeeded",
             f"{seen['succeeded']} of {CLIENTS * JOBS_EACH}, in {seconds:.0f} s",
@@ -62,6 +110,7 @@ def under_load(stack: Stack) -> list[list[str]]:
             "Status read: median, 99th percentile",
             "{:.0f} ms, {:.0f} ms".format(*np.percentile(latencies, [50, 99])),
         ],
+        ["The slowest of 20 small jobs among those alone, to its end", f"{max(small):.1f} s"],
         ["API memory: a quarter in, at the end", f"{early[0]:.0f} MB, {late[0]:.0f} MB"],
         ["Worker memory: a quarter in, at the end", f"{early[1]:.0f} MB, {late[1]:.0f} MB"],
     ]
@@ -77,11 +126,12 @@ def beside_a_huge_job(stack: Stack) -> list[list[str]]:
     stack.http.post(f"/v1/jobs/{long}/cancel")
     freeing = timed(lambda: stack.run(DATA, **SMALL))
 
-    upload, latencies = as_csv(friedman(500_000, 20)), []
+    upload, latencies, memory = as_csv(friedman(500_000, 20)), [], [megabytes(stack)[0]]
     with ThreadPoolExecutor(1) as thread:
         sending = thread.submit(stack.http.post, "/v1/datasets", content=upload)
         while not sending.done():
             latencies.append(1000 * timed(lambda: stack.job(huge)))
+            memory.append(megabytes(stack)[0])
             time.sleep(0.02)
     sending.result().raise_for_status()
     return [
@@ -91,6 +141,7 @@ def beside_a_huge_job(stack: Stack) -> list[list[str]]:
             f"Slowest status read during a {len(upload) / 1e6:.0f} MB upload",
             f"{max(latencies):.0f} ms",
         ],
+        ["API memory before it, and at its peak", f"{memory[0]:.0f} MB, {max(memory):.0f} MB"],
     ]
 
 

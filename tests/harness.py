@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -18,6 +18,14 @@ from lossgap_service.launcher.embedded_redis import find_server
 
 LOSSGAP = [sys.executable, "-m", "lossgap_service"]
 PLUGIN = Path(__file__).parent / "plugin"
+DOOMED_API = """
+import os, pkgutil, signal, sys
+from lossgap_service.cli import app
+
+owner, _, method = sys.argv[1].rpartition(".")
+setattr(pkgutil.resolve_name(owner), method, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+app(["api"])
+"""
 
 
 def free_port():
@@ -39,11 +47,12 @@ def until(condition, seconds=120):
 class Stack:
     """Processes that share a folder, a port and settings. Leaving the block ends them all."""
 
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, environment=(), **settings):
+        self.environment = dict(environment)
         self.folder, self.port = Path(folder), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.http = httpx.Client(base_url=self.url, timeout=330, trust_env=False)
-        self.redis_port = free_port()
+        self.redis_port, self.database = free_port(), 0
         self.settings = {"port": self.port, "workers": 2} | settings
         self.settings.setdefault("redis_url", f"redis://127.0.0.1:{self.redis_port}/0")
         self.processes = {}
@@ -61,7 +70,9 @@ class Stack:
         """`name` is a role, with any suffix after a space."""
         role = name.split()[0]
         command = command or (self.redis_command() if role == "redis" else [*LOSSGAP, role])
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("LOSSGAP_")}
+        foreign = ("LOSSGAP_", "AWS_")
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(foreign)}
+        environment |= self.environment
         environment |= {
             f"LOSSGAP_{k.upper()}": str(v) for k, v in (self.settings | settings).items()
         }
@@ -79,17 +90,10 @@ class Stack:
         self._started.append(process)
         return process
 
-    def redis_command(self, *options):
+    def redis_command(self, *options, server=None):
         durable = ["--appendonly", "yes", "--appendfsync", "always", "--save", ""]
-        return [
-            find_server(),
-            "--bind",
-            "127.0.0.1",
-            "--port",
-            str(self.redis_port),
-            *durable,
-            *options,
-        ]
+        place = ["--bind", "127.0.0.1", "--port", str(self.redis_port)]
+        return [server or find_server(), *place, *durable, *options]
 
     def up(self, *names):
         for name in names or ("redis", "api", "worker"):
@@ -113,6 +117,17 @@ class Stack:
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
+    @contextmanager
+    def api_that_dies_in(self, method):
+        """A client of another API process, whose death ends the block."""
+        port = free_port()
+        doomed = self.start("api doomed", [sys.executable, "-c", DOOMED_API, method], port=port)
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http:
+            until(lambda: http.get("/livez").is_success)
+            with suppress(httpx.TransportError):
+                yield http
+        assert doomed.wait(10) == -signal.SIGKILL
+
     def slots(self, name="worker"):
         """The processes that run a worker's units."""
         found = []
@@ -123,7 +138,8 @@ class Stack:
 
     @property
     def redis(self):
-        return Redis.from_url(self.settings["redis_url"], decode_responses=True)
+        """The server itself, past any proxy or sentinel."""
+        return Redis("127.0.0.1", self.redis_port, self.database, decode_responses=True, protocol=2)
 
     def log(self, role):
         return (self.folder / f"{role}.log").read_text()
@@ -137,6 +153,14 @@ class Stack:
 
     def job(self, job_id, wait=0):
         return self.http.get(f"/v1/jobs/{job_id}?wait={wait}").json()
+
+    def under_way(self, data, **spec):
+        job = self.submit(data, **spec)
+        until(lambda: self.job(job)["progress"]["done"])
+        return job
+
+    def result(self, job_id):
+        return until(lambda: self.job(job_id, wait=5).get("result"))
 
     def run(self, data, **spec):
         return self.post(data, "wait=300", **spec).raise_for_status().json()

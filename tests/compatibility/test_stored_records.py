@@ -24,7 +24,8 @@ WRITERS = {
 
 @pytest.fixture(scope="module")
 def upgraded(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("upgraded"), workers=1) as stack:
+    folder = tmp_path_factory.mktemp("upgraded")
+    with Stack(folder, workers=1, storage_url=f"file://{folder}/files") as stack:
         stack.start("redis")
         until(stack.redis.ping)
         for saved in STORES:

@@ -34,6 +34,9 @@ def lost(now, then, path=""):
 
 def test_nothing_has_left_the_openapi_document():
     document = create_app(Settings()).openapi()
+    # `b` is now optional, since `versus` can take its place.
+    b = document["paths"]["/v1/jobs/{id}/compare"]["get"]["parameters"][2]
+    b |= {"required": True, "schema": b["schema"]["anyOf"][0]}
     assert lost(document, DOCUMENT) == []
     assert document["components"]["schemas"]["JobRequest"]["required"] == ["target"]
     del document["components"]["schemas"]["Importance"]["properties"]["rank"]

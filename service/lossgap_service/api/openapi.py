@@ -3,6 +3,10 @@
 from typing import Any
 
 from lossgap.examples import williamson_binary
+from lossgap.inference.intervals import INTERVALS
+from lossgap.learners import LEARNERS
+from lossgap.losses import LABELS
+from lossgap.methods import METHODS
 from lossgap.spec import Spec
 from lossgap_worker.store import Problem
 
@@ -26,43 +30,58 @@ TABLE = {
     ],
 }
 EXAMPLE_TABLE = {name: values.round(1).tolist() for name, values in williamson_binary(60).items()}
+AS_JSON = {"type": "string", "description": "As JSON.", "examples": ["{}"]}
+NAMES = {
+    "MethodName": [*METHODS],
+    "LearnerName": ["auto", *LEARNERS],
+    "LossName": [*LABELS],
+    "IntervalName": [*INTERVALS],
+}
+"""For requests alone. In a reply, an enum would break generated clients once it grows."""
+
+
+def _reference(model: str) -> dict[str, Any]:
+    return {"$ref": REFERENCE.format(model=model)}
+
+
+def _name(kind: str) -> dict[str, Any]:
+    return _reference(kind) | {"type": "string"}
+
+
+DATASET_REQUEST = {
+    "title": "DatasetRequest",
+    "description": "Either `data` or `url`. A bare table will also do.",
+    "properties": {
+        "data": TABLE,
+        "url": {"type": "string", "description": "s3://..., under LOSSGAP_DATA_PREFIXES."},
+        "read": _reference("ReadOptions"),
+    },
+}
+DATASET_JSON = _reference("DatasetRequest") | {
+    "anyOf": [*TABLE["anyOf"], *({"type": "object", "required": [n]} for n in ("data", "url"))]
+}
+DATASET_FORM = {
+    "title": "DatasetForm",
+    "type": "object",
+    "required": ["data"],
+    "properties": {"data": FILE, "read": AS_JSON},
+}
 
 JOB_BODY = {
     "required": True,
     "content": {
         "application/json": {
-            "schema": {"$ref": REFERENCE.format(model="JobRequest")},
+            "schema": _reference("JobRequest"),
             "example": {"target": "y", "learner": "linear", "data": EXAMPLE_TABLE},
         },
-        "multipart/form-data": {
-            "schema": {
-                "type": "object",
-                "description": "Any field of the spec may be given flat: repeat it for a list, "
-                "and use JSON text for an object.",
-                "properties": {
-                    "data": FILE,
-                    "model": MODEL_FILE,
-                    "target": {"type": "string", "examples": ["progression"]},
-                    "spec": {"type": "string", "description": "As JSON.", "examples": ["{}"]},
-                },
-            }
-        },
+        "multipart/form-data": {"schema": {}},
     },
 }
 DATASET_BODY = {
     "required": True,
     "content": {
-        "multipart/form-data": {
-            "schema": {
-                "type": "object",
-                "required": ["data"],
-                "properties": {
-                    "data": FILE,
-                    "read": {"type": "string", "description": "As JSON.", "examples": ["{}"]},
-                },
-            }
-        },
-        "application/json": {"schema": TABLE, "example": EXAMPLE_TABLE},
+        "multipart/form-data": {"schema": DATASET_FORM},
+        "application/json": {"schema": DATASET_JSON, "example": EXAMPLE_TABLE},
         "application/octet-stream": {"schema": FILE},
     },
 }
@@ -83,7 +102,53 @@ def complete_openapi(document: dict[str, Any]) -> None:
     request = Spec.model_json_schema(ref_template=REFERENCE)
     for name, schema in request.pop("$defs").items():
         schemas.setdefault(name, schema)
-    fields = request["properties"]
-    fields |= {"dataset": {"type": "string", "description": "A stored table's id."}, "data": TABLE}
-    description = "A spec, and either `dataset` or `data`."
-    schemas["JobRequest"] = request | {"title": "JobRequest", "description": description}
+    for name, values in NAMES.items():
+        schemas[name] = {"title": name, "type": "string", "enum": values}
+    fields = _with_names(request["properties"])
+    fields["dataset"] = {"type": "string", "description": "A stored table's id."}
+    schemas["DatasetRequest"] = DATASET_REQUEST
+    schemas["JobRequest"] = request | {
+        "title": "JobRequest",
+        "description": "A spec, and either `dataset` or `data`.",
+        "properties": fields | {"data": TABLE},
+    }
+    bodies = document["paths"]["/v1/jobs"]["post"]["requestBody"]["content"]
+    bodies["multipart/form-data"] = {"schema": _job_form(fields)}
+
+
+def _with_names(fields: dict[str, Any]) -> dict[str, Any]:
+    """A learner may also be any other string, since the operator can install more."""
+    fields["methods"]["items"] = _name("MethodName")
+    fields["losses"]["items"] = _name("LossName")
+    fields["loss"]["anyOf"][0] = _name("LossName")
+    fields["interval"]["anyOf"][0] = _name("IntervalName")
+    fields["learner"]["anyOf"].insert(0, _name("LearnerName"))
+    for name in ("learner", "interval"):
+        del fields[name]["default"]  # generators cannot take an object as the default of a union
+    return fields
+
+
+def _job_form(fields: dict[str, Any]) -> dict[str, Any]:
+    flat = {name: _form_field(schema) for name, schema in fields.items()}
+    target = {"type": "string", "examples": ["progression"]}
+    own = {"model": MODEL_FILE, "target": target, "spec": AS_JSON}
+    return {
+        "title": "JobForm",
+        "type": "object",
+        "description": "Any field of the spec may be given flat: repeat it for a list, and use "
+        "JSON text for an object.",
+        "properties": {"data": FILE} | flat | own,
+    }
+
+
+def _form_field(schema: dict[str, Any]) -> dict[str, Any]:
+    """Without a default, which a client would send, and which would then win over `spec`."""
+    simplest = schema.get("anyOf", [schema])[0]
+    if simplest.get("type", "object") == "object":
+        return {"type": "string", "description": "As JSON.", "example": ""}
+    if "anyOf" in simplest.get("items", {}):
+        simplest = simplest | {"items": {"type": "string"}}
+    typed = {key: value for key, value in simplest.items() if key not in ("default", "title")}
+    # Swagger's page fills in whatever has no example.
+    blank = [] if typed["type"] == "array" else ""
+    return typed | {"description": schema.get("description", ""), "example": blank}

@@ -86,25 +86,28 @@ def find_server() -> str:
     """One on PATH, or else conda-forge's Valkey, installed once into the user's cache."""
     if found := shutil.which("valkey-server") or shutil.which("redis-server"):
         return found
-    prefix = user_cache_path("lossgap", ensure_exists=True) / "valkey"
+    try:
+        return str(from_conda_forge("valkey-server", "valkey") / "valkey-server")
+    except Exception as error:
+        stop(
+            f"found no Redis server, and could not install one ({error}). Run `apt-get "
+            "install redis-server` or `brew install valkey`, or pass --redis-url."
+        )
+
+
+def from_conda_forge(package: str, name: str) -> Path:
+    """The folder of a package's programs, which is installed under `name` the first time."""
+    prefix = user_cache_path("lossgap", ensure_exists=True) / name
     with FileLock(prefix.with_suffix(".lock")):
         if not (prefix / "complete").exists():
-            typer.echo("Installing Valkey, a Redis server, from conda-forge ...", err=True)
-            try:
-                asyncio.run(_install(prefix))
-            except Exception as error:
-                stop(
-                    f"found no Redis server, and could not install one ({error}). Run `apt-get "
-                    "install redis-server` or `brew install valkey`, or pass --redis-url."
-                )
+            typer.echo(f"Installing {package} from conda-forge ...", err=True)
+            asyncio.run(_install(package, prefix))
             (prefix / "complete").touch()
-    return str(prefix / "bin" / "valkey-server")
+    return prefix / "bin"
 
 
-async def _install(prefix: Path) -> None:
+async def _install(package: str, prefix: Path) -> None:
     from rattler import VirtualPackage, install, solve
 
-    records = await solve(
-        ["conda-forge"], ["valkey-server"], virtual_packages=VirtualPackage.detect()
-    )
+    records = await solve(["conda-forge"], [package], virtual_packages=VirtualPackage.detect())
     await install(records, target_prefix=prefix, show_progress=False)

@@ -1,12 +1,12 @@
 import pytest
 
 from lossgap.engine import plan as planning
-from lossgap.engine import stage
+from lossgap.engine import schedule, stage
 from lossgap.engine.plan import Plan
 from lossgap.engine.runner import run_locally
 from lossgap.numerics.records import Record
 from lossgap.summary import summarise
-from tests.helpers import linear_table, messy_table, study_of
+from tests.helpers import differences, linear_table, messy_table, study_of
 
 
 @pytest.mark.parametrize("method", ["shapley", "loco", "conditional", "williamson"])
@@ -25,6 +25,16 @@ def test_the_division_into_tasks_changes_no_number(method, monkeypatch):
             for task in range(plan.forecast.stage_tasks)
         )
     assert summarise(plan.ended) == expected
+
+
+@pytest.mark.parametrize("method", ["permutation", "conditional"])
+def test_many_draws_are_shared_among_tasks_with_the_same_numbers(method, monkeypatch):
+    spec = {"learner": "linear", "draws": 1300, "interval": {"subsamples": 2}, "folds": 2}
+    study = study_of(linear_table(200), methods=method, **spec)
+    whole, expected = Plan(study).forecast, summarise(run_locally(study))[0].model_dump()
+    monkeypatch.setattr(schedule, "LONGEST_TERM", 0.005)
+    assert Plan(study).forecast.tasks > whole.tasks
+    assert list(differences(summarise(run_locally(study))[0].model_dump(), expected)) == []
 
 
 class Number(Record):

@@ -2,6 +2,7 @@ import numpy as np
 from pytest import approx
 from scipy import stats
 
+from lossgap.inference import comparisons
 from lossgap.inference.multiplicity import adjust
 from tests.helpers import (
     linear_table,
@@ -28,3 +29,13 @@ def test_ranks_and_comparisons():
     assert (backward.upper, backward.p_value) == (-forward.lower, forward.p_value)
     assert forward.p_value == approx(2 * stats.t.sf(forward.estimate / forward.std_error, 10))
     assert result.compare("a", "a").p_value == 1
+
+
+def test_testing_only_the_leading_pairs_can_only_widen_a_rank_set(monkeypatch):
+    def bounds():
+        rows = rows_of(quick(linear_table(1000), methods="loco", interval="half_sampling"))
+        return [(rows[name].rank_lower, rows[name].rank_upper) for name in "abcd"]
+
+    monkeypatch.setattr(comparisons, "MOST_PAIRS", 4)
+    monkeypatch.setattr(comparisons, "FEWEST_LEADING", 1)
+    assert bounds() == [(1, 1), (2, 4), (2, 4), (2, 4)]

@@ -167,7 +167,7 @@ def test_shapley_equals_enumeration_of_all_orders():
 def test_shapleys_error_over_rows_equals_that_of_loco_for_one_player():
     table = {name: linear_table(200)[name] for name in "ay"}
     study = study_of(table, methods=["shapley", "loco"], learner="linear", interval="none")
-    (mixed,), (plain,) = run_locally(study).scores.estimates.values()
+    ((mixed,),), ((plain,),) = run_locally(study).scores.estimates.values()
     assert mixed.gap_error() == approx(plain.gap_error())
 
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numba import TypingError
@@ -54,3 +57,23 @@ def _allocate(size):
 
 def _allocate_too(size):
     return len(np.ones(size))
+
+
+READ_ONLY = """
+import errno, tempfile
+from numba.core.caching import _CacheLocator as Locator
+
+def ensure(self, make=Locator.ensure_cache_path):
+    if not self.get_cache_path().startswith(tempfile.gettempdir() + "/lossgap-"):
+        raise OSError(errno.EROFS, "Read-only file system")
+    make(self)
+
+Locator.ensure_cache_path = ensure
+import numpy as np
+from lossgap.numerics.searching import search_sorted
+assert search_sorted(np.arange(3.0), np.array([1.5])) == 2
+"""
+
+
+def test_an_install_that_cannot_be_written_to_still_compiles():
+    subprocess.run([sys.executable, "-c", READ_ONLY], check=True)

@@ -87,7 +87,7 @@ def test_every_way_to_submit_gives_the_same_numbers(service):
         (
             {"files": {"data": b"\x00\x01\x02"}, "data": {"target": "y"}},
             "unreadable_data",
-            "not text",
+            "NUL byte",
         ),
         (
             {"files": {"data": b"\x1f\x8b broken"}, "data": {"target": "y"}},

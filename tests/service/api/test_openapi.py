@@ -4,10 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+import lossgap
 from lossgap_service.api.app import create_app
 from lossgap_service.settings import Settings
 from tests.harness import Stack
-from tests.helpers import ROOT
+from tests.helpers import ROOT, SMALL
 
 
 def test_the_committed_document_is_current():
@@ -70,3 +73,41 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(tmp_path):
         ]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stdout[-4000:]
+
+
+GENERATOR = ROOT / ".venv" / "servers" / "bin" / "openapi-python-client"
+GENERATED_CALLS = """
+import io, sys
+from generated import Client, models, types
+from generated.api.datasets import store_dataset
+from generated.api.jobs import get_job, submit_job
+
+client = Client(sys.argv[1])
+def table():
+    return types.File(io.BytesIO(open("table.csv", "rb").read()), "table.csv")
+rows = models.DatasetRequest.from_dict({"data": [{"a": 1, "y": 2}, {"a": 2, "y": 3}]})
+assert store_dataset.sync(client=client, body=rows).n_rows == 2
+assert store_dataset.sync(client=client, body=table()).n_rows == 60
+form = models.StoreDatasetFilesDatasetForm(data=table())
+spec = dict(target="y", methods=[models.MethodName.LOCO], folds=3)
+spec["learner"] = models.LearnerName.LINEAR
+for body in (
+    models.JobRequest(dataset=store_dataset.sync(client=client, body=form).id, **spec),
+    models.SubmitJobFilesJobForm(data=table(), **spec),
+):
+    job = get_job.sync(submit_job.sync(client=client, body=body).id, client=client, wait=200)
+    print(job.spec.folds, job.result.methods[0].importances[0].estimate)
+"""
+
+
+@pytest.mark.skipif(not GENERATOR.exists(), reason="`make servers` installs it")
+def test_a_generated_client_stores_a_table_runs_a_job_and_reads_the_result(service, tmp_path):
+    (tmp_path / "table.csv").write_bytes(SMALL)
+    (tmp_path / "config.yaml").write_text("post_hooks: []")
+    generate = [GENERATOR, "generate", "--url", f"{service.url}/openapi.json", "--meta", "none"]
+    generate += ["--output-path", "generated", "--config", "config.yaml"]
+    subprocess.run(generate, cwd=tmp_path, check=True)
+    calls = [sys.executable, "-c", GENERATED_CALLS, service.url]
+    lines = subprocess.check_output(calls, cwd=tmp_path, text=True).splitlines()
+    result = lossgap.importance(SMALL, "y", methods="loco", learner="linear", folds=3)
+    assert lines == [f"3 {result.methods[0].importances[0].estimate}"] * 2

@@ -4,6 +4,8 @@ import base64
 import gzip
 import io
 import json
+import re
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -14,11 +16,11 @@ import pytest
 import xlsxwriter
 from standardwebhooks import Webhook
 
-from lossgap_worker.store.build import build
 from tests.harness import Stack, until
 from tests.helpers import SMALL, TINY_JOB, csv_of, linear_table, problem, unruly
 
 SECRET = "whsec_" + base64.b64encode(b"a secret of enough length").decode()
+OWN_SECRET = "whsec_" + base64.b64encode(b"the second caller's own secret").decode()
 FIRST, SECOND = ({"Authorization": f"Bearer {key}"} for key in ("first-key", "second-key"))
 IN_FLIGHT = 150_000
 LIMITS = {
@@ -32,14 +34,16 @@ LIMITS = {
 
 
 class Receiver(BaseHTTPRequestHandler):
-    """Answers the first call with a redirect."""
+    """Answers the first call with a redirect, and some paths with their own status."""
 
     def do_POST(self):
         calls = self.server.calls
         calls.append(
             (self.path, dict(self.headers), self.rfile.read(int(self.headers["content-length"])))
         )
-        self.send_response(307 if len(calls) == 1 else 204)
+        usual = 307 if len(calls) == 1 else 204
+        self.send_response({"/gone": 410, "/busy": 429}.get(self.path, usual))
+        self.send_header("Retry-After", "3600" if self.path == "/busy" else "0")
         self.send_header("Location", "/elsewhere")
         self.end_headers()
 
@@ -60,6 +64,8 @@ def platform(tmp_path_factory, receiver):
         "max_queued_jobs": 2,
         "root_path": "/behind",
         "workers": 1,
+        "upload_idle_seconds": 5,
+        "webhook_secrets": json.dumps({"second-key": OWN_SECRET}),
     }
     settings |= {"webhook_hosts": f"127.0.0.1:{receiver.server_port}", "webhook_secret": SECRET}
     with Stack(tmp_path_factory.mktemp("platform"), **settings, **LIMITS) as stack:
@@ -163,6 +169,15 @@ def test_uploads_share_a_budget(platform):
     assert platform.post(SMALL, "dry_run=1").is_success
 
 
+def test_a_stalled_upload_gives_its_room_back(platform):
+    head = "POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer first-key\r\n"
+    with socket.create_connection(("127.0.0.1", platform.port), timeout=60) as caller:
+        caller.sendall(f"{head}Content-Length: {IN_FLIGHT + 1}\r\n\r\n".encode() + b"1" * IN_FLIGHT)
+        until(lambda: platform.metric("bytes_in_flight") == IN_FLIGHT)
+        assert b"upload_stalled" in caller.makefile("rb").read()
+    assert platform.post(SMALL, "dry_run=1").is_success
+
+
 def sparse_workbook():
     file = io.BytesIO()
     with xlsxwriter.Workbook(file) as workbook:
@@ -215,6 +230,18 @@ def test_webhooks_are_signed_retried_and_never_redirected(platform, receiver):
     }
 
 
+def test_a_receiver_can_stop_or_delay_the_calls_and_have_its_own_secret(platform, receiver):
+    url = f"http://127.0.0.1:{receiver.server_port}"
+    gone = platform.post(SMALL, "wait=60", SECOND, webhook=f"{url}/gone", **TINY_JOB).json()["id"]
+    until(lambda: platform.metric('webhooks_total{outcome="abandoned"}'))
+    ((headers, body),) = [call[1:] for call in receiver.calls if call[0] == "/gone"]
+    assert Webhook(OWN_SECRET).verify(body, headers)["data"]["id"] == gone
+    busy = platform.run(SMALL, webhook=f"{url}/busy", **TINY_JOB)["id"]
+    in_an_hour = 1000 * (platform.redis.time()[0] + 3500)
+    until(lambda: platform.redis.zscore("lossgap:webhooks", busy) > in_an_hour)
+    assert platform.redis.zrange("lossgap:webhooks", 0, -1) == [busy]
+
+
 def test_unlisted_webhooks_are_refused(platform, receiver):
     listed = f"127.0.0.1:{receiver.server_port}"
     for url in (
@@ -260,8 +287,8 @@ def test_everything_expires_but_not_while_in_use(tmp_path):
         assert "max_stored_bytes" in problem(stack.post(SMALL, **TINY_JOB), 429, "storage_full")
         until(lambda: stack.http.get(f"/v1/datasets/{dataset}").json()["expires_at"] is None)
         assert stack.job(job, wait=60)["status"] == "succeeded"
-        lasting = {"lossgap:totals", "lossgap:slots", f"lossgap:slots:{build()}"}
-        until(lambda: set(stack.redis.keys("lossgap:*")) == lasting)
+        lasting = re.compile(r"lossgap:(totals|slots|slots:\w+)")
+        until(lambda: all(map(lasting.fullmatch, stack.redis.keys("*"))))
         assert stack.metric("stored_bytes") == 0
 
         stack.redis.config_set("maxmemory", int(stack.redis.info()["used_memory"] * 1.4))

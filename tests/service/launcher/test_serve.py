@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 from lossgap_service.launcher.embedded_redis import find_server
+from lossgap_service.settings import Settings
 from tests.harness import LOSSGAP, Stack, until
 from tests.helpers import ROOT, SMALL, TINY_JOB
 
@@ -85,6 +86,14 @@ def test_the_compose_files_commands_work_as_plain_processes(tmp_path):
         until(lambda: stack.http.get("/readyz").json().get("worker_slots") == 2)
         assert stack.run(SMALL, learner="linear")["status"] == "succeeded"
         assert stack.start("health", [sys.executable, *health[1:]]).wait(60) == 0
+
+
+def test_compose_passes_on_every_setting_that_it_does_not_fix():
+    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+    fixed = {"host", "port", "allow_unauthenticated", "data_dir", "demo"}
+    wanted = {f"LOSSGAP_{name.upper()}" for name in Settings.model_fields.keys() - fixed}
+    for role in ("api", "worker"):
+        assert wanted <= {entry.partition("=")[0] for entry in services[role]["environment"]}
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not on PATH")

@@ -3,10 +3,8 @@
 import json
 import shutil
 import signal
-import sys
 from pathlib import Path
 
-import httpx
 import pytest
 
 import lossgap
@@ -14,23 +12,16 @@ from lossgap_worker.settings import WorkerSettings
 from lossgap_worker.store import Store
 from lossgap_worker.store.broker import queue_name
 from lossgap_worker.store.build import build
-from tests.harness import Stack, free_port, until
+from tests.harness import Stack, until
 from tests.helpers import SMALL, TINY_JOB, problem, unruly
 
 SLOW = unruly(subsamples=12, seconds=0.04)
-DOOMED_API = """
-import os, signal
-from lossgap_service.cli import app
-from lossgap_worker.store.broker import Broker
-
-Broker.publish = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
-app(["api"])
-"""
 
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("faults"), lease_seconds=3) as stack:
+    folder = tmp_path_factory.mktemp("faults")
+    with Stack(folder, lease_seconds=3, storage_url=f"file://{folder}/files") as stack:
         yield stack.up()
 
 
@@ -39,23 +30,13 @@ def expected(stack):
     return stack.run(SMALL, **SLOW)["result"]
 
 
-def under_way(stack):
-    job = stack.submit(SMALL, **SLOW)
-    until(lambda: stack.job(job)["progress"]["done"])
-    return job
-
-
-def result_of(stack, job):
-    return until(lambda: stack.job(job, wait=5).get("result"))
-
-
 @pytest.mark.parametrize("victims", [["worker"], ["redis"], ["redis", "api", "worker"]])
 def test_a_job_survives(stack, expected, victims):
-    before, job = stack.metric("claims"), under_way(stack)
+    before, job = stack.metric("claims"), stack.under_way(SMALL, **SLOW)
     for name in victims:
         stack.kill(name)
     stack.up(*victims)
-    assert result_of(stack, job) == expected
+    assert stack.result(job) == expected
     # Only what was running in the two slots is done again.
     assert stack.metric("claims") - before <= stack.job(job)["progress"]["total"] + 2
 
@@ -67,25 +48,21 @@ def test_slots_whose_tasks_end_while_redis_is_away_take_work_again(stack):
     stack.kill("redis")
     until(lambda: stack.log("worker").count("A task must wait") >= failed + 2)
     stack.up("redis")
-    assert result_of(stack, jobs[0]) == result_of(stack, jobs[1])
+    assert stack.result(jobs[0]) == stack.result(jobs[1])
 
 
 def test_a_job_survives_the_death_of_the_children(stack, expected):
-    job = under_way(stack)
+    job = stack.under_way(SMALL, **SLOW)
     for slot in stack.slots():
         slot.kill()
-    assert result_of(stack, job) == expected
+    assert stack.result(job) == expected
 
 
 def submit_to_an_api_that_dies_before_publishing(stack):
-    port, key = free_port(), {"Idempotency-Key": "unpublished"}
-    doomed = stack.start("api doomed", [sys.executable, "-c", DOOMED_API], port=port)
+    key = {"Idempotency-Key": "unpublished"}
     files = {"data": SMALL, "spec": json.dumps({"target": "y", **SLOW})}
-    with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http:
-        until(lambda: http.get("/livez").is_success)
-        with pytest.raises(httpx.TransportError):
-            http.post("/v1/jobs", files=files, headers=key)
-    assert doomed.wait() == -signal.SIGKILL
+    with stack.api_that_dies_in("lossgap_worker.store.broker:Broker.publish") as http:
+        http.post("/v1/jobs", files=files, headers=key)
     return stack.post(SMALL, headers=key, **SLOW).json()["id"]
 
 
@@ -101,7 +78,7 @@ def test_lost_messages_are_sent_again_but_waiting_ones_are_not(stack, expected):
     store.broker.publish_missing(store.tasks.overdue())
     assert stack.redis.llen(queue_name(build())) == 2 * length
     stack.up("worker")
-    assert result_of(stack, lost) == result_of(stack, waiting) == expected
+    assert stack.result(lost) == stack.result(waiting) == expected
 
 
 def test_while_redis_is_down_the_api_says_so(stack):
@@ -128,7 +105,7 @@ def test_a_bad_task_fails_its_own_job_and_no_other(stack, expected, fault, code)
     )
     failed = stack.job(bad, wait=200)
     assert (failed["status"], failed["error"]["code"], failed["result"]) == ("failed", code, None)
-    assert result_of(stack, good) == expected
+    assert stack.result(good) == expected
 
 
 def test_a_small_job_passes_a_huge_one(stack):
@@ -139,23 +116,23 @@ def test_a_small_job_passes_a_huge_one(stack):
 
 
 def test_sigterm_drains_and_the_number_of_workers_changes_nothing(stack, expected):
-    before, job = stack.metric("claims"), under_way(stack)
+    before, job = stack.metric("claims"), stack.under_way(SMALL, **SLOW)
     stack.processes["worker"].send_signal(signal.SIGTERM)
     assert stack.processes["worker"].wait(60) == 0
     assert stack.metric("claims") - before == stack.job(job)["progress"]["done"]
     stack.start("worker", workers=1, max_unit_seconds=5)
-    assert result_of(stack, job) == expected
+    assert stack.result(job) == expected
     error = stack.run(SMALL, **unruly(seconds=1000))["error"]
     assert (error["code"], "max_unit_seconds" in error["detail"]) == ("time_limit", True)
 
 
 def test_another_build_starts_a_job_afresh(stack, expected):
-    job = under_way(stack)
+    job = stack.under_way(SMALL, **SLOW)
     stack.kill("worker")
     done, before = stack.job(job)["progress"]["done"], stack.metric("unit_seconds_count")
     other = stack.folder / "first" / "lossgap"
     shutil.copytree(Path(lossgap.__file__).parent, other)
     (other / "another_release.py").write_text('"""Makes this another build."""')
     stack.start("worker")
-    assert result_of(stack, job) == expected
+    assert stack.result(job) == expected
     assert stack.metric("unit_seconds_count") - before == stack.job(job)["progress"]["total"] > done

@@ -1,6 +1,7 @@
 """The adapter to Celery's worker, and the only file that uses its private parts."""
 
 import logging
+import time
 from contextlib import suppress
 from itertools import count
 from typing import Any
@@ -55,6 +56,8 @@ class PromptConsumer(Consumer):
                 cause = diagnosis(error) if isinstance(error, RedisError) else ""
                 log.warning("Cannot use Redis; check LOSSGAP_REDIS_URL. %s", cause)
 
+        if self.restart_count > 0:
+            time.sleep(0.5)  # a read-only Redis takes each connection, and then ends it at once
         stop = state.maybe_shutdown
         conn.ensure_connection(note, interval_start=0.5, interval_step=0, callback=stop)
         return super().ensure_connected(conn)

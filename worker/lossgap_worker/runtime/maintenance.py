@@ -35,8 +35,8 @@ class Maintenance:
         self._stopped = threading.Event()
 
     def start(self) -> None:
-        chores: list[Callable[[], None]] = [self._heartbeat, self._watch_tasks, self._tidy]
-        chores += [self._store.contents.empty_trash]
+        chores: list[Callable[[], None]] = [self._heartbeat, self._watch_tasks, self._requeue]
+        chores += [self._store.jobs.expire, self._store.contents.empty_trash]
         callers = WEBHOOK_THREADS if self._store.settings.webhook_hosts else 1
         chores += [lambda: deliver_due(self._store)] * callers
         for chore in chores:
@@ -69,9 +69,8 @@ class Maintenance:
     def _heartbeat(self, alive: bool = True) -> None:
         self._store.workers.heartbeat(self._name, self._store.settings.workers, alive)
 
-    def _tidy(self) -> None:
+    def _requeue(self) -> None:
         self._store.broker.publish_missing(self._store.tasks.overdue())
-        self._store.jobs.expire()
 
     def _watch_tasks(self) -> None:
         """Renew leases. An unwanted task is asked to stop, and killed two ticks later."""

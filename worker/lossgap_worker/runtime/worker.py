@@ -4,7 +4,7 @@ import os
 import warnings
 
 from celery import signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from lossgap.numerics.threads import ONE_THREAD
 from lossgap_worker.runtime import celery_adapter, execution
@@ -36,6 +36,7 @@ def run_worker() -> int:
         worker_consumer=f"{celery_adapter.__name__}:PromptConsumer",
     )
     warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickles, which we refuse
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)  # at each reconnection
     maintenance = Maintenance(store)
     signals.worker_ready.connect(lambda **_: maintenance.start(), weak=False)
     worker = app.Worker(

@@ -15,6 +15,7 @@ from redis import RedisError
 from lossgap_worker.store import transport
 from lossgap_worker.store.connection import PREFIX, Connection
 from lossgap_worker.store.models import UnavailableError
+from lossgap_worker.store.server import SILENT
 
 TASK_NAME = "lossgap.run_task"
 PRIORITIES = range(10)  # 0 is the most urgent
@@ -47,6 +48,7 @@ def make_celery(redis_url: str) -> Celery:
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         broker_channel_error_retry=True,  # or a read-only Redis would end the worker
+        broker_url="redis://unused",  # the transport connects, but kombu warns if there is no host
         broker_transport=f"{transport.__name__}:Transport",
         broker_transport_options={
             "redis_url": redis_url,
@@ -68,7 +70,20 @@ class Broker:
 
     def publish(self, messages: Iterable[Message]) -> None:
         """Queue tasks. A failure is no loss: they are on record, and come again when overdue."""
-        with suppress(KombuError, RedisError, UnavailableError, OSError):
+        with suppress(UnavailableError):
+            self._send(messages)
+
+    def publish_missing(self, messages: list[Message]) -> None:
+        """Queue the tasks that do not merely wait their turn, or a backlog would multiply."""
+        waiting = {build: self.waiting(build) for build in {each.build for each in messages}}
+        self._send(
+            each
+            for each in messages
+            if waiting[each.build].get(f"{each.job}:{each.task}", len(PRIORITIES)) > each.priority
+        )
+
+    def _send(self, messages: Iterable[Message]) -> None:
+        try:
             for message in messages:
                 self.celery.send_task(
                     TASK_NAME,
@@ -78,15 +93,8 @@ class Broker:
                     priority=message.priority,
                     retry=False,
                 )
-
-    def publish_missing(self, messages: list[Message]) -> None:
-        """Queue the tasks that do not merely wait their turn, or a backlog would multiply."""
-        waiting = {build: self.waiting(build) for build in {each.build for each in messages}}
-        self.publish(
-            each
-            for each in messages
-            if waiting[each.build].get(f"{each.job}:{each.task}", len(PRIORITIES)) > each.priority
-        )
+        except (KombuError, RedisError, OSError) as error:
+            raise UnavailableError(SILENT) from error
 
     def waiting(self, build: str) -> dict[str, int]:
         """The most urgent priority at which each job:task is in the queue."""

@@ -11,6 +11,7 @@ from lossgap_worker.store.server import connection_pool, server_at
 class Channel(kombu_redis.Channel):
     from_transport_options = (*kombu_redis.Channel.from_transport_options, "redis_url")
     redis_url = ""
+    do_restore = False  # leases bring back what a closed channel held
 
     def _get_pool(self, asynchronous: bool = False) -> redis.ConnectionPool:
         pool, channel = connection_pool(self.redis_url), cast(Any, self)

@@ -1,0 +1,111 @@
+"""Tables and models in a bucket of a real object storage."""
+
+import pytest
+
+import lossgap
+from lossgap_service.client import Client
+from tests.harness import Stack, until
+from tests.helpers import SMALL, TINY_JOB, csv_of, linear_table, problem
+from tests.infrastructure import ObjectStorage
+
+EXPECTED = lossgap.importance(SMALL, "y", **TINY_JOB).model_dump(mode="json")
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    settings = {"storage_url": "s3://files/own", "data_prefixes": "s3://lake/team, s3://files"}
+    with Stack(tmp_path_factory.mktemp("storage"), lease_seconds=2, workers=1, **settings) as stack:
+        storage = ObjectStorage(stack)
+        for name in ("redis", "api", "worker"):
+            stack.start(name)
+        stack.proxy = storage.proxy
+        stack.files, stack.lake = storage.bucket("files"), storage.bucket("lake")
+        yield stack.ready()
+
+
+def objects(stack, upload=""):
+    found = stack.files.list(f"own/{upload}".rstrip("/")).collect()
+    return {each["path"]: each["size"] for each in found}
+
+
+def store(stack, data=SMALL):
+    return stack.http.post("/v1/datasets", content=data).raise_for_status().json()["id"]
+
+
+def submit(stack, dataset, **spec):
+    body = {"target": "y", "dataset": dataset, **TINY_JOB, **spec}
+    return stack.http.post("/v1/jobs", json=body).raise_for_status().json()["id"]
+
+
+def test_the_bytes_lie_in_the_bucket_count_and_go_when_deleted(stack):
+    before, data = stack.metric("stored_bytes"), csv_of(linear_table(120_000))
+    dataset = store(stack, data)
+    stored = objects(stack, dataset)
+    pieces = sorted(path for path in stored if "/file." in path)
+    assert len(pieces) > 1
+    assert b"".join(bytes(stack.files.get(path).bytes()) for path in pieces) == data
+    assert stack.redis.keys("*:chunks") == []
+    assert stack.metric("stored_bytes") - before == pytest.approx(sum(stored.values()), abs=2000)
+    stack.http.delete(f"/v1/datasets/{dataset}").raise_for_status()
+    until(lambda: not objects(stack, dataset))
+    assert stack.metric("stored_bytes") == before
+
+
+def test_each_way_of_reading_has_one_form_from_which_workers_read(stack):
+    dataset = store(stack)
+    for read in ({}, {}, {"footer_rows": 5}, {"footer_rows": 5}):
+        result = stack.result(submit(stack, dataset, read=read))
+        assert result["n_rows"] == 60 - read.get("footer_rows", 0)
+    assert sum("/form-" in path for path in objects(stack, dataset)) == 2
+    stack.files.delete(f"own/{dataset}/file.0")
+    assert stack.result(submit(stack, dataset)) == EXPECTED
+
+
+def test_a_table_comes_by_url_from_under_a_listed_prefix_alone(stack):
+    for key in ("team/a b.csv", "team-secrets/a.csv"):
+        stack.lake.put(key, SMALL)
+    with Client(stack.url) as client:
+        dataset = client.store_dataset("s3://lake/team/a b.csv").id
+    assert stack.result(submit(stack, dataset)) == EXPECTED
+    for url in (
+        "s3://lake/team-secrets/a.csv",
+        "s3://lake/team/../team-secrets/a.csv",
+        f"s3://files/own/{dataset}/file.0",
+        f"{stack.url}/livez",
+    ):
+        problem(stack.http.post("/v1/datasets", json={"url": url}), 422, "url_not_allowed")
+    absent = stack.http.post("/v1/datasets", json={"url": "s3://lake/team/none.csv"})
+    assert "absent" in problem(absent, 422, "unreadable_data")
+
+
+def test_an_outage_is_waited_out(stack):
+    unwanted, dataset = store(stack), store(stack)
+    stack.kill("worker")
+    job = submit(stack, dataset)
+    with stack.proxy.down():
+        stack.start("worker")
+        for reply in (stack.post(SMALL, **TINY_JOB), stack.http.get("/readyz")):
+            assert "storage" in problem(reply, 503, "unavailable")
+        assert stack.http.delete(f"/v1/datasets/{unwanted}").status_code == 204
+        until(lambda: "A task must wait. The object storage" in stack.log("worker"))
+    assert stack.result(job) == EXPECTED
+    until(lambda: not objects(stack, unwanted))
+
+
+def test_a_file_that_has_gone_for_good_fails_its_job_by_name(stack):
+    dataset = store(stack)
+    stack.kill("worker")
+    job = submit(stack, dataset)
+    stack.files.delete(list(objects(stack, dataset)))
+    stack.start("worker")
+    assert stack.job(job, wait=120)["error"]["code"] == "file_missing"
+
+
+def test_a_crash_after_writing_leaves_no_orphan(stack):
+    before, stored = set(objects(stack)), stack.metric("stored_bytes")
+    with stack.api_that_dies_in("lossgap_worker.store.uploads:Uploads.keep") as http:
+        http.post("/v1/datasets", content=SMALL)
+    (orphan,) = {path.split("/")[1] for path in objects(stack).keys() - before}
+    assert stack.redis.zadd("lossgap:expiry", {orphan: 0}, xx=True, ch=True)  # ten minutes pass
+    until(lambda: set(objects(stack)) == before)
+    assert stack.metric("stored_bytes") == stored
