@@ -13,3 +13,5 @@ class Family(NamedTuple):
     """The member that the other columns predict best."""
     explained: float
     """The share of its variance that they predict; 1 for an exact relation."""
+    stand_ins: Columns = ()
+    """Columns of other families that predict a member, where the two were not merged."""

@@ -11,7 +11,7 @@ from lossgap.data.screening import Screen
 from lossgap.data.seeds import Seed
 from lossgap.data.splits import at_most, k_folds
 from lossgap.families.family import Family
-from lossgap.numerics.arrays import Columns, Floats
+from lossgap.numerics.arrays import Floats
 from lossgap.numerics.least_squares import slopes
 
 REDUNDANT = 0.9  # held-out R², or Brier skill
@@ -67,29 +67,29 @@ class FamilyFinder:
             lone = [column for column in growing if column not in family_of]
             column = (lone or growing)[0]
             family = family_of.get(column, Family((column,), column, explained[column]))
-            if joining := self._next_columns(column, family, family_of):
-                family = family._replace(columns=tuple(sorted([*family.columns, *joining])))
-                family_of |= dict.fromkeys(family.columns, family)
-            else:  # it stays short of redundant as its family grows
+            grown = self._grown(column, family, family_of)
+            if grown.columns == family.columns:  # it stays short of redundant as its family grows
                 growing.remove(column)
+            if len(grown.columns) > 1:
+                family_of |= dict.fromkeys(grown.columns, grown)
         return sorted(set(family_of.values()))
 
-    def _next_columns(
-        self, member: int, family: Family, family_of: Mapping[int, Family]
-    ) -> Columns:
-        """The column to take in next, with its own family; none if the member needs no more."""
+    def _grown(self, member: int, family: Family, family_of: Mapping[int, Family]) -> Family:
+        """The family with the next column, and that column's family, if the member needs more."""
         if len(family.columns) >= LARGEST:
-            return ()
+            return family
         explained, shares = self.explain(member, family.columns)
-        if explained < REDUNDANT:
-            return ()
         column = int(np.argmax(shares))
         other = family_of.get(column, Family((column,), column, 0.0))
-        if len(family.columns) + len(other.columns) > LARGEST:
-            return ()
+        if explained < REDUNDANT or len(family.columns) + len(other.columns) > LARGEST:
+            return family
         is_merger = len(family.columns) > 1 and len(other.columns) > 1
         # Merged families say less, so each must stand in for the other.
-        return () if is_merger and not self._predicts(family, column) else other.columns
+        if is_merger and not self._predicts(family, column):
+            return family._replace(stand_ins=tuple(sorted({*family.stand_ins, column})))
+        columns = {*family.columns, *other.columns}
+        stand_ins = {*family.stand_ins, *other.stand_ins} - columns
+        return family._replace(columns=tuple(sorted(columns)), stand_ins=tuple(sorted(stand_ins)))
 
     def _predicts(self, family: Family, column: int) -> bool:
         outside = set(range(self._screen.sample.n_columns)) - set(family.columns)

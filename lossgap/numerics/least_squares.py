@@ -40,6 +40,8 @@ def orthonormal(columns: Floats, weight: Floats, least: float = 1e-9) -> Floats:
     product = gram(columns, weight / weight.sum())
     if np.allclose(product, np.eye(len(product)), rtol=0, atol=1e-6):
         return columns
-    values, vectors = np.linalg.eigh(product)
+    # Among equal eigenvalues, rounding would decide the axes. This lets earlier columns lead.
+    tilt = np.linspace(1, 0.99, len(product))
+    values, vectors = np.linalg.eigh(tilt * product * tilt[:, None])
     kept = np.flatnonzero(values > least * values[-1])[::-1]
-    return np.asarray(columns @ (vectors[:, kept] / np.sqrt(values[kept])))
+    return np.asarray(columns @ (tilt[:, None] * vectors[:, kept] / np.sqrt(values[kept])))

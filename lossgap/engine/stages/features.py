@@ -40,7 +40,9 @@ class ResidualTestStage(ItemStage[ByCause, ResidualTest]):
             seed = study.seed().at("tests")
             sample = at_most(study.sample_for(cause_index), most_rows(study), seed)
             self._testers = {cause_index: ResidualTester(sample, study.loss.quantile, seed)}
-        return self._testers[cause_index].test(columns, study.spec.interval.level)
+        # A family is kept apart from another only to say more, so that must not mask it.
+        stand_ins = next((each.stand_ins for each in study.families if each.columns == columns), ())
+        return self._testers[cause_index].test(columns, study.spec.interval.level, stand_ins)
 
     def release_memory(self) -> None:
         self._testers = {}

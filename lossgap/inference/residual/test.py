@@ -62,7 +62,8 @@ class ResidualTester:
             residuals = _residuals(likelihood, screen.design(screen.always))
         self._likelihood, self._selector = likelihood, NuisanceSelector(screen, residuals, seed)
 
-    def test(self, columns: Columns, level: float) -> ResidualTest:
+    def test(self, columns: Columns, level: float, ignored: Columns = ()) -> ResidualTest:
+        """Whether the columns tell anything beyond the others that are not ignored."""
         screen, weight = self._screen, self._screen.sample.weight
         own = screen.design(lines := screen.of(columns, curved=False))[:, 1:]
         if not own.size:
@@ -72,7 +73,7 @@ class ResidualTester:
         bends = [
             np.hstack([straight[:, :0], *(c[:, k : k + 1] for c in curves)]) for k in range(BENDS)
         ]
-        nuisance = self._selector.select(columns, straight, np.hstack(bends))
+        nuisance = self._selector.select((*columns, *ignored), straight, np.hstack(bends))
         fit = NullFit(self._likelihood, nuisance)
 
         line, *curved = (fit.directions(basis) for basis in (straight, *bends))
@@ -85,7 +86,7 @@ class ResidualTester:
         if not line.size:  # the other columns determine these, and so every function of them
             return known
         parts = [fit.test(directions) for directions in (line, *curved)]
-        product = fit.test_best(self._products(columns, line))
+        product = fit.test_best(self._products(columns, line, ignored))
         shares = (STRAIGHT, BEND, DOUBLE_BEND, PRODUCT)
         least = min(
             part.p_value / share for part, share in zip([*parts, product], shares, strict=True)
@@ -100,11 +101,12 @@ class ResidualTester:
             is_follower=nuisance.neighbours is not None,
         )
 
-    def _products(self, columns: Columns, line: Floats) -> Floats:
+    def _products(self, columns: Columns, line: Floats, ignored: Columns) -> Floats:
         """The columns' own straight part times that of each other column, and of each other."""
         factors = self._selector.factors
         own = np.isin(factors.columns, columns)
-        partners = factors.values[:, ~factors.is_curved & (~own | (len(columns) > 1))]
+        is_open = ~factors.is_curved & ~np.isin(factors.columns, ignored)
+        partners = factors.values[:, is_open & (~own | (len(columns) > 1))]
         first = line[:, -MOST_FIRST_FACTORS:] / line[:, -MOST_FIRST_FACTORS:].std(axis=0)
         return np.reshape(first[:, :, None] * partners[:, None, :], (len(line), -1))
 

@@ -59,6 +59,18 @@ def test_two_relations_are_two_families():
     assert sorted(row.columns for row in drivers[:2]) == [["a", "near_a"], ["b", "near_b"]]
 
 
+@pytest.mark.parametrize(("effect", "verdicts"), [(1, {"matters"}), (0, {"unclear", "negligible"})])
+def test_a_family_is_not_masked_by_one_that_it_does_not_join(effect, verdicts):
+    a, b, c, d = normals(4, 1500)
+    rate, months, noise = 4 + a, np.exp(b), np.random.default_rng(1).normal(size=1500)
+    table = {"rate": rate, "plan": rate + c / 10, "months": months, "days": months + d / 100}
+    table |= {"total": rate * months, "y": effect * a + b + noise}
+    drivers = lossgap.importance(table, "y", **SHORT).methods[0].drivers
+    (own,) = (row for row in drivers if "rate" in row.columns)
+    assert own.columns == ["rate", "plan"]
+    assert own.verdict in verdicts
+
+
 def test_a_product_joins_a_factor():
     result = lossgap.importance(table_of({"a": A, "b": B, "ab": A * B}, A * B), "y", **SHORT)
     first = result.methods[0].drivers[0]

@@ -6,9 +6,19 @@ from pytest import approx
 from scipy import stats
 
 from benchmarks.power_designs import DESIGNS
+from lossgap.data.screening import Screen
 from lossgap.engine.stages.features import ResidualTestStage
 from lossgap.inference.residual.test import STRAIGHT
-from tests.helpers import censored_table, linear_table, quick, rows_of, study_of, warned
+from tests.helpers import (
+    censored_table,
+    linear_table,
+    normals,
+    quick,
+    rows_of,
+    sample_of,
+    study_of,
+    warned,
+)
 
 TABLES = 100
 BY_NAME = {(design.name, design.rows): design for design in DESIGNS}
@@ -98,3 +108,12 @@ def test_under_absolute_error_it_is_about_the_median():
         for loss in ("squared_error", "absolute_error")
     )
     assert mean < 1e-6 < 0.05 < median
+
+
+def test_gaps_leave_a_curves_bends_in_their_order():
+    x, y = normals(2, 500)
+    x[::10] = np.nan
+    screen = Screen(sample_of(x[:, None], y), 500)
+    (curve,) = screen.of([0], curved=True)
+    bends = screen.components[curve](x)
+    assert np.abs(screen.block(curve)) == pytest.approx(np.abs(bends) / 0.9**0.5, abs=1e-6)
