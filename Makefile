@@ -56,7 +56,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing into .venv ..."
+	@echo "Installing into .venv, once. It takes a minute or two ..."
 	$(INSTALL) --editable .
 	@touch $@
 

@@ -1,11 +1,12 @@
 """The components of an additive model: straight lines, curves, gaps and levels, each centred."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
+from scipy.interpolate import PPoly
 
 from lossgap.data.encoding import common_levels, mean_and_scale
 from lossgap.data.sample import Sample
@@ -16,6 +17,9 @@ MOST_LEVELS = 50
 # Where those cover too few rows, the column is near an identifier, and only large levels count.
 COVERED, LEAST_IN_A_TAIL = 0.9, 10
 REACH = 0.5  # how far lines go on beyond the training values, as a share of their range
+
+Effect = Callable[[Floats], Floats]
+"""From a column's values to what they add to a model's scores: shape (..., n_scores)."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,10 @@ class Component(ABC):
     @abstractmethod
     def __call__(self, values: Floats) -> Floats:
         """The basis columns of these values: shape (..., width)."""
+
+    def times(self, coefficients: Floats) -> Effect:
+        """Its effect, given coefficients of shape (width, n_scores)."""
+        return lambda values: self(values) * coefficients[0]
 
     @property
     def width(self) -> int:
@@ -53,8 +61,12 @@ class Line(Component):
     high: float
 
     def __call__(self, values: Floats) -> Floats:
-        scores = (np.clip(values, self.low, self.high) - self.mean) / self.scale
-        return np.where(np.isnan(scores), 0.0, scores)[..., None]
+        scores = self.scores(values)
+        scores[np.isnan(scores)] = 0
+        return scores[..., None]
+
+    def scores(self, values: Floats) -> Floats:
+        return np.asarray((values.clip(self.low, self.high) - self.mean) / self.scale)
 
 
 @dataclass(frozen=True)
@@ -77,6 +89,11 @@ class Levels(Component):
     def __call__(self, values: Floats) -> Floats:
         return np.asarray((values[..., None] == self.levels) - self.shares)
 
+    def times(self, coefficients: Floats) -> Effect:
+        by_level = np.zeros((self.levels.max() + 2, coefficients.shape[1]))
+        by_level[self.levels] = coefficients
+        return lookup(by_level - self.shares @ coefficients)
+
     @property
     def width(self) -> int:
         return len(self.levels)
@@ -93,17 +110,6 @@ class Levels(Component):
 
 
 @dataclass(frozen=True)
-class Lookup(Component):
-    """A fitted score for every level of a category."""
-
-    scores: Floats
-    """Shape (n_levels, n_scores)."""
-
-    def __call__(self, values: Floats) -> Floats:
-        return self.scores[values.astype(np.int64)]
-
-
-@dataclass(frozen=True)
 class Curve(Component):
     """A natural cubic spline less its straight part, in the Demmler-Reinsch basis.
 
@@ -111,21 +117,29 @@ class Curve(Component):
     """
 
     line: Line
-    knots: Floats
-    """On the line's scale."""
-    rotation: Floats
-    """Shape (n_knots, width): from the truncated power basis to this one."""
+    breaks: Floats
+    """On the line's scale: the knots, and a point beyond each end."""
+    pieces: Floats
+    """Shape (4, n_knots + 1, width): the cubics between the breaks, highest power first."""
 
     is_curved = True
 
     def __call__(self, values: Floats) -> Floats:
-        basis = _power_basis(self.line(values), self.knots) @ self.rotation
+        basis = PPoly.construct_fast(self.pieces, self.breaks)(self.line.scores(values))
         basis[np.isnan(values)] = 0
         return np.asarray(basis)
 
+    def times(self, coefficients: Floats) -> "Curve":
+        return replace(self, pieces=self.pieces @ coefficients)
+
     @property
     def width(self) -> int:
-        return int(self.rotation.shape[1])
+        return int(self.pieces.shape[2])
+
+
+def lookup(by_level: Floats) -> Effect:
+    """The effect of a category. The last row of the table serves all later levels."""
+    return lambda values: by_level.take(values.astype(np.int64), axis=0, mode="clip")
 
 
 def fit_components(sample: Sample, with_curves: bool = True) -> list[Component]:
@@ -146,7 +160,7 @@ def _of_column(sample: Sample, column: int, with_curves: bool) -> Iterator[Compo
     values, weight = sample.x[:, column], sample.weight
     if sample.levels[column]:
         levels = common_levels(values, MOST_LEVELS, least_count=2)
-        if np.isin(values, levels).mean() < COVERED:
+        if np.bincount(values.astype(np.int64))[levels].sum() < COVERED * len(values):
             levels = common_levels(values, MOST_LEVELS, LEAST_IN_A_TAIL)
         if (values != levels[0]).any():
             shares = np.bincount(values.astype(np.int64), weight)[levels] / weight.sum()
@@ -168,33 +182,39 @@ def _of_column(sample: Sample, column: int, with_curves: bool) -> Iterator[Compo
 
 def fit_curve(line: Line, values: Floats, weight: Floats, quantiles: Floats) -> Curve | None:
     """The curve with knots at these quantiles of the present values, if those allow a bend."""
-    scores = line(values)
-    ordered = np.sort(scores[:, 0])
+    ordered = np.sort(line.scores(values))
     knots = _at_quantiles(ordered, quantiles)
     if len(knots) < len(quantiles):  # many ties
         knots = _at_quantiles(np.unique(ordered), quantiles)
     if len(knots) < 3:
         return None
-    basis = _power_basis(scores, knots) * np.sqrt(weight / weight.sum())[:, None]
-    triangle = np.linalg.qr(basis, mode="r")
-    if (np.abs(np.diag(triangle)) < 1e-9 * np.linalg.norm(triangle, axis=0)).any():
+    powers = _power_basis(line, knots)
+    basis = powers(values) * np.sqrt(weight / weight.sum())[:, None]
+    triangle = np.asarray(np.linalg.qr(basis, mode="r"))
+    if (triangle.diagonal() ** 2 < 1e-18 * (triangle**2).sum(axis=0)).any():
         return None
-    orthonormal = np.linalg.inv(triangle)[:, 2:]
+    curve = powers.times(np.linalg.inv(triangle)[:, 2:])
     # Second derivatives at the knots, whose weighted squares sum to the roughness.
-    bending = np.maximum(knots[:, None] - knots[:-1], 0) / (knots[-1] - knots[:-1])
-    bending = (bending[:, :-1] - bending[:, -1:]) * np.sqrt(np.gradient(knots))[:, None]
-    smoothest_first = np.linalg.svd(bending @ orthonormal[2:], full_matrices=False)[2][::-1]
-    return Curve(line.column, line, knots, orthonormal @ smoothest_first.T)
+    steps = knots[1:] - knots[:-1]
+    stretches = np.concatenate([steps[:1], (steps[1:] + steps[:-1]) / 2, steps[-1:]])
+    bending = curve.pieces[1, 1:] * np.sqrt(stretches)[:, None]
+    return curve.times(np.linalg.svd(bending, full_matrices=False)[2][::-1].T)
 
 
 def _at_quantiles(ordered: Floats, quantiles: Floats) -> Floats:
     knots = ordered[np.rint(quantiles * (len(ordered) - 1)).astype(np.int64)]
-    return np.asarray(knots[np.diff(knots, prepend=-np.inf) > 1e-6 * (knots[-1] - knots[0])])
+    is_new = knots[1:] - knots[:-1] > 1e-6 * (knots[-1] - knots[0])
+    return np.concatenate([knots[:1], knots[1:][is_new]])
 
 
-def _power_basis(scores: Floats, knots: Floats) -> Floats:
+def _power_basis(line: Line, knots: Floats) -> Curve:
     """One, the score, and cubics that go on straight beyond the outer knots."""
-    spans = knots[-1] - knots[:-1]
-    inside = np.clip(scores - knots[:-1], 0, spans)
-    cubics = inside * inside * inside / spans + 3 * spans * np.maximum(scores - knots[-1], 0)
-    return np.concatenate([np.ones_like(scores), scores, cubics[..., :-1] - cubics[..., -1:]], -1)
+    breaks = np.concatenate([knots[:1] - 1, knots, knots[-1:] + 1])
+    past = np.maximum(breaks[:-1, None] - knots[:-1], 0)
+    has_begun = breaks[:-1, None] >= knots[:-1]
+    cubics = np.array([has_begun, 3 * past, 3 * past**2, past**3]) / (knots[-1] - knots[:-1])
+    pieces = np.zeros((4, len(knots) + 1, len(knots)))
+    pieces[:, :, 2:] = cubics[..., :-1] - cubics[..., -1:]
+    pieces[:2, -1] = 0
+    pieces[3, :, 0], pieces[3, :, 1], pieces[2, :, 1] = 1, breaks[:-1], 1
+    return Curve(line.column, line, breaks, pieces)

@@ -4,11 +4,12 @@ from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from lossgap.data.screening import Screen
 from lossgap.numerics.arrays import Columns, Floats
-from lossgap.numerics.least_squares import residuals
+from lossgap.numerics.least_squares import Projector, residuals
 
 MOST_FACTORS, MOST_PRODUCTS = 150, 6
 BENDS = 2
@@ -46,9 +47,9 @@ class Factors:
         is_open, weight = ~np.isin(self.columns, barred), self._sample.weight
         is_pair = np.outer(is_open, is_open) & (self.columns[:, None] < self.columns)
         bar = special.chdtri(1, 0.05 / max(is_pair.sum() * target.shape[1], 1))
-        chosen: list[Product] = []
+        chosen, projector = list[Product](), Projector(design, weight)
+        left = target = projector.residuals(target)
         while is_pair.any() and len(chosen) < min(MOST_PRODUCTS, len(weight) // 25):
-            left = residuals(np.hstack([design, self.design(chosen)]), target, weight)
             gains = [self._gains(each) for each in left.T if weight @ each**2 > 1e-8 * len(each)]
             best = is_pair * np.max([np.zeros(is_pair.shape), *gains], axis=0)
             if best.max() < bar:
@@ -56,14 +57,21 @@ class Factors:
             first, second = divmod(int(best.argmax()), len(best))
             chosen.append((first, second))
             is_pair[first, second] = False
+            left = residuals(projector.residuals(self.design(chosen)), target, weight)
         return chosen
 
     def _gains(self, residual: Floats) -> Floats:
         """The chi-squared statistic of each product: shape (n_factors, n_factors)."""
         weight = self._sample.weight
-        sums = (self.values.T * (weight * residual)) @ self.values
+        residual = residual / np.abs(residual).max()
+        sums = (self._short.T * (weight * residual).astype(np.float32)) @ self._short
         noise = np.average(residual**2, weights=weight) * self._sample.variance_inflation(residual)
         return np.asarray(sums**2 / (noise * self._squares))
+
+    @cached_property
+    def _short(self) -> NDArray[np.float32]:
+        """Single precision is twice as fast, and enough to choose by."""
+        return self.values.astype(np.float32)
 
     @cached_property
     def _squares(self) -> Floats:

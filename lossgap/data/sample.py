@@ -119,7 +119,7 @@ class Sample:
         return self if self.holdout is None else self.take(np.flatnonzero(~self.holdout))
 
     def others(self, columns: Sequence[int]) -> list[int]:
-        return [column for column in range(self.n_columns) if column not in columns]
+        return np.delete(np.arange(self.n_columns), list(columns)).tolist()
 
     def without(self, columns: Columns) -> "Sample":
         return self.only(self.others(columns))

@@ -1,15 +1,15 @@
 """Forward selection of the components that predict some target, for tables too wide for all."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from copy import copy
 
 import numpy as np
 from scipy import special
 
-from lossgap.data.components import design, fit_components
+from lossgap.data.components import Component, fit_components
 from lossgap.data.sample import Sample
-from lossgap.numerics.arrays import Floats
-from lossgap.numerics.least_squares import orthonormal, residuals
+from lossgap.numerics.arrays import Flags, Floats, Ints
+from lossgap.numerics.least_squares import orthonormal, residuals, side_by_side
 
 ROWS_PER_COLUMN = 4  # at least, in a fit that is hardly penalised
 WIDEST = 200
@@ -18,25 +18,34 @@ WIDEST = 200
 class Screen:
     """The components of a sample, from which fits take a few. They are named by position."""
 
-    def __init__(self, sample: Sample, size: float) -> None:
+    def __init__(self, sample: Sample, size: float, components: Sequence[Component] = ()) -> None:
         """`size` is how many independent rows the sample is worth to those fits."""
-        self.sample, self.components = sample, fit_components(sample)
-        self.most_columns = max(min(size / ROWS_PER_COLUMN, WIDEST), 3)
-        blocks = [orthonormal(design([each], sample.x), sample.weight) for each in self.components]
+        self.sample, self.components = sample, components or fit_components(sample)
+        self.most_columns = _most_columns(size)
+        blocks = [orthonormal(it(sample.x[:, it.column]), sample.weight) for it in self.components]
         self._widths = np.array([block.shape[1] for block in blocks], dtype=np.int64)
         self._starts = np.cumsum(self._widths) - self._widths
-        self._matrix = np.hstack([np.empty((len(sample), 0)), *blocks])
-        self._columns = np.array([each.column for each in self.components])
+        self._matrix = side_by_side([np.empty((len(sample), 0)), *blocks])
+        self._columns = np.array([each.column for each in self.components], dtype=np.int64)
+        self._is_curved = np.array([each.is_curved for each in self.components], dtype=bool)
 
-    @cached_property
+    def take(self, rows: Ints) -> "Screen":
+        """The same components on many of the rows, where they are still nearly uncorrelated."""
+        part, matrix = copy(self), self._matrix.T.take(rows, axis=1).T
+        part.sample = self.sample.take(rows)
+        squares = np.einsum("r,rc,rc->c", part.sample.weight, matrix, matrix) / len(rows)
+        part._matrix = matrix / np.sqrt(np.maximum(squares, 0.1))
+        part.most_columns = _most_columns(len(rows))
+        return part
+
+    @property
     def always(self) -> list[int]:
         """The straight components, if there are few enough to take them all."""
-        straight = [at for at, each in enumerate(self.components) if not each.is_curved]
-        return straight if self._widths[straight].sum() <= self.most_columns else []
+        straight = np.flatnonzero(~self._is_curved)
+        return straight.tolist() if self._widths[straight].sum() <= self.most_columns else []
 
     def of(self, columns: Collection[int], curved: bool) -> list[int]:
-        found = np.flatnonzero(np.isin(self._columns, list(columns))).tolist()
-        return [at for at in found if self.components[at].is_curved == curved]
+        return np.flatnonzero(self._are_of(columns) & (self._is_curved == curved)).tolist()
 
     def outside(self, chosen: Sequence[int], columns: Collection[int]) -> list[int]:
         return [at for at in chosen if self.components[at].column not in columns]
@@ -47,7 +56,7 @@ class Screen:
 
     def design(self, chosen: Sequence[int]) -> Floats:
         """A column of ones, and then the blocks of the chosen components."""
-        return np.hstack([np.ones((len(self.sample), 1)), *map(self.block, chosen)])
+        return side_by_side([np.ones((len(self.sample), 1)), *map(self.block, chosen)])
 
     def select(self, target: Floats, start: Sequence[int], barred: Collection[int]) -> list[int]:
         """Add to `start` the components that clearly predict a target of shape (n_rows, n_targets).
@@ -56,7 +65,7 @@ class Screen:
         """
         chosen, weight = list(start), self.sample.weight
         room = self.most_columns - self._widths[chosen].sum() / 2
-        is_open = ~np.isin(self._columns, list(barred)) & (self._widths > 0)
+        is_open = ~self._are_of(barred) & (self._widths > 0)
         chance = min(0.05, 0.5 / max(len(self.components), 1))
         total = weight @ target**2
         for most in 2 ** np.arange(8):
@@ -67,7 +76,8 @@ class Screen:
                 break
             squares = np.sum((self._matrix.T @ (weight[:, None] * left)) ** 2, axis=1) / len(left)
             gains = np.add.reduceat(np.append(squares, 0), self._starts)
-            bars = special.chdtri(np.maximum(self._widths, 1) * left.shape[1], chance)
+            freedom = np.arange(self._widths.max() + 1).clip(1) * left.shape[1]
+            bars = special.chdtri(freedom, chance)[self._widths]
             lead = is_open * gains / self.sample.variance_inflation(left[:, 0]) / bars
             best = np.argsort(-lead, kind="stable")[:most]
             best = best[(lead[best] > 1) & (np.cumsum(self._widths[best]) <= room)]
@@ -75,3 +85,17 @@ class Screen:
                 break
             chosen, room = chosen + best.tolist(), room - self._widths[best].sum()
         return chosen
+
+    def _are_of(self, columns: Collection[int]) -> Flags:
+        is_named = np.zeros(self.sample.n_columns, dtype=bool)
+        is_named[list(columns)] = True
+        return is_named[self._columns]
+
+
+def usual_width(rows: int, columns: int) -> int:
+    """Roughly how many columns a screened fit has."""
+    return columns if columns <= _most_columns(rows) else 20
+
+
+def _most_columns(size: float) -> float:
+    return max(min(size / ROWS_PER_COLUMN, WIDEST), 3)

@@ -6,7 +6,7 @@ This is equation (C) in the discussion of Williamson's paper. Breiman-Cutler imp
 and Williamson's, its (D), differ only in the restricted predictor, which a method supplies.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -64,6 +64,8 @@ class FoldScorer:
         Where a restriction makes several draws, their losses are averaged.
         """
         restricted, draws = {at: np.zeros_like(view.full) for at, view in self._views.items()}, 0
+        if not (method.refits or self.fold.model.uses(removed)):
+            return restricted
         for predictions in method.restrict(self.fold, removed):
             for at, view in self._views.items():
                 restricted[at] += view.losses(predictions).sum(axis=0)
@@ -72,9 +74,16 @@ class FoldScorer:
         return {at: correction * (restricted[at] / draws - v.full) for at, v in self._views.items()}
 
     def score(
-        self, method: Method, terms: Sequence[Term], is_subsample: bool
+        self,
+        method: Method,
+        terms: Sequence[Term],
+        is_subsample: bool,
+        then: Callable[[Columns], object] | None = None,
     ) -> dict[int, FoldScore]:
-        """By view: the terms' mean gaps. On the whole table, also what their errors need."""
+        """By view: the terms' mean gaps. On the whole table, also what their errors need.
+
+        `then` is called after each term, while the fold still has its sampler.
+        """
         views, share = self._views, self.fold.settings.share
         if share:
             part = len(share) / self.fold.settings.draws
@@ -97,6 +106,8 @@ class FoldScorer:
                     score.moments.append(view.totals(gaps, null[at]).moments()[0])
                 elif not is_subsample:
                     score.totals.append(view.totals(gaps, null[at], most))
+            if then:
+                then(term.removed)
         return scores
 
 

@@ -21,6 +21,7 @@ class Forecast(NamedTuple):
     fits: int
     seconds: float
     longest_task: float
+    """With the time to read the table, which a slot's first task takes too."""
     predictions: int
 
 
@@ -49,12 +50,14 @@ class Plan:
     @cached_property
     def forecast(self) -> Forecast:
         costs = [stage.cost for stage in self.stages]
+        rows, columns = self.study.sample.x.shape
+        reading = columns * (3e-4 + 3e-8 * rows)
         return Forecast(
             stage_tasks=costs[0].n_tasks if costs else 0,
             tasks=sum(cost.n_tasks + 1 for cost in costs),
             fits=sum(cost.fits for cost in costs),
             seconds=sum(cost.seconds for cost in costs),
-            longest_task=max((cost.longest_task for cost in costs), default=0),
+            longest_task=reading + max((cost.longest_task for cost in costs), default=0),
             predictions=sum(cost.predictions for cost in costs),
         )
 

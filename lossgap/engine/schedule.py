@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from lossgap.engine import stage
-from lossgap.folds.schemes import Scheme
+from lossgap.folds.schemes import ALL_FOLDS, HELD_OUT, Scheme
 from lossgap.learners import Learner
 from lossgap.methods import METHODS
 from lossgap.methods.base import Contrast
@@ -51,7 +51,10 @@ class Batch:
         self.contrast = shared.contrast(features, sample.n_columns, size_ratio)
         self._fits, n_terms = shared.scheme.fits(study.spec), self.contrast.most_terms()
         refits = sum(METHODS[m].refits * n_terms + METHODS[m].distils for m in shared.methods)
-        fit = shared.learner.seconds(rows, sample.n_columns, sample.outcome.n_free_outputs)
+        models = shared.scheme.models(study.spec)
+        fit = shared.learner.folds_seconds(
+            models, rows, sample.n_columns, sample.outcome.n_free_outputs
+        )
         per_term = refits * fit / n_terms + _draw_seconds(study, shared, rows)
 
         # A piece may have to repeat the full fit, so its terms should be worth as much.
@@ -66,7 +69,7 @@ class Batch:
         per_piece = fit + self._terms_per_piece * per_term / self._shares
         cost = stage.Cost.of_items(self._n_pieces, per_piece)
         seconds = n_fits * (fit + n_terms * per_term)
-        self.cost = cost._replace(seconds=seconds, fits=n_fits * (1 + refits))
+        self.cost = cost._replace(seconds=seconds, fits=n_fits * (models + refits))
 
     def pieces(self, task: int) -> Iterator[Piece]:
         for piece in range(self._n_pieces)[self.cost.items(task, self._n_pieces)]:
@@ -87,13 +90,31 @@ def schedule(study: Study, replicates: range) -> list[Batch]:
         (whole, len(study.sample)),
         (replicates[len(whole) :], study.spec.interval.subsample_size or 0),
     ]
-    return [Batch(study, shared, *run) for run in runs if run[0] for shared in _shared_fits(study)]
+    return [
+        Batch(study, shared, run, rows)
+        for run, rows in runs
+        if run
+        for shared in _shared_fits(study, is_subsample=run is not whole)
+    ]
 
 
-def _shared_fits(study: Study) -> list[SharedFits]:
+def _scheme(study: Study, name: str, is_subsample: bool) -> Scheme:
+    """Subsamples only tell how much an estimate varies, so their folds may share some work."""
+    method, sample = METHODS[name], study.sample
+    is_plain = sample.has_equal_weights and sample.n_clusters == len(sample)
+    is_k_fold = study.spec.resampling == "k_fold" and not (
+        study.spec.holdout or study.spec.time_order
+    )
+    is_simple = method.scheme is HELD_OUT and not method.refits and is_plain and is_k_fold
+    return (
+        ALL_FOLDS if is_subsample and is_simple and study.takes_short_cuts(name) else method.scheme
+    )
+
+
+def _shared_fits(study: Study, is_subsample: bool) -> list[SharedFits]:
     found: dict[tuple[object, ...], SharedFits] = {}
     for (name, learner), cause in product(study.learners.items(), range(len(study.causes))):
-        scheme, contrast = METHODS[name].scheme, METHODS[name].contrast
+        scheme, contrast = _scheme(study, name, is_subsample), METHODS[name].contrast
         is_mean = METHODS[name].averages == "losses" and contrast.is_identity
         many = is_mean and study.spec.draws > MANY_DRAWS
         shared = SharedFits(scheme, learner.learner, cause, contrast, [], many)
@@ -106,10 +127,12 @@ def _draw_seconds(study: Study, shared: SharedFits, rows: int) -> float:
     predicting = shared.scheme.test_rows(study.spec, rows) * shared.learner.seconds_per_draw
     sampling = 1e-3 + 2e-6 * min(rows, 50_000) + 1e-7 * shared.scheme.test_rows(study.spec, rows)
     methods = [METHODS[name] for name in shared.methods]
+    # Columns that a model never uses get no draws, and the default's leave out most noise.
+    is_sparse = study.takes_short_cuts(shared.methods[0])
+    used = min((20 + rows**0.5 / 4) / study.sample.n_columns, 1) if is_sparse else 1
     return sum(
         2e-4
         + 3e-5 * (len(study.views) - 1)
-        + (not each.refits) * predicting
-        + each.uses_sampler * sampling
+        + used * ((not each.refits) * predicting + each.uses_sampler * sampling)
         for each in methods
     )

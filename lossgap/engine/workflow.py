@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from lossgap.effects import Grid
@@ -15,7 +16,7 @@ from lossgap.engine.stages.effects import (
 from lossgap.engine.stages.families import FamilyStage, RedundancyStage
 from lossgap.engine.stages.features import AloneStage, ByCause, ResidualTestStage
 from lossgap.engine.stages.fitted import FittedScoringStage
-from lossgap.engine.stages.learners import LearnerStage, best_learner
+from lossgap.engine.stages.learners import LearnerStage
 from lossgap.engine.stages.predictions import PredictionStage
 from lossgap.engine.stages.projections import Projections, ProjectionStage, pool_folds
 from lossgap.engine.stages.samplers import SamplerStage
@@ -48,8 +49,7 @@ def workflow(study: Study) -> Generator[Stage[Any, Any], Any, StageOutputs]:
 
     A stage that the spec does not call for has no tasks.
     """
-    losses = yield from LearnerStage(study).by_item()
-    study = study.with_learner(best_learner(losses.values()))
+    study = study.with_learner((yield from LearnerStage(study).request()).learner)
     explained = yield from RedundancyStage(study).by_item()
     families = yield from FamilyStage(study, explained).by_item()
     study = replace(study, families=families.get("all", []))
@@ -59,16 +59,16 @@ def workflow(study: Study) -> Generator[Stage[Any, Any], Any, StageOutputs]:
     names = {columns: choice.sampler for columns, choice in samplers.items()}
     tests = yield from ResidualTestStage(study).by_item()
     alone = yield from AloneStage(study).by_item()
-    projections = yield from ProjectionStage(study, names).by_item()
+    projected = yield from ProjectionStage(study, names).request()
     selection = yield from select(study)
     grids = {at: grid for at, grid in (yield from GridStage(study).by_item()).items() if grid}
     if study.model:
         scores = yield from _score_fitted(study, names, predicted.get("loss", []), grids)
     else:
         scores = yield from _score_learners(study, names, grids)
-    return StageOutputs(
-        study, samplers, tests, alone, pool_folds(projections), scores, grids, selection
-    )
+    pooled = pool_folds(chain(scores.projected, *projected.values))
+    projections = {(each.learner, each.columns): each.sums for each in pooled}
+    return StageOutputs(study, samplers, tests, alone, projections, scores, grids, selection)
 
 
 def _score_learners(

@@ -1,6 +1,6 @@
 """Families of columns that the others predict well, though not exactly."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
@@ -9,10 +9,10 @@ from lossgap.data.products import Factors
 from lossgap.data.sample import Sample
 from lossgap.data.screening import Screen
 from lossgap.data.seeds import Seed
-from lossgap.data.splits import at_most, k_folds
+from lossgap.data.splits import Split, at_most, k_folds
 from lossgap.families.family import Family
 from lossgap.numerics.arrays import Floats
-from lossgap.numerics.least_squares import slopes
+from lossgap.numerics.least_squares import gram, inverse_cholesky, ridge_of, side_by_side
 
 REDUNDANT = 0.9  # held-out R², or Brier skill
 LARGEST = 10  # a longer chain of columns would say nothing
@@ -40,10 +40,10 @@ class FamilyFinder:
         chosen = screen.select(target, screen.outside(screen.always, barred), barred)
         factors, matrix, weight = self._factors, screen.design(chosen), sample.weight
         products = factors.select(target[:, :3], matrix, tuple(barred))
-        matrix = np.hstack([matrix, factors.design(products)])
-        fits = [slopes(matrix[train], target[train], weight[train]) for train, _ in self._splits]
+        matrix = side_by_side([matrix, factors.design(products)])
+        fits = list(_fold_slopes(matrix, target, weight, self._splits))
         errors = sum(
-            np.sum(weight[test] @ (target[test] - matrix[test] @ fit) ** 2)
+            np.sum(weight[test] @ (target - matrix @ fit)[test] ** 2)
             for (_, test), fit in zip(self._splits, fits, strict=True)
         )
         total = np.sum(weight @ target**2)
@@ -94,6 +94,19 @@ class FamilyFinder:
     def _predicts(self, family: Family, column: int) -> bool:
         outside = set(range(self._screen.sample.n_columns)) - set(family.columns)
         return self.explain(column, outside)[0] >= REDUNDANT
+
+
+def _fold_slopes(
+    design: Floats, target: Floats, weight: Floats, splits: list[Split]
+) -> Iterator[Floats]:
+    """Each fold's fit, from the cross-products of the other folds' test rows."""
+    both = side_by_side([design, target]).T
+    parts = [gram(both.take(test, axis=1).T, weight[test]) for _, test in splits]
+    for at in range(len(parts)):
+        total = np.sum(parts[:at] + parts[at + 1 :], axis=0)[: design.shape[1]]
+        product, sums = np.hsplit(total, [design.shape[1]])
+        root = inverse_cholesky(product.copy(), ridge_of(product))
+        yield root.T @ (root @ sums)
 
 
 def most_rows(sample: Sample) -> int:

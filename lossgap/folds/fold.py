@@ -11,6 +11,7 @@ from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.data.splits import k_folds
 from lossgap.effects import Probe
+from lossgap.folds.whole import Whole
 from lossgap.learners import Learner
 from lossgap.learners.model import Constant, Model, Replacer
 from lossgap.losses import Loss
@@ -37,6 +38,8 @@ class FitSettings:
     """The name of the sampler for each set of columns."""
     share: range | None = None
     """The draws to make, if other tasks make the rest."""
+    whole: Whole | None = None
+    """The table, if its subsamples share some work on it."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +135,7 @@ class Fold:
 
     def conditional_draws(self, columns: Columns) -> Iterator[Floats]:
         """Batches of the columns drawn given the others: (n_draws, n_rows, n_sampled)."""
-        if not self.train.others(columns):
+        if len(columns) == self.train.n_columns:
             return self.marginal_draws(columns)
         sampler = self._sampler(columns)
         sampler.skip(self.settings.share.start if self.settings.share else 0)
@@ -144,7 +147,7 @@ class Fold:
         """Batches of predictions with the columns drawn from `count` different donors, in shape
         (n_draws, n_rows, n_outputs), each with its donors' weights, in shape (n_draws, n_rows, 1).
         """
-        sampler = self._sampler(columns)
+        sampler = self._last_sampler.get(columns) or self._sampler(columns)
         nearest = sampler.distinct_donors(count)
         for donors in np.split(nearest, range(DRAWS_PER_BATCH, count, DRAWS_PER_BATCH)):
             predictions = self.predict_with(columns, sampler.values_of(donors))
@@ -165,7 +168,12 @@ class Fold:
             self.settings.samplers.get(columns, "linear"),
             self.seed.at("conditional", *columns),
         )
-        return fit_sampler(self.pool, columns, name, seed)
+        self._last_sampler.clear()
+        return self._last_sampler.setdefault(columns, fit_sampler(self.pool, columns, name, seed))
+
+    @cached_property
+    def _last_sampler(self) -> dict[Columns, "ConditionalSampler"]:
+        return {}
 
     @cached_property
     def _first_donors(self) -> Ints:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -12,9 +13,12 @@ from lossgap.data.seeds import Seed
 from lossgap.data.splits import Split, bootstrap, main_splits
 from lossgap.effects import Probe
 from lossgap.folds.fold import FitSettings, Fold
+from lossgap.folds.whole import Whole
 from lossgap.learners.forest import RandomForest
+from lossgap.learners.model import FoldByFold
 from lossgap.losses import Loss
 from lossgap.numerics.arrays import Columns, Floats, Ints
+from lossgap.samplers.pool import DonorPool, MutualPool
 from lossgap.spec import Spec
 
 # Out-of-bag rows of many trees are scored together, up to this many cells at a time.
@@ -34,6 +38,8 @@ class Scheme:
     """Roughly how many predictions one fit makes for one set of columns."""
     has_many_folds: bool = False
     """One fit has more folds than memory holds at once."""
+    models: Callable[[Spec], int] = lambda spec: 1
+    """How many models make up one fit."""
 
 
 def held_out_split(sample: Sample, spec: Spec, seed: Seed, index: int) -> Split | None:
@@ -56,6 +62,30 @@ def _held_out(
             None if sample.period is None else sample,
         )
         yield Fold(settings, seed, train, test, model, mass, all_times=all_times)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _AllFolds(Fold):
+    """The folds of one cross-validation as one. Its rows lend their values to each other."""
+
+    mutual: MutualPool
+
+    @cached_property
+    def pool(self) -> DonorPool:
+        return self.mutual
+
+
+def _all_folds(
+    sample: Sample, spec: Spec, settings: FitSettings, seed: Seed, index: int
+) -> Iterator[Fold]:
+    """On small samples most of a fold's cost is the same at any size, and so is paid once."""
+    whole = settings.whole or Whole(sample, seed)
+    places, splits = whole.rows_of(sample), main_splits(sample, spec.folds, seed.at("folds", index))
+    seed, ends = seed.at(index), np.cumsum([len(split.test) for split in splits])
+    models = settings.learner.fit_folds(whole.basis, [places[it.train] for it in splits], seed)
+    model = FoldByFold(models, [slice(*pair) for pair in pairwise([0, *ends])])
+    pool = MutualPool(whole.pool, places[np.concatenate([split.test for split in splits])])
+    yield _AllFolds(settings, seed, pool.donors, pool.donors, model, len(sample), ends, mutual=pool)
 
 
 def _in_sample(
@@ -110,5 +140,11 @@ def _out_of_bag(
 
 
 HELD_OUT = Scheme(lambda spec: 1 if spec.holdout else spec.folds * spec.repeats, _held_out)
+ALL_FOLDS = Scheme(
+    lambda spec: spec.repeats,
+    _all_folds,
+    lambda spec, rows: rows * spec.draws,
+    models=lambda spec: spec.folds,
+)
 IN_SAMPLE = Scheme(lambda spec: 1, _in_sample)
 OUT_OF_BAG = Scheme(lambda spec: spec.repeats, _out_of_bag, lambda spec, rows: 5 * rows, True)

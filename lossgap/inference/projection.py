@@ -22,19 +22,20 @@ their terms are correlated, and that doubles the variance."""
 
 def project(fold: Fold, columns: Columns) -> ClusterSums:
     """The test rows' products, the variances of f over the draws, and the baseline's squares."""
+    y, own = fold.test.targets, fold.test_predictions
+    squares = ((y - fold.train.constant) ** 2).sum(axis=1)
+    if not fold.model.uses(columns):
+        return ClusterSums.of([0 * squares, 0 * squares, squares], fold.test, fold.mass)
     (drawn, weight), *_ = fold.conditional_predictions(columns, fold.pool.n_near(DRAWS) // 2 * 2)
     # Each factor takes g from other donors, or their shared error would look like signal.
     first, second = (
         np.sum(weight[half::2] * drawn[half::2], axis=0) / weight[half::2].sum(axis=0)
         for half in (0, 1)
     )
-    y, own = fold.test.targets, fold.test_predictions
     products = ((own - first) * (y - second) + (own - second) * (y - first)) / 2
     variances = np.mean((drawn[0::2] - drawn[1::2]) ** 2, axis=0) / 2
-    squares = (y - fold.train.constant) ** 2
-    return ClusterSums.of(
-        [q.sum(axis=1) for q in (products, variances, squares)], fold.test, fold.mass
-    )
+    quantities = [products.sum(axis=1), variances.sum(axis=1), squares]
+    return ClusterSums.of(quantities, fold.test, fold.mass)
 
 
 def p_value(sums: ClusterSums) -> float:

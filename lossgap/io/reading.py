@@ -1,6 +1,7 @@
 """The reading pipeline, from any source to a typed table."""
 
 import hashlib
+import math
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -109,7 +110,8 @@ def _refuse_totals(grid: Grid, columns: Sequence[Column]) -> None:
 def _ends_in_its_sum(values: Floats) -> bool:
     above = values[:-1]
     with np.errstate(all="ignore"):
-        return bool((above > 0).sum() > 2 and np.isclose(values[-1], np.nansum(above), 1e-9, 0))
+        is_sum = math.isclose(values[-1], above[~np.isnan(above)].sum(), rel_tol=1e-9)
+    return bool(is_sum and (above > 0).sum() > 2)
 
 
 def _digest(columns: Sequence[Column]) -> str:

@@ -1,33 +1,85 @@
 """The additive model, with boosted trees on what it leaves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
+from lossgap.data.basis import Basis
 from lossgap.data.outcomes import Classes, Positive
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
-from lossgap.learners.additive import Additive, fit_additive
+from lossgap.data.splits import at_most
+from lossgap.learners.additive import Additive, AdditiveModel, fit_additive, fit_additive_folds
+from lossgap.learners.base import clip
 from lossgap.learners.boosting import GradientBoosting
-from lossgap.learners.model import Link, Model, Replacer, identity
-from lossgap.numerics.arrays import Floats
+from lossgap.learners.model import Link, Model, OnColumns, Replacer, identity
+from lossgap.numerics.arrays import Columns, Floats, Ints
+
+MANY_ROWS, MANY_COLUMNS, PILOT_ROWS, PILOT_BINS = 10_000, 12, 100_000, 63
+
+Left = tuple[Sample, Floats | None]
+"""What the trees fit: the outcome with an offset under a link, or else the residuals."""
 
 
 class AdditiveBoosting(GradientBoosting):
     """The additive learner, and then LightGBM on its residuals, for interactions and steps."""
 
-    def _fit(self, train: Sample, seed: Seed) -> Model:
-        from lossgap.learners.lightgbm import Booster
+    seconds_per_draw: ClassVar[float] = 3e-7
 
-        additive, params = fit_additive(train, seed), self._params(train)
-        if isinstance(train.outcome, Classes | Positive):
-            trees = Booster(train, params, self.n_estimators, seed, additive.scores(train.x))
-            return _Sum(replace(additive, link=identity), trees, additive.link)
-        left = replace(train.outcome, y=train.outcome.y - additive.predict(train.x)[:, 0])
-        trees = Booster(train.with_outcome(left), params, self.n_estimators, seed)
-        return _Sum(additive, trees, identity)
+    def _fit(self, train: Sample, seed: Seed) -> Model:
+        return self._with_trees([fit_additive(train, seed)], [train], seed)[0]
+
+    def _fit_folds(self, basis: Basis, trains: Sequence[Ints], seed: Seed) -> Sequence[Model]:
+        models = fit_additive_folds(basis, trains, seed)
+        return self._with_trees(models, [basis.sample.take(rows) for rows in trains], seed)
+
+    def _with_trees(
+        self, models: Sequence[AdditiveModel], trains: Sequence[Sample], seed: Seed
+    ) -> list[Model]:
+        folds = list(map(_left_by, models, trains))
+        if columns := self._screened(models[-1], trains[-1], seed):
+            narrow = [(left.only(columns), offset) for left, offset in folds]
+            trees: list[Model] = [OnColumns(it, columns) for it in self._boost_folds(narrow, seed)]
+        else:
+            trees = self._boost_folds(folds, seed)
+        return list(map(_sum, models, trees, trains))
+
+    def _screened(self, additive: AdditiveModel, train: Sample, seed: Seed) -> Columns | None:
+        """The columns that trees need, if a pilot fit has rows enough to tell."""
+        from lossgap.learners.lightgbm import clear_columns
+
+        if self.n_estimators or not _is_screened(train.effective_size, train.n_columns):
+            return None
+        left, offset = _left_by(additive, at_most(train, PILOT_ROWS, seed.at("pilot")))
+        return clear_columns(left, self._params(left) | {"max_bin": PILOT_BINS}, seed, offset)
+
+    def _bins(self, rows: float) -> int:
+        """What the additive model leaves is weak, so few rows can place few splits."""
+        return min(super()._bins(rows), clip(rows / 16, 15, 255))
 
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
-        trees = super().seconds(rows, columns, outputs)
-        return Additive().seconds(rows, columns, outputs) + trees / 2
+        trees = super().seconds(rows, columns, outputs) / 2
+        if _is_screened(rows, columns):
+            pilot = super().seconds(min(rows, PILOT_ROWS), columns, outputs) / 2
+            trees = pilot + super().seconds(rows, 5, outputs)
+        return Additive().seconds(rows, columns, outputs) + trees
+
+
+def _is_screened(rows: float, columns: int) -> bool:
+    return rows >= MANY_ROWS and columns >= MANY_COLUMNS
+
+
+def _left_by(additive: AdditiveModel, train: Sample) -> Left:
+    if isinstance(train.outcome, Classes | Positive):
+        return train, additive.scores(train.x)
+    left = replace(train.outcome, y=train.outcome.y - additive.predict(train.x)[:, 0])
+    return train.with_outcome(left), None
+
+
+def _sum(additive: AdditiveModel, trees: Model, train: Sample) -> Model:
+    if isinstance(train.outcome, Classes | Positive):
+        return _Sum(replace(additive, link=identity), trees, additive.link)
+    return _Sum(additive, trees, identity)
 
 
 @dataclass(frozen=True)
@@ -40,6 +92,12 @@ class _Sum(Model):
 
     def predict(self, x: Floats) -> Floats:
         return self.link(self.first.predict(x) + self.second.predict(x))
+
+    def predict_once(self, x: Floats) -> Floats:
+        return self.link(self.first.predict_once(x) + self.second.predict_once(x))
+
+    def uses(self, columns: Columns) -> bool:
+        return self.first.uses(columns) or self.second.uses(columns)
 
     def replacer(self, x: Floats) -> Replacer:
         first, second = self.first.replacer(x), self.second.replacer(x)

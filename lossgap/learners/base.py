@@ -1,13 +1,16 @@
 """The interface of a learner."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar
 
+from lossgap.data.basis import Basis
 from lossgap.data.outcomes import Classes, Outcome, Quantile, TimeToEvent
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.errors import InputError
 from lossgap.learners.model import Constant, Model, WithAbsentClasses
+from lossgap.numerics.arrays import Ints
 from lossgap.validation import Strict
 
 
@@ -27,6 +30,12 @@ class Learner(Strict):
         if isinstance(outcome, Classes) and not outcome.present.all():
             return WithAbsentClasses(self._fit(train.with_outcome(outcome.narrow()), seed), outcome)
         return self._fit(train, seed)
+
+    def fit_folds(self, basis: Basis, trains: Sequence[Ints], seed: Seed) -> Sequence[Model]:
+        """A model for each set of the basis's rows. They may share it, and their tuning."""
+        if trains and all(_is_complete(basis.sample.outcome.take(rows)) for rows in trains):
+            return self._fit_folds(basis, trains, seed)
+        return Learner._fit_folds(self, basis, trains, seed)
 
     def check(self, outcome: Outcome) -> None:
         """Refuse an outcome that this learner cannot fit."""
@@ -51,13 +60,25 @@ class Learner(Strict):
     def _fit(self, train: Sample, seed: Seed) -> Model:
         """Fit rows that have a column, a varying outcome and every class."""
 
+    def _fit_folds(self, basis: Basis, trains: Sequence[Ints], seed: Seed) -> Sequence[Model]:
+        """Learners that can share work override this. They get only rows such as `_fit` gets."""
+        return [self.fit(basis.sample.take(rows), seed.at(at)) for at, rows in enumerate(trains)]
+
     @abstractmethod
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
         """A rough time for one fit. It sizes the tasks, and never changes a result."""
 
+    def folds_seconds(self, count: int, rows: int, columns: int, outputs: int) -> float:
+        """The same for `fit_folds`, where each further fold costs about a third of the first."""
+        return (2 + count) / 3 * self.seconds(rows, columns, outputs)
+
     def memory(self, rows: int, columns: int, outputs: int) -> float:
         """Roughly the bytes that the parameters make one fit take, beside those of its rows."""
         return 0
+
+
+def _is_complete(outcome: Outcome) -> bool:
+    return outcome.varies and not (isinstance(outcome, Classes) and not outcome.present.all())
 
 
 def clip(value: float, lowest: int, highest: int) -> int:

@@ -1,13 +1,19 @@
 """Gradient-boosted trees."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
+from lossgap.data.basis import Basis
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.learners.base import Learner, clip
 from lossgap.learners.model import Model
+from lossgap.numerics.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from lossgap.learners.lightgbm import Booster
 
 
 class GradientBoosting(Learner):
@@ -24,9 +30,25 @@ class GradientBoosting(Learner):
     ways_to_shrink: ClassVar[str] = "a smaller num_leaves, max_bin or n_estimators"
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
+        return self._boost(train, self.n_estimators, seed)
+
+    def _fit_folds(self, basis: Basis, trains: Sequence[Ints], seed: Seed) -> Sequence[Model]:
+        return self._boost_folds([(basis.sample.take(rows), None) for rows in trains], seed)
+
+    def _boost(
+        self, train: Sample, rounds: int | None, seed: Seed, offset: Floats | None = None
+    ) -> "Booster":
         from lossgap.learners.lightgbm import Booster
 
-        return Booster(train, self._params(train), self.n_estimators, seed)
+        return Booster(train, self._params(train), rounds, seed, offset)
+
+    def _boost_folds(
+        self, folds: Sequence[tuple[Sample, Floats | None]], seed: Seed
+    ) -> list[Model]:
+        """From each fold's rows and offset. The last, in time the longest, tunes for all."""
+        *others, (train, offset) = folds
+        last = self._boost(train, self.n_estimators, seed, offset)
+        return [*(self._boost(train, last.rounds, seed, offset) for train, offset in others), last]
 
     def _params(self, train: Sample) -> dict[str, float]:
         size = train.effective_size
@@ -38,9 +60,12 @@ class GradientBoosting(Learner):
             "min_data_in_leaf": leaf,
             "min_data_per_group": leaf,
             "cat_smooth": clip(size / 40, 2, 10),
-            "max_bin": self.max_bin or (63 if size < 5000 else 255),
+            "max_bin": self.max_bin or self._bins(size),
             "lambda_l2": 1.0,
         }
+
+    def _bins(self, rows: float) -> int:
+        return 63 if rows < 5000 else 255
 
     def _leaves(self, rows: float) -> int:
         return self.num_leaves or clip(rows**0.5 / 4, 4, 63)

@@ -15,7 +15,7 @@ from lossgap.data.splits import tuning_splits
 from lossgap.learners.model import Link, Model, Replacer, identity, probabilities_from
 from lossgap.learners.tree_model import TreeModel
 from lossgap.numerics.arrays import Columns, Floats
-from lossgap.trees.boosted import read_booster
+from lossgap.trees.boosted import read_booster, read_gains
 
 try:
     import lightgbm
@@ -34,6 +34,7 @@ FIXED = {
     "verbosity": -1,
 }
 MOST_ROUNDS = 1000
+DECOYS, CLEAR_GAIN = 5, 1.2
 
 Settings = dict[str, Any]
 
@@ -58,8 +59,8 @@ class Booster(Model):
             (self._data.subset(split.train.tolist()), self._data.subset(split.test.tolist()))
             for split in ([] if rounds else tuning_splits(train, seed, enough=500))
         ]
-        self._rounds, self._used_in_tuning = (rounds, set()) if rounds else self._tune({})
-        self.native = _advance(lightgbm.Booster(self._settings, self._data), self._rounds)
+        self.rounds, self._used_in_tuning = (rounds, set()) if rounds else self._tune({})
+        self.native = _advance(lightgbm.Booster(self._settings, self._data), self.rounds)
 
     @cached_property
     def trees(self) -> TreeModel | None:
@@ -74,6 +75,9 @@ class Booster(Model):
     def predict_once(self, x: Floats) -> Floats:
         return self._link(_scores(self.native, x))
 
+    def uses(self, columns: Columns) -> bool:
+        return self.trees.uses(columns) if self.trees else True
+
     def replacer(self, x: Floats) -> Replacer:
         return self.trees.replacer(x) if self.trees else super().replacer(x)
 
@@ -86,7 +90,7 @@ class Booster(Model):
         barred = {
             "feature_contri": [1 * (at not in columns) for at in range(self._train.n_columns)]
         }
-        rounds = self._tune(barred)[0] if self._used_in_tuning & set(columns) else self._rounds
+        rounds = self._tune(barred)[0] if self._used_in_tuning & set(columns) else self.rounds
         kept = min(self.trees.trees_before(columns) // self.trees.outputs, rounds)
         early = replace(self.trees.first(kept * self.trees.outputs), link=identity)
         if kept == rounds:
@@ -116,6 +120,24 @@ class _Continued(Model):
 
     def predict(self, x: Floats) -> Floats:
         return self.link(self.early.predict(x) + _scores(self.late, x))
+
+
+def clear_columns(
+    train: Sample, params: Mapping[str, float], seed: Seed, offset: Floats | None
+) -> Columns:
+    """Those that give a pilot fit a clearly better split than any of some random columns does."""
+    real, decoys = train.n_columns, seed.at("decoys").rng().random((len(train), DECOYS))
+    train = replace(train, x=np.hstack([train.x, decoys]), levels=train.levels + (0,) * DECOYS)
+    objective, label, _ = _objective(train)
+    settings = {**FIXED, **params, **objective, "seed": seed.integer()}
+    data, split = _dataset(train, label, offset, settings), tuning_splits(train, seed, 1)[0]
+    pilot = lightgbm.Booster(settings, data.subset(split.train.tolist()))
+    pilot.add_valid(data.subset(split.test.tolist()), "inner")
+    _best_rounds([pilot], patience=3 / settings["learning_rate"])
+    columns, gains = read_gains(pilot.model_to_string())
+    best = np.array([gains[columns == at].max(initial=0) for at in range(train.n_columns)])
+    bar = min(CLEAR_GAIN * best[real:].max(), best[:real].max())
+    return tuple(np.flatnonzero(best[:real] >= bar).tolist())
 
 
 def _dataset(

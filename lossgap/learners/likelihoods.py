@@ -171,7 +171,9 @@ class Multinomial(Likelihood):
 
     def loss(self, scores: Floats) -> float:
         if scores.shape[1] == 1:
-            return float(self.weight @ np.logaddexp(0, (1 - 2 * self._classes.y) * scores[:, 0]))
+            wrong = (1 - 2 * self._classes.y) * scores[:, 0]
+            # Several times as fast as logaddexp.
+            return float(self.weight @ (np.maximum(wrong, 0) + np.log1p(np.exp(-np.abs(wrong)))))
         own = scores[np.arange(len(scores)), self._classes.codes]
         return float(self.weight @ (special.logsumexp(scores, axis=1) - own))
 

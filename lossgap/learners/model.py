@@ -1,7 +1,7 @@
 """The interface of a fitted model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,10 @@ class Model(ABC):
     def predict_once(self, x: Floats) -> Floats:
         """The same, for a model that is not asked again, and so need prepare no short cut."""
         return self.predict(x)
+
+    def uses(self, columns: Columns) -> bool:
+        """False only if no value of these columns can change a prediction."""
+        return True
 
     def replacer(self, x: Floats) -> Replacer:
         """A `Replacer` for these rows. Models that know a faster one override this."""
@@ -100,6 +104,62 @@ class InUnit(Model):
         return lambda columns, draws: predict_with(columns, draws) / self.unit
 
 
+@dataclass(frozen=True)
+class OnColumns(Model):
+    """A model that was fitted on some of the columns, and takes them all."""
+
+    model: Model
+    columns: Columns
+
+    def predict(self, x: Floats) -> Floats:
+        return self.model.predict(x[:, self.columns])
+
+    def predict_once(self, x: Floats) -> Floats:
+        return self.model.predict_once(x[:, self.columns])
+
+    def uses(self, columns: Columns) -> bool:
+        return self.model.uses(self._among(columns)[1])
+
+    def replacer(self, x: Floats) -> Replacer:
+        own, replace_own = self.predict(x), self.model.replacer(x[:, self.columns])
+
+        def predict_with(columns: Columns, draws: Floats) -> Floats:
+            places, inner = self._among(columns)
+            if not inner:
+                return np.broadcast_to(own, (len(draws), *own.shape))
+            return replace_own(inner, draws[..., places])
+
+        return predict_with
+
+    def _among(self, columns: Columns) -> tuple[list[int], Columns]:
+        """The places of those that the model has: in `columns`, and among its own."""
+        places = [place for place, at in enumerate(columns) if at in self.columns]
+        return places, tuple(self.columns.index(columns[place]) for place in places)
+
+
+@dataclass(frozen=True)
+class FoldByFold(Model):
+    """The models of several folds. It takes their test rows alone, one fold after the other."""
+
+    models: Sequence[Model]
+    blocks: Sequence[slice]
+
+    def predict(self, x: Floats) -> Floats:
+        return np.vstack([model.predict(x[block]) for model, block in self._pairs()])
+
+    def uses(self, columns: Columns) -> bool:
+        return any(model.uses(columns) for model in self.models)
+
+    def replacer(self, x: Floats) -> Replacer:
+        parts = [(model.replacer(x[block]), block) for model, block in self._pairs()]
+        return lambda columns, draws: np.concatenate(
+            [predict_with(columns, draws[:, block]) for predict_with, block in parts], axis=1
+        )
+
+    def _pairs(self) -> Iterator[tuple[Model, slice]]:
+        return zip(self.models, self.blocks, strict=True)
+
+
 def identity(scores: Floats) -> Floats:
     return scores
 
@@ -107,7 +167,7 @@ def identity(scores: Floats) -> Floats:
 def probabilities_from(scores: Floats) -> Floats:
     """The softmax of a score for each class, or of the log odds of the second of two."""
     if scores.shape[-1] == 1:
-        second = 1 / (1 + np.exp(-np.clip(scores, -700, 700)))
+        second = 1 / (1 + np.exp(np.minimum(-scores, 700)))
         return np.concatenate([1 - second, second], axis=-1)
     odds: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
     odds /= odds.sum(axis=-1, keepdims=True)

@@ -49,6 +49,9 @@ class TreeModel(Model):
 
         return predict_with
 
+    def uses(self, columns: Columns) -> bool:
+        return not self._split_columns.isdisjoint(columns)
+
     def trees_before(self, columns: Columns) -> int:
         """How many trees come before the first that splits on one of these columns."""
         uses = np.isin(self.trees.feature, columns)
@@ -57,6 +60,10 @@ class TreeModel(Model):
     def first(self, count: int) -> "TreeModel":
         """The first trees alone, for plain predictions."""
         return replace(self, trees=self.trees._replace(roots=self.trees.roots[:count]))
+
+    @cached_property
+    def _split_columns(self) -> set[int]:
+        return set(np.unique(self.trees.feature).tolist())
 
     @cached_property
     def _tree_of_node(self) -> Ints:

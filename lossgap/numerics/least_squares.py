@@ -1,14 +1,24 @@
 """Weighted least squares on designs of shape (n_rows, n_columns), which may lack full rank."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from scipy import linalg
+from scipy.linalg import lapack
 
 from lossgap.numerics.arrays import Floats
 
 RIDGE = 1e-11  # of the cross-product's mean diagonal
 
 
+def side_by_side(blocks: Sequence[Floats]) -> Floats:
+    """As `np.hstack`, but stored column by column, so that narrow blocks are quick to copy."""
+    shape = (len(blocks[0]), sum(block.shape[1] for block in blocks))
+    return np.concatenate(blocks, axis=1, out=np.empty(shape, order="F"))
+
+
 def gram(design: Floats, weight: Floats) -> Floats:
+    if weight.min() == weight.max():
+        return np.asarray(weight[0] * (design.T @ design))
     rooted = design * np.sqrt(weight)[:, None]
     return rooted.T @ rooted
 
@@ -16,19 +26,47 @@ def gram(design: Floats, weight: Floats) -> Floats:
 def inverse_root(design: Floats, weight: Floats) -> Floats:
     """A matrix that turns the design's columns into orthonormal ones, under the weights."""
     product = gram(design, weight)
-    product[np.diag_indices_from(product)] += RIDGE * np.trace(product) / len(product) + 1e-300
-    root = np.linalg.cholesky(product)
-    return np.asarray(linalg.solve_triangular(root, np.eye(len(root)), lower=True).T)
+    return inverse_cholesky(product, ridge_of(product)).T
+
+
+def ridge_of(product: Floats) -> float:
+    """Just enough to make a cross-product positive definite."""
+    return float(RIDGE * product.trace() / len(product) + 1e-300)
+
+
+def inverse_cholesky(product: Floats, ridge: Floats | float) -> Floats:
+    """The lower triangle R with R'R = inverse(product + diag(ridge)). It overwrites the product."""
+    product.flat[:: len(product) + 1] += ridge
+    root, failed = lapack.dpotrf(product.T, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("A cross-product is not positive definite.")
+    return np.asarray(lapack.dtrtri(root, lower=True, overwrite_c=True)[0])
+
+
+class Projector:
+    """One design, decomposed once for any number of targets of shape (n_rows, n_targets)."""
+
+    def __init__(self, design: Floats, weight: Floats) -> None:
+        self._design, self._weight, self._root = design, weight, inverse_root(design, weight)
+
+    def slopes(self, targets: Floats) -> Floats:
+        """Shape (n_columns, n_targets)."""
+        return self._root @ (self._root.T @ (self._design.T @ (self._weight[:, None] * targets)))
+
+    def residuals(self, targets: Floats) -> Floats:
+        return targets - self._design @ self.slopes(targets)
+
+    def basis(self) -> Floats:
+        """Orthonormal columns that span the design, once its rows are scaled by their weights."""
+        return np.asarray(np.sqrt(self._weight)[:, None] * (self._design @ self._root))
 
 
 def slopes(design: Floats, targets: Floats, weight: Floats) -> Floats:
-    """The coefficients for targets of shape (n_rows, n_targets): (n_columns, n_targets)."""
-    root = inverse_root(design, weight)
-    return root @ (root.T @ (design.T @ (weight[:, None] * targets)))
+    return Projector(design, weight).slopes(targets)
 
 
 def residuals(design: Floats, targets: Floats, weight: Floats) -> Floats:
-    return targets - design @ slopes(design, targets, weight)
+    return Projector(design, weight).residuals(targets)
 
 
 def orthonormal(columns: Floats, weight: Floats, least: float = 1e-9) -> Floats:
@@ -38,7 +76,7 @@ def orthonormal(columns: Floats, weight: Floats, least: float = 1e-9) -> Floats:
     already so stay as they are.
     """
     product = gram(columns, weight / weight.sum())
-    if np.allclose(product, np.eye(len(product)), rtol=0, atol=1e-6):
+    if np.abs(product - np.eye(len(product))).max(initial=0) <= 1e-6:
         return columns
     # Among equal eigenvalues, rounding would decide the axes. This lets earlier columns lead.
     tilt = np.linspace(1, 0.99, len(product))

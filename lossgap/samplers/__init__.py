@@ -4,18 +4,17 @@ A regression estimates where each row's values lie, and predictive mean matching
 that into real values of training rows. So draws keep the columns' levels, bounds, gaps and skew.
 """
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from lossgap.data.seeds import Seed
 from lossgap.numerics.arrays import Columns
 from lossgap.samplers import flexible, linear
-from lossgap.samplers.pool import ConditionalFit, DonorPool
+from lossgap.samplers.pool import DonorPool, Regression
 
 if TYPE_CHECKING:
     from lossgap.samplers.matching import ConditionalSampler
 
-SAMPLERS: dict[str, Callable[[DonorPool, Columns, Seed], ConditionalFit]] = {
+SAMPLERS: dict[str, Regression] = {
     "linear": linear.regress,
     "flexible": flexible.regress,
 }
@@ -24,7 +23,7 @@ SAMPLERS: dict[str, Callable[[DonorPool, Columns, Seed], ConditionalFit]] = {
 def fit_sampler(pool: DonorPool, columns: Columns, name: str, seed: Seed) -> "ConditionalSampler":
     from lossgap.samplers.matching import ConditionalSampler
 
-    fit = SAMPLERS[name](pool, columns, seed)
+    fit = pool.fit(SAMPLERS[name], columns, seed)
     return ConditionalSampler(pool, columns, fit, seed.at("matching"))
 
 

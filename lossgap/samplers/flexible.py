@@ -15,7 +15,7 @@ MOST_OUTPUTS = 6
 def regress(pool: DonorPool, columns: Columns, seed: Seed) -> ConditionalFit:
     first = linear.regress(pool, columns, seed)
     donors = len(pool.donors)
-    values = pool.encoder.matrix[:, pool.encoder.span(columns)]
+    values = pool.values(columns)
     # A category with many levels is followed along the few directions in which it varies most.
     axes = np.linalg.eigh(values.T @ values)[1][:, -MOST_OUTPUTS:]
     left = (values - first.means[:donors]) @ axes

@@ -9,7 +9,7 @@ import numpy as np
 from lossgap.data.seeds import Seed
 from lossgap.numerics.arrays import Columns
 from lossgap.numerics.ridge import PENALTIES, best_penalty
-from lossgap.samplers.pool import ConditionalFit, DonorPool
+from lossgap.samplers.pool import ConditionalFit, DonorPool, WholePool
 
 
 def regress(pool: DonorPool, columns: Columns, seed: Seed) -> ConditionalFit:
@@ -20,15 +20,20 @@ def regress(pool: DonorPool, columns: Columns, seed: Seed) -> ConditionalFit:
     kept = values / (values + penalties)
 
     # Each of these has one entry per penalty, and P is scaled by the penalty.
-    inverse_block = np.linalg.inv(np.eye(len(span)) - (own * kept) @ own.T)
-    solved = inverse_block @ own
+    block = np.eye(len(span)) - (own * kept) @ own.T
+    solved = np.linalg.inv(block) @ own
     residual_squares = ((solved * (1 - kept)) ** 2 * values).sum(axis=(1, 2))
     freedom = kept.sum(axis=(1, 2)) - (solved * own * kept * (1 - kept)).sum(axis=(1, 2))
 
     best = best_penalty(residual_squares, freedom, pool.donors.effective_size)
-    coefficients = vectors @ (solved[best] * kept[best]).T
-    coefficients[span] = 0
+    # Along the axes, so that the time does not grow with the columns of a wide table.
+    slopes, given = (solved[best] * kept[best]).T, pool.encoded[:, span]
+    means = pool.scores @ slopes - given @ (own @ slopes)
+    if isinstance(pool, WholePool):
+        left = given - means
+        # A row's leverage in all columns, less what these columns add to it.
+        leverage = pool.squared_scores @ (1 / (values + penalties[best, 0]))
+        leverage -= np.einsum("rk,rk->r", left @ block[best], left) / penalties[best, 0]
+        means -= left * (leverage / np.maximum(1 - leverage, 1e-6))[:, None]
     relative_error = np.sqrt(max(freedom[best], 0) / pool.donors.effective_size)
-    return ConditionalFit(
-        pool.encoded @ coefficients, np.empty((len(pool.encoded), 0)), relative_error
-    )
+    return ConditionalFit(means, np.empty((len(means), 0)), relative_error)

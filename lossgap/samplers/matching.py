@@ -7,7 +7,7 @@ import numpy as np
 
 from lossgap.data.seeds import Seed
 from lossgap.numerics.arrays import Columns, Floats, Ints
-from lossgap.numerics.searching import nearest, search_sorted
+from lossgap.numerics.searching import search_sorted
 from lossgap.samplers.pool import ConditionalFit, DonorPool
 
 MOST_AXES = 8
@@ -22,9 +22,10 @@ class ConditionalSampler:
 
     def __init__(self, pool: DonorPool, columns: Columns, fit: ConditionalFit, seed: Seed) -> None:
         donors = len(pool.donors)
-        self._rng = seed.rng()
+        self._pool, self._rng = pool, seed.rng()
+        self._n_nearest = min(max(donors // 15, 3), 10, donors)
         self._values = pool.donors.x[:, columns]
-        residuals = pool.encoder.matrix[:, pool.encoder.span(columns)] - fit.means[:donors]
+        residuals = pool.values(columns) - fit.means[:donors]
         self._points, self._donors = _points(fit, residuals, self._rng), pool.donors
         self._numbers = [
             (place, scale * fit.means[:, start], _Grid(self._values[:, place]))
@@ -38,32 +39,31 @@ class ConditionalSampler:
     def skip(self, n_draws: int) -> None:
         """Go on as if so many draws had been made."""
         stream = cast(np.random.PCG64, self._rng.bit_generator)
-        stream.advance(n_draws * (len(self._points) - len(self._donors)))
+        stream.advance(n_draws * self._pool.n_receivers)
 
     def random_donors(self, n_draws: int) -> Ints:
         """Donors from among each receiver's nearest: shape (n_draws, n_receivers)."""
-        return self._nearest[np.arange(len(self._nearest)), self._choose(n_draws)]
+        firsts = np.arange(0, self._nearest.size, self._nearest.shape[1])
+        return np.asarray(self._nearest.take(firsts + self._choose(n_draws)))
 
     def distinct_donors(self, count: int) -> Ints:
         """Each receiver's nearest donors: shape (count, n_receivers).
 
         A mean over repeated donors would keep their error, however many draws it had.
         """
-        return self._find_nearest(count).T
+        are_few = count <= self._n_nearest
+        return (self._nearest[:, :count] if are_few else self._pool.nearest(self._points, count)).T
 
     @cached_property
     def _nearest(self) -> Ints:
-        return self._find_nearest(min(max(len(self._donors) // 15, 3), 10, len(self._donors)))
-
-    def _find_nearest(self, count: int) -> Ints:
-        return nearest(self._points[: len(self._donors)], self._points[len(self._donors) :], count)
+        return self._pool.nearest(self._points, self._n_nearest)
 
     def values_of(self, donor: Ints) -> Floats:
         """The values of donors, given in shape (n_draws, n_receivers), moved to the receivers."""
-        draws: Floats = self._values[donor]
+        draws = self._values.take(donor, axis=0)
         for place, means, grid in self._numbers:
             draws[..., place] = grid.nearest(
-                draws[..., place] + means[-donor.shape[1] :] - means[donor]
+                draws[..., place] + means[-donor.shape[1] :] - means.take(donor)
             )
         return draws
 

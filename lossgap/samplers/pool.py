@@ -1,6 +1,7 @@
 """The donor pool, which all samplers of one fold share."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ from lossgap.data.encoding import Encoder
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
 from lossgap.data.splits import at_most
-from lossgap.numerics.arrays import Bytes, Floats
+from lossgap.numerics.arrays import Bytes, Columns, Floats, Ints
 from lossgap.numerics.ridge import Spectrum
 
 MOST_DONORS, MOST_NEAR = 20_000, 50
@@ -27,13 +28,32 @@ class ConditionalFit:
     """The regression's own error, relative to what it leaves unexplained."""
 
 
+Regression = Callable[["DonorPool", Columns, Seed], ConditionalFit]
+
+
 class DonorPool:
     """Training rows that lend their values, and the rows that receive them. Never reads y."""
 
     def __init__(self, train: Sample, receivers: Floats, seed: Seed) -> None:
         self.donors = at_most(train, MOST_DONORS, seed.at("donors"))
-        self.receivers = receivers
-        self.encoder = Encoder(self.donors, most_levels=30, least_count=3)
+        self.receivers, self.n_receivers = receivers, len(receivers)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(self.donors, most_levels=30, least_count=3)
+
+    def fit(self, regress: Regression, columns: Columns, seed: Seed) -> ConditionalFit:
+        return regress(self, columns, seed)
+
+    def values(self, columns: Columns) -> Floats:
+        """The donors' own, encoded: shape (n_donors, n_encoded)."""
+        return self.encoder.matrix[:, self.encoder.span(columns)]
+
+    def nearest(self, points: Floats, count: int) -> Ints:
+        """Each receiver's donors, from the points of all rows: shape (n_receivers, count)."""
+        from lossgap.numerics.searching import nearest
+
+        return nearest(points[: len(self.donors)], points[len(self.donors) :], count)
 
     def n_near(self, wanted: int) -> int:
         """How many different donors a row may have. More would no longer be near it."""
@@ -49,8 +69,67 @@ class DonorPool:
         return Spectrum.of(self.encoder.matrix, self.donors.weight)
 
     @cached_property
+    def scores(self) -> Floats:
+        """The encoded rows on the spectrum's axes."""
+        return self.encoded @ self.spectrum.vectors
+
+    @cached_property
     def bins(self) -> tuple[Bytes, Bytes]:
         from lossgap.trees.binning import Binning
 
         binning = Binning.learn(self.donors)
         return binning.transform(self.donors.x), binning.transform(self.receivers)
+
+
+class WholePool(DonorPool):
+    """Independent rows of equal weight, each of which is predicted as if it had been left out.
+
+    Its regressions are kept, and serve every subsample of these rows.
+    """
+
+    def __init__(self, rows: Sample, seed: Seed) -> None:
+        self.donors, self.receivers, self._seed = rows, rows.x[:0], seed
+        self._fits: dict[tuple[Regression, Columns], ConditionalFit] = {}
+
+    def kept_fit(self, regress: Regression, columns: Columns) -> ConditionalFit:
+        if (regress, columns) not in self._fits:
+            self._fits[regress, columns] = regress(self, columns, self._seed.at(*columns))
+        return self._fits[regress, columns]
+
+    @cached_property
+    def encoded(self) -> Floats:
+        return self.encoder.matrix
+
+    @cached_property
+    def squared_scores(self) -> Floats:
+        """From which each row's leverage comes."""
+        return self.scores**2
+
+
+class MutualPool(DonorPool):
+    """Some rows of a whole pool, which lend to each other alone.
+
+    An estimate varies with its donors' values, so those must be the subsample's own. The error
+    of a regression enters only squared.
+    """
+
+    def __init__(self, whole: WholePool, rows: Ints) -> None:
+        self._whole, self._rows = whole, rows
+        self.donors, self.n_receivers = whole.donors.take(rows), len(rows)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return self._whole.encoder
+
+    def fit(self, regress: Regression, columns: Columns, seed: Seed) -> ConditionalFit:
+        fit = self._whole.kept_fit(regress, columns)
+        means, spreads = (each.take(self._rows, axis=0) for each in (fit.means, fit.spreads))
+        return replace(fit, means=means, spreads=spreads)
+
+    def values(self, columns: Columns) -> Floats:
+        return self._whole.values(columns).take(self._rows, axis=0)
+
+    def nearest(self, points: Floats, count: int) -> Ints:
+        from lossgap.numerics.searching import cell_mates
+
+        return cell_mates(points, count)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
@@ -15,6 +16,8 @@ MOST_ROWS = 1500
 FOLDS = 3
 DRAWS = 16
 BINS = 6
+WORTHWHILE = 0.02  # of the linear sampler's score
+WIDE = 30  # columns
 
 
 class SamplerChoice(NamedTuple):
@@ -35,7 +38,9 @@ class _Trial(NamedTuple):
 class SamplerSelector:
     """Compares samplers by their draws for held-out rows."""
 
-    def __init__(self, sample: Sample, seed: Seed) -> None:
+    def __init__(self, sample: Sample, seed: Seed, gives_up: bool = False) -> None:
+        """With `gives_up`, the flexible sampler is tried only for as long as it shows promise."""
+        self._gives_up = gives_up
         sample = at_most(sample.unstratified(), MOST_ROWS, seed.at("rows"))
         splits = k_folds(sample, FOLDS, seed)
         self._seed = seed
@@ -47,40 +52,55 @@ class SamplerSelector:
 
     def choose(self, columns: Columns, asked: str) -> SamplerChoice:
         sampler = "linear" if asked == "auto" else asked
-        trial = self._try(columns, sampler)
-        if asked == "auto":
-            rival = self._try(columns, "flexible")
-            gain = trial.errors - rival.errors
-            # It must win by more than chance, and by enough to be worth its time.
-            chance = 2 * gain.std() / np.sqrt(len(gain))
-            if gain.mean() > max(chance, 0.02 * trial.errors.mean(), 1e-3):
-                sampler, trial = "flexible", rival
-        return SamplerChoice(sampler=sampler, is_poor=self._is_poor(columns, trial))
+        trials = [self._try(columns, sampler, fold) for fold in range(len(self._pools))]
+        missed = self._missed(columns, trials)
+        if asked == "auto" and (rivals := self._better(columns, trials, missed)):
+            sampler, missed = "flexible", self._missed(columns, rivals)
+        is_poor = missed > 0.1 + 40 / self._rows.effective_size
+        return SamplerChoice(sampler=sampler, is_poor=is_poor)
 
-    def _try(self, columns: Columns, sampler: str) -> _Trial:
-        errors, misses = [], []
-        encoder = self._pools[0].encoder
-        for fold, pool in enumerate(self._pools):
-            draws = fit_sampler(pool, columns, sampler, self._seed.at(fold, *columns)).draw(DRAWS)
-            drawn = encoder.transform(draws, columns)
-            real = encoder.transform(pool.receivers[:, columns], columns)
-            distance = np.linalg.norm(drawn - real, axis=-1)
-            scatter = np.linalg.norm(drawn - np.roll(drawn, 1, axis=0), axis=-1)
-            errors.append((distance - scatter / 2).mean(axis=0))
-            sizes = np.abs(real) - np.abs(drawn).mean(axis=0)
-            misses.append(np.hstack([real - drawn.mean(axis=0), sizes]))
-        return _Trial(np.concatenate(errors), np.vstack(misses))
+    def _better(self, columns: Columns, linear: list[_Trial], missed: float) -> list[_Trial]:
+        """The flexible sampler's trials, if it wins by more than chance and is worth its time."""
+        rows = self._rows
+        # Among many columns, trees find only what one of them shows by itself.
+        is_wide, bar = rows.n_columns > WIDE, special.chdtri(BINS, 0.5 / rows.n_columns**2)
+        if self._gives_up and is_wide and missed < max(bar / len(rows), WORTHWHILE):
+            return []
+        rivals = [self._try(columns, "flexible", 0)]
+        promise = 1 - WORTHWHILE / 2
+        if self._gives_up and rivals[0].errors.mean() > promise * linear[0].errors.mean():
+            return []
+        rivals += [self._try(columns, "flexible", fold) for fold in range(1, len(linear))]
+        errors, others = (np.concatenate([it.errors for it in each]) for each in (linear, rivals))
+        gain = errors - others
+        chance = 2 * gain.std() / np.sqrt(len(gain))
+        return rivals if gain.mean() > max(chance, WORTHWHILE * errors.mean(), 1e-3) else []
 
-    def _is_poor(self, columns: Columns, trial: _Trial) -> bool:
-        """Whether some other column still predicts where the draws go wrong."""
-        size = self._rows.effective_size
-        sums = (self._bins @ trial.misses) ** 2
-        explained = sums.sum(axis=(1, 2))[self._rows.others(columns)].max()
-        total = np.sum(trial.misses**2)
-        return bool(explained > max((0.1 + 40 / size) * total, 0.01 * len(self._rows)))
+    def _try(self, columns: Columns, sampler: str, fold: int) -> _Trial:
+        pool, encoder = self._pools[fold], self._pools[0].encoder
+        draws = fit_sampler(pool, columns, sampler, self._seed.at(fold, *columns)).draw(DRAWS)
+        drawn = encoder.transform(draws, columns)
+        real = encoder.transform(pool.receivers[:, columns], columns)
+        distance, scatter = _lengths(drawn - real), _lengths(drawn - np.roll(drawn, 1, axis=0))
+        sizes = np.abs(real) - np.abs(drawn).mean(axis=0)
+        misses = np.hstack([real - drawn.mean(axis=0), sizes])
+        return _Trial((distance - scatter / 2).mean(axis=0), misses)
+
+    def _missed(self, columns: Columns, trials: list[_Trial]) -> float:
+        """The share of the draws' errors that the best other column predicts, unless slight."""
+        misses = np.vstack([each.misses for each in trials])
+        sums = (self._bins.reshape(-1, len(misses)) @ misses) ** 2
+        explained = np.delete(sums.reshape(len(self._bins), -1).sum(axis=1), columns).max()
+        return float(explained / np.sum(misses**2)) if explained > 0.01 * len(misses) else 0.0
 
 
-def selection_seconds(sample: Sample, asked: str) -> float:
+def _lengths(vectors: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("...k,...k->...", vectors, vectors)))
+
+
+def selection_seconds(sample: Sample, asked: str, gives_up: bool) -> float:
     """A rough time to choose for one set of columns."""
-    cells = min(len(sample), MOST_ROWS) * (sample.n_columns + 10)
-    return 2e-3 + 5e-8 * cells if asked == "linear" else 0.01 + 1e-6 * cells
+    rows, columns = min(len(sample), MOST_ROWS), sample.n_columns
+    if asked == "linear" or (asked == "auto" and gives_up and columns > WIDE):
+        return 2e-3 + rows * (6e-6 + 1e-8 * columns)
+    return (0.01 + 1e-6 * rows * (columns + 10)) * (0.7 if gives_up else 1)

@@ -58,7 +58,7 @@ def make_study(
     study = Study(
         spec,
         target,
-        roles,
+        replace(roles, model=[each.column for each in codings]),
         sample,
         features,
         learners,

@@ -11,6 +11,7 @@ from lossgap.data.seeds import Seed
 from lossgap.families import Family
 from lossgap.fitted.base import FittedModel
 from lossgap.io.coding import Coding
+from lossgap.learners import CANDIDATES
 from lossgap.learners.model import Model
 from lossgap.losses import LOSSES, Loss
 from lossgap.methods import METHODS
@@ -110,6 +111,12 @@ class Study:
     @property
     def has_interval(self) -> bool:
         return self.spec.interval.method != "none"
+
+    def takes_short_cuts(self, method: str) -> bool:
+        """Not with a learner of the first release, or the caller's: those keep their numbers."""
+        asked = self.spec.learner.name
+        is_chosen = asked == "auto" and self.learners[method].name in ("auto", *CANDIDATES)
+        return is_chosen or asked in ("additive", "additive_boosting")
 
     def fitted_model(self) -> Model:
         """The caller's model, as one that predicts the sample's rows."""

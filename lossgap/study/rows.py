@@ -27,13 +27,16 @@ def build_sample(
     """
     rows = roles.rows
     x = np.empty((len(rows), len(roles.model)))
-    codings = []
+    codings, are_all = [], np.array_equal(rows, np.arange(len(roles.target.values)))
     for at, column in enumerate(roles.model):
         x[:, at], by_code = _as_numbers(column, rows)
         unit = 1.0 if in_own_units else unit_of(column.values)
         if unit != 1:
             x[:, at] /= unit
-        codings.append(Coding(column, by_code, unit))
+        # Where the sample has a column as it came, the table's own copy can go.
+        is_same = are_all and by_code is None and unit == 1
+        kept = replace(column, values=x[:, at]) if is_same else column
+        codings.append(Coding(kept, by_code, unit))
     levels = tuple(0 if each.by_code is None else len(each.by_code) for each in codings)
     given = {field: column.values[rows] for field, column in roles.special.items()}
     cluster = by_appearance(given["cluster"])[0] if "cluster" in given else np.arange(len(rows))

@@ -6,7 +6,6 @@ from lossgap.folds.schemes import IN_SAMPLE
 from lossgap.inference.comparisons import Comparer
 from lossgap.inference.estimates import LossMeans, ratio
 from lossgap.inference.interval_maker import IntervalMaker, finite_or_none
-from lossgap.learners import CANDIDATES
 from lossgap.methods import METHODS
 from lossgap.result import Adjusted, ModelSummary
 from lossgap.spec import IntervalSpec
@@ -95,8 +94,7 @@ def _variance_ratio(study: Study, name: str, view: View) -> float | None:
     for figures that are no squared effect, for segments and the caller's own split, and for losses
     with no error over rows.
     """
-    method, asked = METHODS[name], study.spec.learner.name
-    is_chosen = asked == "auto" and study.learners[name].name in CANDIDATES
+    method = METHODS[name]
     is_squared_effect = (
         method.contrast.is_identity and not method.distils and study.losses[view.loss].is_mean
     )
@@ -105,5 +103,5 @@ def _variance_ratio(study: Study, name: str, view: View) -> float | None:
         and not study.spec.holdout
         and view.segment is None
     )
-    applies = (is_chosen or asked.startswith("additive")) and is_squared_effect and is_halved
+    applies = study.takes_short_cuts(name) and is_squared_effect and is_halved
     return VARIANCE_RATIOS[method.over_refit] if applies else None

@@ -22,6 +22,8 @@ class NumberBins:
     """Bin 1 holds the values up to and including the first edge."""
 
     def of(self, values: Floats) -> Bytes:
+        if not len(self.edges):
+            return (~np.isnan(values)).view(np.uint8)
         bins = np.where(np.isnan(values), OTHER, search_sorted(self.edges, values) + 1)
         return bins.astype(np.uint8)
 

@@ -12,6 +12,7 @@ from lossgap.trees.walking import Trees
 
 MOST_BINS = 256
 UP_TO = np.tri(MOST_BINS, dtype=bool)
+ONE_BIN = NumberBins(np.empty(0))
 # The bits of LightGBM's decision_type.
 IS_CATEGORY, MISSING_GOES_LEFT, KNOWS_MISSING = 1, 2, 8
 
@@ -27,7 +28,11 @@ def read_booster(text: str, levels: Sequence[int]) -> tuple[Trees, Binning] | No
 
     goes_left = np.zeros((len(feature), MOST_BINS), dtype=bool)
     columns: list[NumberBins | LevelBins] = []
+    used = set(feature.tolist())
     for column, n_levels in enumerate(levels):
+        if column not in used:
+            columns.append(ONE_BIN)
+            continue
         at = np.flatnonzero(feature == column)
         binned: tuple[NumberBins | LevelBins, Flags] | None
         if n_levels:
@@ -40,6 +45,11 @@ def read_booster(text: str, levels: Sequence[int]) -> tuple[Trees, Binning] | No
         columns.append(binned[0])
         goes_left[at] = binned[1]
     return _link_nodes(text, inner, feature, goes_left), Binning(columns)
+
+
+def read_gains(text: str) -> tuple[Ints, Floats]:
+    """The column and the gain of every split."""
+    return _integers(text, "split_feature"), _numbers(text, "split_gain")
 
 
 def _numbers(text: str, field: str, kind: type = float) -> Any:

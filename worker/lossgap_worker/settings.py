@@ -32,7 +32,7 @@ class Limits(BaseModel, use_attribute_docstrings=True):
     """Of a request, and of a compressed table once it is unpacked."""
     max_bytes_in_flight: int = Field(2048 * MB, ge=1)
     """Of all the requests that one API process is taking in."""
-    max_rows: int = Field(5_000_000, ge=1)
+    max_rows: int = Field(10_000_000, ge=1)
     max_columns: int = Field(5000, ge=1)
     max_name_length: int = Field(2000, ge=20)
     """In characters, of a column, a group, a class or a segment."""

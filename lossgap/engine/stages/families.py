@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+from lossgap.data.screening import usual_width
 from lossgap.engine.stage import ItemStage, Values
 from lossgap.families import Family, FamilyFinder, exact_families
 from lossgap.families.growth import REDUNDANT, most_rows
@@ -54,4 +55,4 @@ def _finder(study: Study) -> FamilyFinder:
 
 def _seconds(study: Study) -> float:
     rows, columns = min(len(study.sample), most_rows(study.sample)), study.sample.n_columns
-    return 2e-3 + rows * (5e-8 * columns + 1e-9 * min(columns, 200) ** 2)
+    return 2e-3 + rows * (1e-6 + 1e-8 * columns + 6e-10 * usual_width(rows, columns) ** 2)

@@ -4,6 +4,8 @@ from itertools import product
 
 import numpy as np
 
+from lossgap.data.basis import Basis
+from lossgap.data.screening import usual_width
 from lossgap.data.splits import at_most, main_splits
 from lossgap.engine.stage import ItemStage, Values
 from lossgap.inference.residual import ResidualTest, ResidualTester
@@ -30,7 +32,9 @@ class ResidualTestStage(ItemStage[ByCause, ResidualTest]):
         self._study, self._testers = study, dict[int, ResidualTester]()
         sets = study.column_sets(m for m in study.spec.methods if study.test(m) == "residual")
         columns, outputs = study.sample.n_columns, study.sample.outcome.n_free_outputs
-        per_row = 3e-6 + 2e-7 * columns + 3e-9 * outputs * min(columns, 200) ** 2
+        per_row = (
+            4e-6 + 3e-8 * columns + 2e-9 * outputs * usual_width(most_rows(study), columns) ** 2
+        )
         items = list(product(range(len(study.causes)), sets))
         super().__init__(items, 5e-3 + most_rows(study) * per_row)
 
@@ -58,17 +62,21 @@ class AloneStage(ItemStage[ByCause, float | None]):
         sets = (
             study.column_sets(study.spec.methods) if study.has_interval and not study.model else []
         )
-        seconds = Additive().seconds(most_rows(study), 1, study.sample.outcome.n_free_outputs)
-        super().__init__(list(product(range(len(study.causes)), sets)), folds * seconds)
+        seconds = Additive().folds_seconds(
+            folds, most_rows(study), 1, study.sample.outcome.n_free_outputs
+        )
+        super().__init__(list(product(range(len(study.causes)), sets)), seconds)
 
     def compute(self, item: ByCause) -> float | None:
         (cause_index, columns), study = item, self._study
         sample, seed = study.sample_for(cause_index).only(columns), study.seed()
         sample, totals = at_most(sample, most_rows(study), seed.at("tests")), np.zeros(2)
-        for split in main_splits(sample, study.spec.folds, seed.at("folds", 0)):
+        splits = main_splits(sample, study.spec.folds, seed.at("folds", 0))
+        models = Additive().fit_folds(Basis(sample), [split.train for split in splits], seed)
+        for split, model in zip(splits, models, strict=True):
             train, test = map(sample.take, split)
             constant = np.tile(study.loss.constant(train.outcome, train.weight), (len(test), 1))
-            predictions = np.array([Additive().fit(train, seed).predict(test.x), constant])
+            predictions = np.array([model.predict(test.x), constant])
             losses = study.loss.mean(test.outcome, test.weight, predictions)
             totals += np.nan_to_num(losses) * sample.weight[split.test].sum()
         return float(1 - totals[0] / totals[1]) if totals[1] else None

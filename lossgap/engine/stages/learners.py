@@ -1,13 +1,18 @@
 """The stage that settles `learner=auto` by cross-validation, once for the whole job."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
-from lossgap.data.splits import at_most, cross_validation
-from lossgap.engine.stage import ItemStage, Values
+from lossgap.data.basis import Basis
+from lossgap.data.sample import Sample
+from lossgap.data.splits import Split, at_most, cross_validation
+from lossgap.engine.stage import Cost, Stage
 from lossgap.inference.cluster_sums import ClusterSums
 from lossgap.learners import CANDIDATES, LEARNERS
+from lossgap.learners.model import Constant, Model
+from lossgap.numerics.records import Array, Record
 from lossgap.study import Study
 from lossgap.study.settings import NamedLearner
 
@@ -15,47 +20,70 @@ FOLDS, MOST_ROWS = 5, 20_000
 WORTHWHILE = 0.001  # of the baseline's loss
 
 
-class LearnerStage(ItemStage[int, ClusterSums | None]):
-    """For each fold: the held-out losses of the candidates, and then of the baseline."""
+class HeldOutLosses(Record):
+    by_fold: list[Array]
 
-    name, part_type = "learners", Values[ClusterSums | None]
+
+class Winner(Record):
+    name: str
+
+    @property
+    def learner(self) -> NamedLearner:
+        return NamedLearner(self.name, LEARNERS[self.name]())
+
+
+class LearnerStage(Stage[HeldOutLosses, Winner]):
+    """One task for each candidate. The cheapest within one standard error of the best wins."""
+
+    name, part_type, output_type = "learners", HeldOutLosses, Winner
 
     def __init__(self, study: Study) -> None:
-        self._study, sample = study, study.sample
+        self._study, self._seed, sample = study, study.seed().at("learners"), study.sample
         is_open = any(learner.name == "auto" for learner in study.learners.values())
         shape = (min(len(sample), MOST_ROWS), sample.n_columns, sample.outcome.n_free_outputs)
-        seconds = sum(LEARNERS[name]().seconds(*shape) for name in CANDIDATES)
-        super().__init__(range(FOLDS * is_open), seconds, len(CANDIDATES))
+        times = [LEARNERS[name]().folds_seconds(FOLDS, *shape) for name in CANDIDATES * is_open]
+        self.cost = Cost(len(times), sum(times), max(times, default=0), FOLDS * len(times))
 
-    def compute(self, item: int) -> ClusterSums | None:
-        seed = self._study.seed().at("learners")
-        sample = at_most(self._study.sample.for_training(), MOST_ROWS, seed.at("rows"))
-        if item >= len(splits := cross_validation(sample, FOLDS, seed)):
-            return None
-        train, test = map(sample.take, splits[item])
-        predictions = [
-            LEARNERS[name]().fit(train, seed.at(item)).predict(test.x) for name in CANDIDATES
-        ]
-        predictions.append(np.tile(train.constant, (len(test), 1)))
-        # The loss that they all fit, as others tell them apart less clearly.
-        loss = self._study.fitted_loss
-        losses = loss.score(test.outcome, test.weight, np.array(predictions))
-        return ClusterSums.of(list(losses), test, sample.weight[splits[item].test].sum())
+    def run(self, task: int) -> HeldOutLosses:
+        learner, trains = LEARNERS[CANDIDATES[task]](), [split.train for split in self._splits]
+        return self._losses(learner.fit_folds(Basis(self._rows), trains, self._seed))
 
-
-def best_learner(folds: Iterable[ClusterSums | None]) -> NamedLearner:
-    """The cheapest candidate that is within one standard error of the best.
-
-    Without any fold it is boosting, so that a forecast errs on the slow side.
-    """
-    name = CANDIDATES[1]
-    if scored := [fold for fold in folds if fold]:
-        sums = ClusterSums.pooled(scored)
+    def combine(self, parts: Iterable[HeldOutLosses]) -> Winner:
+        if not self._splits:
+            return self.placeholder()
+        rows = self._rows
+        baseline = self._losses(Constant(rows.take(it.train).constant) for it in self._splits)
+        folds = zip(self._splits, *(each.by_fold for each in [*parts, baseline]), strict=True)
+        sums = ClusterSums.pooled(
+            [
+                ClusterSums.of(losses, rows.take(split.test), rows.weight[split.test].sum())
+                for split, *losses in folds
+            ]
+        )
         one_hot = np.eye(len(sums.means))
         leads = one_hot - one_hot[np.argmin(sums.means[:-1])]
-        name = next(
-            name
+        return next(
+            Winner(name=name)
             for name, lead in zip(CANDIDATES, leads, strict=False)
             if lead @ sums.means <= max(sums.std_error(lead), WORTHWHILE * sums.means[-1])
         )
-    return NamedLearner(name, LEARNERS[name]())
+
+    def placeholder(self) -> Winner:
+        """The usual winner at this size."""
+        return Winner(name=CANDIDATES[0 if len(self._study.sample) < MOST_ROWS / 2 else -1])
+
+    def _losses(self, models: Iterable[Model]) -> HeldOutLosses:
+        """By the loss that they all fit, as others tell them apart less clearly."""
+        loss, by_fold = self._study.fitted_loss, []
+        for model, split in zip(models, self._splits, strict=True):
+            test = self._rows.take(split.test)
+            by_fold += [*loss.score(test.outcome, test.weight, model.predict_once(test.x)[None])]
+        return HeldOutLosses(by_fold=by_fold)
+
+    @cached_property
+    def _rows(self) -> Sample:
+        return at_most(self._study.sample.for_training(), MOST_ROWS, self._seed.at("rows"))
+
+    @cached_property
+    def _splits(self) -> list[Split]:
+        return cross_validation(self._rows, FOLDS, self._seed)

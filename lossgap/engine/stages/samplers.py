@@ -18,12 +18,14 @@ class SamplerStage(ItemStage[Columns, SamplerChoice]):
         drawing = [method for method in study.spec.methods if METHODS[method].uses_sampler]
         sets = study.column_sets([*drawing, *projected_methods(study)])
         partial = [columns for columns in sets if len(columns) < sample.n_columns]
-        super().__init__(partial, selection_seconds(sample, study.spec.sampler))
+        self._gives_up = all(map(study.takes_short_cuts, study.spec.methods))
+        super().__init__(partial, selection_seconds(sample, study.spec.sampler, self._gives_up))
 
     def compute(self, item: Columns) -> SamplerChoice:
         return self._selector.choose(item, self._study.spec.sampler)
 
     @cached_property
     def _selector(self) -> SamplerSelector:
+        study = self._study
         # The name of a random stream is part of every released number.
-        return SamplerSelector(self._study.sample, self._study.seed().at("audition"))
+        return SamplerSelector(study.sample, study.seed().at("audition"), self._gives_up)

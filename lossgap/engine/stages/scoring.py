@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -14,9 +15,19 @@ from lossgap.engine.fold_view import FoldView
 from lossgap.engine.schedule import Batch, Piece, schedule
 from lossgap.engine.stage import Cost, Stage
 from lossgap.engine.stages.effects import LocalEffects, effect_outputs
-from lossgap.folds.fold import FitSettings
+from lossgap.engine.stages.projections import (
+    Projected,
+    pool_folds,
+    projected_methods,
+    projects_while_scoring,
+)
+from lossgap.folds.fold import FitSettings, Fold
+from lossgap.folds.schemes import ALL_FOLDS
+from lossgap.folds.whole import Whole
+from lossgap.inference.cluster_sums import ClusterSums
 from lossgap.inference.estimates import LossMeans
 from lossgap.inference.intervals import INTERVALS
+from lossgap.inference.projection import project
 from lossgap.methods import METHODS
 from lossgap.numerics.arrays import Columns, Floats
 from lossgap.numerics.records import Array, Record
@@ -32,6 +43,7 @@ class PieceScores(Record):
     scores: dict[str, list[dict[int, FoldScore]]]
     moves: dict[int, Array] = {}
     """By column, its `Grid.totals`."""
+    projected: list[Projected] = []
 
 
 class TaskScores(Record):
@@ -43,6 +55,7 @@ class Scores(Record):
     """By method, then by cause, then by view."""
     effects: list[dict[int, LocalEffects]] = []
     """By cause, and then by column."""
+    projected: list[Projected] = []
 
     def joined(self, later: "Scores") -> "Scores":
         """With the replicates of a later stage below its own."""
@@ -63,7 +76,7 @@ class Scores(Record):
             }
             for own, more in zip(self.effects, later.effects, strict=True)
         ]
-        return Scores(estimates=estimates, effects=effects)
+        return Scores(estimates=estimates, effects=effects, projected=self.projected)
 
 
 class ScoringStage(Stage[TaskScores, Scores]):
@@ -86,6 +99,7 @@ class ScoringStage(Stage[TaskScores, Scores]):
         )
         self._batches = schedule(study, replicates)
         self._last_fit: dict[tuple[Batch, int, int], list[FoldScorer]] = {}
+        self._wholes: dict[int, Whole] = {}
         costs = [each.cost for each in self._batches] or [Cost(0, 0, 0)]
         n_tasks, seconds, longest, fits, _ = zip(*costs, strict=True)
         self.cost = Cost(sum(n_tasks), sum(seconds), max(longest), sum(fits))
@@ -110,12 +124,13 @@ class ScoringStage(Stage[TaskScores, Scores]):
             {at: np.zeros((count, grid.n_steps, outputs + 1)) for at, grid in self._grids.items()}
             for _ in study.causes
         ]
-        pieces = (piece for part in parts for piece in part.pieces)
+        pieces, projected = (piece for part in parts for piece in part.pieces), []
         for (batch, replicate, _), group in groupby(
             pieces, lambda p: (p.batch, p.replicate, p.fit)
         ):
             of_fit, cause = list(group), self._batches[batch].shared.cause_index
             place = self._replicates.index(replicate)
+            projected += [each for piece in of_fit for each in piece.projected]
             for at, totals in of_fit[0].moves.items():
                 moves[cause][at][place] += totals
             for method in of_fit[0].scores:
@@ -129,6 +144,7 @@ class ScoringStage(Stage[TaskScores, Scores]):
                 for name, by_cause in sums.items()
             },
             effects=[{at: LocalEffects.of(each[at]) for at in each} for each in moves],
+            projected=pool_folds(projected),
         )
 
     def placeholder(self) -> Scores:
@@ -141,18 +157,34 @@ class ScoringStage(Stage[TaskScores, Scores]):
         batch, scores, moves = self._batches[index], defaultdict(list), dict[int, Floats]()
         has_moves = self._study.spec.methods[0] in batch.shared.methods and piece.terms.start == 0
         has_moves &= not (piece.draws and piece.draws.start)
+        projecting, projected = self._projecting(batch, piece), list[Projected]()
         for whole in self._scorers(batch, piece):
             scorer = whole.for_draws(piece.draws) if piece.draws else whole
             terms = batch.contrast.terms(scorer.fold.seed)[piece.terms]
             for name in batch.shared.methods:
-                scores[name].append(scorer.score(METHODS[name], terms, piece.replicate > 0))
+                learner, sums = self._study.learners[name].name, dict[Columns, ClusterSums]()
+                then = partial(_project_into, sums, scorer.fold) if name == projecting else None
+                scores[name].append(scorer.score(METHODS[name], terms, piece.replicate > 0, then))
+                projected += [Projected(learner=learner, columns=c, sums=sums[c]) for c in sums]
             if has_moves and self._grids:
                 probe, outputs = scorer.fold.probe(), effect_outputs(self._study)
                 for at, grid in self._grids.items():
                     moves[at] = moves.get(at, 0) + grid.totals(probe, outputs)[0]
         return PieceScores(
-            batch=index, replicate=piece.replicate, fit=piece.fit, scores=scores, moves=moves
+            batch=index,
+            replicate=piece.replicate,
+            fit=piece.fit,
+            scores=scores,
+            moves=moves,
+            projected=projected,
         )
+
+    def _projecting(self, batch: Batch, piece: Piece) -> str | None:
+        """The method along with which this piece's fold is projected on, if any."""
+        study = self._study
+        if piece.replicate or piece.fit >= study.spec.folds or not projects_while_scoring(study):
+            return None
+        return next((m for m in projected_methods(study) if m in batch.shared.methods), None)
 
     def _scorers(self, batch: Batch, piece: Piece) -> Iterable[FoldScorer]:
         """The scorers of the piece's fit, which is kept while more of its pieces may follow."""
@@ -166,7 +198,10 @@ class ScoringStage(Stage[TaskScores, Scores]):
 
     def _fit(self, batch: Batch, piece: Piece) -> Iterator[FoldScorer]:
         study, shared = self._study, batch.shared
-        settings = FitSettings(shared.learner, study.loss, study.spec.draws, self._samplers)
+        whole = self._whole(shared.cause_index) if shared.scheme is ALL_FOLDS else None
+        settings = FitSettings(
+            shared.learner, study.loss, study.spec.draws, self._samplers, whole=whole
+        )
         sample, seed = self._rows(shared.cause_index, piece.replicate), study.seed(piece.replicate)
         overall = {
             n: loss.constant(sample.outcome, sample.weight) for n, loss in study.losses.items()
@@ -178,6 +213,12 @@ class ScoringStage(Stage[TaskScores, Scores]):
             if (scorer := FoldScorer(fold, dict(enumerate(views)))).is_defined:
                 yield scorer
 
+    def _whole(self, cause_index: int) -> Whole | None:
+        study = self._study
+        if cause_index not in self._wholes and Whole.is_affordable(study.sample):
+            self._wholes = {cause_index: Whole(study.sample_for(cause_index), study.seed())}
+        return self._wholes.get(cause_index)
+
     def _rows(self, cause_index: int, replicate: int) -> Sample:
         sample, interval = self._study.sample_for(cause_index), self._study.spec.interval
         design = INTERVALS[interval.method].design
@@ -185,3 +226,7 @@ class ScoringStage(Stage[TaskScores, Scores]):
             return sample
         share = interval.subsample_size / len(sample)
         return sample.take(design.rows(sample, share, self._study.seed(), replicate - 1))
+
+
+def _project_into(sums: dict[Columns, ClusterSums], fold: Fold, columns: Columns) -> None:
+    sums[columns] = project(fold, columns)

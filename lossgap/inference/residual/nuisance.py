@@ -16,7 +16,7 @@ from lossgap.data.products import Factors, Product
 from lossgap.data.screening import Screen
 from lossgap.data.seeds import Seed
 from lossgap.numerics.arrays import Columns, Floats
-from lossgap.numerics.least_squares import orthonormal, residuals, slopes
+from lossgap.numerics.least_squares import Projector, orthonormal, side_by_side, slopes
 from lossgap.numerics.ranks import ranks
 
 FOLLOWER = 0.12  # the share of a column's straight residual that curves and products explain
@@ -33,18 +33,14 @@ class Nuisance:
     """For columns that follow a curve or an interaction of others: the matrix that averages over
     each row's nearest rows in those others."""
 
-    def residuals(self, basis: Floats, weight: Floats) -> Floats:
-        """What the design cannot predict of a basis of shape (n_rows, n_columns)."""
-        return residuals(self.design, basis, weight)
-
-    def local_residuals(self, left: Floats, weight: Floats) -> Floats:
-        """The same residuals as differences from their neighbours, since no basis fits every
+    def local_residuals(self, left: Floats, projector: Projector) -> Floats:
+        """The design's residuals as differences from their neighbours, since no basis fits every
         shape. By the transpose, they take such differences of the outcome's residuals too.
         """
         if self.neighbours is None:
             return left
         left = left - self.neighbours @ left
-        return self.residuals(left - self.neighbours.T @ left, weight)
+        return projector.residuals(left - self.neighbours.T @ left)
 
 
 class NuisanceSelector:
@@ -69,7 +65,7 @@ class NuisanceSelector:
         chosen = list(dict.fromkeys([*chosen, *screen.outside(self._chosen, columns)]))
         products = list(dict.fromkeys([*products, *factors.outside(self._products, columns)]))
         blocks = [screen.design(chosen), factors.design(products), *map(self._fine_curve, parents)]
-        return Nuisance(np.hstack(blocks), self._neighbours(parents) if parents else None)
+        return Nuisance(side_by_side(blocks), self._neighbours(parents) if parents else None)
 
     def _parents(self, straight: Floats, chosen: list[int], products: list[Product]) -> list[int]:
         """The columns whose curves or products explain much of what lines leave, if any do."""
@@ -81,7 +77,7 @@ class NuisanceSelector:
             return []
         blocks = [*map(screen.block, curves), *(self.factors.design([pair]) for pair in products)]
         lines = screen.design([at for at in chosen if at not in curves])
-        left, bent = (residuals(lines, each, weight) for each in (straight, np.hstack(blocks)))
+        left, bent = map(Projector(lines, weight).residuals, (straight, np.hstack(blocks)))
         ends = np.cumsum([block.shape[1] for block in blocks])[:-1]
         parts = zip(np.hsplit(bent, ends), np.vsplit(slopes(bent, left, weight), ends), strict=True)
         shares = np.array([np.sum(weight @ (left * (part @ slope))) for part, slope in parts])

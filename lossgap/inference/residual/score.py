@@ -9,7 +9,7 @@ from scipy import sparse, special
 from lossgap.inference.residual.nuisance import Nuisance
 from lossgap.learners.likelihoods import Likelihood, fit_scores
 from lossgap.numerics.arrays import Floats
-from lossgap.numerics.least_squares import gram, inverse_root, orthonormal
+from lossgap.numerics.least_squares import Projector, gram, orthonormal
 
 LEAST_LEFT = 1e-7  # of a direction's variance; less is rounding error
 RIDGE = 1.0  # on standardised columns, which keeps separable classes finite
@@ -66,6 +66,7 @@ class NullFit:
         self._residuals, curvature = likelihood.derivatives(self._scores)
         self._curvature = np.maximum(curvature.mean(axis=1), 1e-9)
         self._information = self._sample.weight * self._curvature
+        self._projector = Projector(nuisance.design, self._information)
         self._spare = max(len(self._sample) - nuisance.design.shape[1], 1)
         # Several classes have correlated residuals, which sum to zero.
         values, vectors = np.linalg.eigh(likelihood.covariance(self._scores))
@@ -80,14 +81,14 @@ class NullFit:
         if not basis.size:
             return basis
         basis = orthonormal(basis, self._information)
-        return self._normalised(self._nuisance.residuals(basis, self._information))
+        return self._normalised(self._projector.residuals(basis))
 
     def test(self, directions: Floats) -> Statistic:
         """Whether some mix of the directions improves the fit."""
         plain = self._statistic(directions)
         if self._nuisance.neighbours is None or not plain.freedom:
             return plain
-        local = self._nuisance.local_residuals(directions, self._information)
+        local = self._nuisance.local_residuals(directions, self._projector)
         found = self._statistic(self._normalised(local, least=0))
         # Neighbours that removed much of the statistic have left some more of the same bias.
         root = np.sqrt(found.chi_squared)
@@ -96,7 +97,7 @@ class NullFit:
 
     def test_best(self, candidates: Floats) -> Statistic:
         """Whether any one of many directions improves the fit, by Bonferroni's bound."""
-        left = self._nuisance.residuals(candidates, self._information)
+        left = self._projector.residuals(candidates)
         sizes = self._information @ left**2
         if not (is_usable := sizes > LEAST_LEFT * self._information.sum()).any():
             return Statistic()
@@ -194,10 +195,7 @@ class NullFit:
 
     @cached_property
     def _nuisance_basis(self) -> Floats:
-        design, information = self._nuisance.design, self._information
-        return np.asarray(
-            np.sqrt(information)[:, None] * design @ inverse_root(design, information)
-        )
+        return self._projector.basis()
 
     def _summing(self, values: Floats) -> "sparse.csc_array[np.float64]":
         """The matrix that sums rows within clusters, after multiplying them by the values."""

@@ -12,7 +12,7 @@ from lossgap.inference.residual.nuisance import NuisanceSelector
 from lossgap.inference.residual.score import NullFit, Statistic, ridge_fit
 from lossgap.learners.likelihoods import Likelihood, Multinomial, Normal, Pinball, likelihood_of
 from lossgap.numerics.arrays import Columns, Floats
-from lossgap.numerics.least_squares import orthonormal
+from lossgap.numerics.least_squares import Projector, orthonormal
 from lossgap.numerics.records import Record
 
 # Each part's share of the level.
@@ -77,7 +77,7 @@ class ResidualTester:
         fit = NullFit(self._likelihood, nuisance)
 
         line, *curved = (fit.directions(basis) for basis in (straight, *bends))
-        left = np.sum(weight @ nuisance.residuals(own, weight) ** 2)
+        left = np.sum(weight @ Projector(nuisance.design, weight).residuals(own) ** 2)
         known = ResidualTest(
             # Nothing bounds the effects of the levels that are too rare to test.
             upper_size=float(any(screen.components[at].has_tail for at in lines)),

@@ -19,7 +19,8 @@ from lossgap_service.settings import Settings
 
 PATIENCE = {signal.SIGINT: 3, signal.SIGHUP: 3, signal.SIGTERM: 60}
 """Seconds that running tasks get to finish. Whatever is cut off runs again after a restart."""
-SLOWEST_START = 300
+SLOWEST_START, REMINDER = 300, 15
+WORKER = "the worker. Its first start compiles the trees, in up to a minute"
 
 
 class Child:
@@ -79,7 +80,6 @@ def serve(settings: Settings, demo: Callable[[Settings], None]) -> None:
         for role in ("api", "worker")
     ]
     try:
-        typer.echo("Starting. The first start compiles the trees, which takes a while.", err=True)
         if _becomes_ready(settings, [*stores, *roles], received):
             typer.echo(f"lossgap is ready at {settings.url} (try /docs). Ctrl-C stops it.")
             if settings.demo:
@@ -96,19 +96,23 @@ def serve(settings: Settings, demo: Callable[[Settings], None]) -> None:
 def _becomes_ready(
     settings: Settings, children: list[Child], received: list[signal.Signals]
 ) -> bool:
-    deadline, reason = time.monotonic() + SLOWEST_START, "The API does not answer."
+    started, reason, told = time.monotonic(), "The API does not answer.", ("", 0)
     with httpx.Client(base_url=settings.url, trust_env=False) as http:
         while not received:
             for child in children:
                 if child.is_dead:
                     where = "redis.log in the data folder" if child.name == "Redis" else "above"
                     stop(f"the {child.name} did not start; see {where}.")
-            if time.monotonic() > deadline:
+            if (waited := time.monotonic() - started) > SLOWEST_START:
                 stop(f"not ready in time. {reason}")
+            awaited = "the API to load"
             with suppress(httpx.HTTPError):
                 if (reply := http.get("/readyz")).is_success:
                     return True
                 reason = reply.json()["detail"]
+                awaited = WORKER if reply.json()["code"] == "no_workers" else "Redis to open"
+            if told != (told := (awaited, int(waited / REMINDER))):
+                typer.echo(f"[{waited:.0f} s] Waiting for {awaited} ...", err=True)
             time.sleep(0.1)
     return False
 

@@ -65,5 +65,6 @@ def test_the_stages_and_their_tasks_may_depend_on_earlier_outputs(monkeypatch):
         return totals
 
     monkeypatch.setattr(planning, "workflow", rounds)
-    assert Plan(None).forecast.tasks == 5
-    assert run_locally(None) == [4, 6, 15, 105]
+    study = study_of(linear_table())
+    assert Plan(study).forecast.tasks == 5
+    assert run_locally(study) == [4, 6, 15, 105]

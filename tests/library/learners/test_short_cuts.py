@@ -3,6 +3,10 @@ import pytest
 from pytest import approx
 from sklearn import metrics
 
+from lossgap.data.basis import Basis
+from lossgap.data.splits import k_folds
+from lossgap.learners import CANDIDATES, LEARNERS
+from lossgap.learners.additive_boosting import AdditiveBoosting
 from lossgap.learners.boosting import GradientBoosting
 from lossgap.learners.forest import RandomForest
 from lossgap.learners.lightgbm import Booster
@@ -11,6 +15,7 @@ from lossgap.learners.model import Model, probabilities_from
 from tests.helpers import (
     SEED,
     mixed_sample,
+    normals,
     sample_of,
 )
 
@@ -92,3 +97,33 @@ def test_fast_replacement_equals_plain_prediction_tree_by_tree():
     for columns in [(0,), (1,), (2,), (3,), (0, 3)]:
         plain = [Model.replacer(model, bins)(columns, draw[None, :, columns])[0] for draw in draws]
         assert (model.replacer(bins)(columns, draws[..., columns]) == plain).all()
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+@pytest.mark.parametrize("name", CANDIDATES)
+def test_folds_that_are_fitted_together_predict_as_well_as_those_fitted_apart(name, n_classes):
+    sample, learner = mixed_sample(n_classes, rows=1000), LEARNERS[name]()
+    splits = k_folds(sample, 4, SEED)
+
+    def error(models):
+        pairs = zip(models, splits, strict=True)
+        return sum(
+            np.sum((m.predict(sample.x[s.test]) - sample.targets[s.test]) ** 2) for m, s in pairs
+        )
+
+    together = learner.fit_folds(Basis(sample), [split.train for split in splits], SEED)
+    apart = [learner.fit(sample.take(split.train), SEED) for split in splits]
+    assert error(together) == approx(error(apart), rel=0.04)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_on_many_rows_the_trees_take_only_the_columns_that_they_need(n_classes):
+    *x, noise = normals(21, 12_000)
+    x, y = np.transpose(x), x[0] + x[3] * x[7] + noise
+    model = AdditiveBoosting().fit(sample_of(x, y > 0 if n_classes else y, None, n_classes), SEED)
+    assert {3, 7} <= set(model.second.columns)
+    assert len(model.second.columns) < 7
+    fast, plain = model.replacer(x[:50]), Model.replacer(model, x[:50])
+    for columns in [(7,), (19,), (19, 7, 0, 3)]:
+        draws = x[50:150, columns].reshape(2, 50, -1)
+        assert fast(columns, draws) == approx(plain(columns, draws))

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from lossgap.numerics.compiling import compiled, trailing_zeros
 from lossgap.numerics.concordance import discordant_shares
-from lossgap.numerics.searching import nearest, search_sorted
+from lossgap.numerics.searching import cell_mates, nearest, search_sorted
 from tests.helpers import (
     normals,
 )
@@ -77,3 +77,13 @@ assert search_sorted(np.arange(3.0), np.array([1.5])) == 2
 
 def test_an_install_that_cannot_be_written_to_still_compiles():
     subprocess.run([sys.executable, "-c", READ_ONLY], check=True)
+
+
+@pytest.mark.parametrize("axes", [1, 3])
+def test_cell_mates_are_other_points_nearby_and_each_lends_equally_often(axes):
+    points = normals(axes, 1003).T
+    mates = cell_mates(points, 10)
+    assert all(len({at, *row}) == 11 for at, row in enumerate(mates))
+    assert set(np.bincount(mates.ravel())) == {10}
+    distance = np.linalg.norm(points[mates] - points[:, None], axis=-1).mean()
+    assert distance < 2.2 * KDTree(points).query(points, range(2, 12))[0].mean()

@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
 from pytest import approx
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from lossgap.samplers import SAMPLERS, DonorPool, fit_sampler
+from lossgap.numerics.ridge import PENALTIES
+from lossgap.samplers import SAMPLERS, DonorPool, fit_sampler, linear
+from lossgap.samplers.pool import MutualPool, WholePool
 from lossgap.samplers.selection import SamplerSelector
 from tests.helpers import (
     SEED,
@@ -91,3 +95,23 @@ def test_equal_weights_draw_as_the_weighted_way_does():
         for weight in (None, 1 + 1e-12 * np.arange(100))
     )
     assert np.array_equal(plain.draw(10), weighted.draw(10))
+
+
+def test_a_whole_pool_predicts_each_row_as_a_ridge_fit_without_it_would(monkeypatch):
+    monkeypatch.setattr(linear, "best_penalty", lambda *_: 10)
+    x = normals(4, 40).T @ np.triu(np.ones((4, 4)))
+    pool = WholePool(sample_of(x, x[:, 0]), SEED)
+    own, others = np.hsplit(pool.encoded, [1])
+    ridge = Ridge(40 * PENALTIES[10], fit_intercept=False)
+    expected = cross_val_predict(ridge, others, own[:, 0], cv=LeaveOneOut())
+    assert linear.regress(pool, (0,), SEED).means[:, 0] == approx(expected)
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_a_subsample_draws_from_its_own_rows_with_the_conditional_spread(sampler):
+    a, e = normals(2)
+    x, rows = np.column_stack([0.8 * a + 0.6 * e, a]), np.arange(0, ROWS, 2)
+    pool = MutualPool(WholePool(sample_of(x, a), SEED), rows)
+    draws = fit_sampler(pool, (0,), sampler, SEED).draw(10)[..., 0]
+    assert np.isin(draws, x[rows, 0]).all()
+    assert np.mean((draws - x[rows, 0]) ** 2) == approx(2 * 0.6**2, rel=0.12)

@@ -69,6 +69,8 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
         report = until(lambda: re.search(r"report is at (\S+)", stack.log("serve")), seconds=300)
         assert re.search(r"^bmi +\d", stack.log("serve"), re.MULTILINE)
         assert stack.http.get(report[1]).is_success
+        awaited = re.findall(r"Waiting for (the API|the worker|its job)", stack.log("serve"))
+        assert list(dict.fromkeys(awaited)) == ["the API", "the worker", "its job"]
 
 
 def test_the_compose_files_commands_work_as_plain_processes(tmp_path):

@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import signal
+import threading
 import time
 from contextlib import suppress
 from typing import Any
@@ -21,16 +22,13 @@ from lossgap.summary import summarise
 from lossgap_worker.logs import configure_logging, fields
 from lossgap_worker.runtime.celery_adapter import CrashNotingTask, attempt_of
 from lossgap_worker.runtime.interrupting import SIGNAL, Interrupted, interruptible
-from lossgap_worker.settings import MB
+from lossgap_worker.runtime.plan_cache import PlanCache
 from lossgap_worker.store import RefusedError, UnavailableError, own_store
 from lossgap_worker.store.broker import TASK_NAME
 from lossgap_worker.store.tasks import UNPLANNED, Attempt, Claim
 
-CACHED_BYTES = 300 * MB
-CACHED_JOBS = 32
-
 log = logging.getLogger(__name__)
-_plans: dict[str, Plan] = {}
+_plans = PlanCache()
 
 
 @signals.setup_logging.connect
@@ -45,6 +43,8 @@ def _start_child(**_: Any) -> None:
     # A daemon may have no children, and an ONNX model runs in one. That ends by itself when idle.
     multiprocessing.current_process().daemon = False
     load_learners()
+    ended_among = own_store().jobs.ended_among
+    threading.Thread(target=_plans.sweep_forever, args=(ended_among,), daemon=True).start()
 
 
 def load_learners() -> None:
@@ -75,7 +75,7 @@ def _run_or_fail(attempt: Attempt, claim: Claim) -> None:
         _run(attempt, claim)
         return
     except Interrupted:
-        del _plans[attempt.job]
+        _plans.drop(attempt.job)
         return
     except UnavailableError:
         raise
@@ -84,7 +84,8 @@ def _run_or_fail(attempt: Attempt, claim: Claim) -> None:
     except RefusedError as error:
         code, detail = error.problem.code, error.problem.detail
     except MemoryError:
-        _plans.clear()
+        for job in _plans.jobs():
+            _plans.drop(job)
         code, detail = "out_of_memory", "A worker ran out of memory. Use fewer rows or columns."
     except Exception as error:
         log.error("A task raised", extra=fields(job_id=attempt.job), exc_info=error)
@@ -110,25 +111,21 @@ def _run(attempt: Attempt, claim: Claim) -> None:
     if summary is None:
         return tasks.advance(attempt, seconds, claim.stage, plan.outputs[-1], plan.forecast)
     tasks.succeed(attempt, seconds, *summary)
-    del _plans[attempt.job]
+    _plans.drop(attempt.job)
     log.info("Job succeeded", extra=fields(job_id=attempt.job))
     return None
 
 
 def _plan(job: str, claim: Claim) -> Plan:
-    """The job's plan at the claimed stage. Those used most recently are kept, with their tables."""
-    store, plan = own_store(), _plans.pop(job, None)
-    for other in _plans.values():
-        other.stages[0].release_memory()
+    """The job's plan at the claimed stage."""
+    store, plan = own_store(), _plans.take(job)
     if plan is None:
-        while len(_plans) >= CACHED_JOBS or sum(map(_size, _plans.values())) > CACHED_BYTES:
-            del _plans[next(iter(_plans))]
         dataset, spec = store.tasks.inputs(job)
         table = store.contents.table(dataset, spec.read).read(spec.read)
         plan = Plan(make_study(table, spec, model=_model(spec)))
     if len(plan.outputs) != max(claim.stage, 0):
         plan = Plan(plan.study, store.tasks.outputs(job, claim))
-    _plans[job] = plan
+    _plans.put(job, plan)
     return plan
 
 
@@ -136,7 +133,3 @@ def _model(spec: Spec) -> FittedModel | None:
     if isinstance(spec.model, str):
         return read_model(own_store().contents.file(spec.model).read())
     return connect(spec.model, own_store().settings) if spec.model else None
-
-
-def _size(plan: Plan) -> int:
-    return plan.study.sample.x.nbytes

@@ -1,0 +1,34 @@
+"""The default job beside that of the first release, from upload to result, on one slot each.
+
+python -m benchmarks.default_job FOLDER [TABLE ...]
+
+The folder holds the public tables that default_tables.py names.
+"""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+from benchmarks.default_tables import default_job
+from benchmarks.services import estimated_seconds, in_turns, service
+from benchmarks.shared import machine, publish, run_job, table
+
+RUNS = {"diabetes": 7, "heart": 7, "penguins": 7, "telco": 3, "mixed3000x80": 1, "300x400": 1}
+
+
+def main(folder: Path, names: list[str]) -> None:
+    rows = []
+    with service("worker", slots=1, is_release=True) as then, service("worker", slots=1) as now:
+        for name in names or RUNS:
+            label, data, spec = default_job(name, folder)
+            jobs = (partial(run_job, stack, data, **spec) for stack in (then, now))
+            old, new = in_turns(RUNS.get(name, 1), *jobs)
+            figures = (old, new, old / new, estimated_seconds(now, data, **spec))
+            rows.append([label, *(f"{each:.1f}" for each in figures)])
+            print(*rows[-1], flush=True)
+    header = ["Table", "First release (s)", "Now (s)", "Times as fast", "`estimated_seconds`"]
+    publish("performance.md", "default", f"{table(header, rows)}\n\n{machine('lightgbm', 'numba')}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:])

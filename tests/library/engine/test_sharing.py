@@ -1,0 +1,68 @@
+"""What the default job shares among folds, subsamples and stages, beside the plain way."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import lossgap
+from lossgap.engine import schedule
+from lossgap.engine.plan import Plan
+from lossgap.engine.runner import run_locally
+from lossgap.engine.stages import projections, scoring
+from lossgap.folds import whole
+from lossgap.folds.schemes import HELD_OUT
+from lossgap.learners.additive import AdditiveModel
+from lossgap.summary import summarise
+from tests.helpers import differences, linear_table, messy_table, rows_of, study_of
+
+FEW = {"interval": {"subsamples": 4}}
+
+
+def answer(table, **spec):
+    return lossgap.importance(table, "y", **FEW | spec).model_dump()
+
+
+@pytest.mark.parametrize("spec", [{}, {"methods": ["sobol", "loco"], "repeats": 2}])
+def test_projections_on_the_scored_folds_are_those_of_a_stage_of_their_own(spec, monkeypatch):
+    def stages():
+        return [each.name for each in Plan(study_of(messy_table(), **spec)).stages]
+
+    expected, before = answer(messy_table(), **spec), stages()
+    for module in (projections, scoring):
+        monkeypatch.setattr(module, "projects_while_scoring", lambda _: False)
+    assert set(stages()) - set(before) == {"projections"}
+    assert list(differences(answer(messy_table(), **spec), expected)) == []
+
+
+def test_a_column_that_the_model_never_uses_scores_as_if_it_had_been_drawn(monkeypatch):
+    rng = np.random.default_rng(0)
+    table = linear_table() | {f"n{at}": rng.normal(size=300) for at in range(8)}
+    expected = answer(table, learner="additive")
+    assert any(row["estimate"] == 0 for row in expected["methods"][0]["importances"])
+    monkeypatch.setattr(AdditiveModel, "uses", lambda *_: True)
+    assert list(differences(answer(table, learner="additive"), expected)) == []
+
+
+def test_no_number_depends_on_which_worker_has_kept_what():
+    study = study_of(messy_table(3000) | linear_table(3000), **FEW)
+    plan = Plan(study)
+    while plan.ended is None:
+        tasks = range(plan.forecast.stage_tasks)
+        plan = plan.advance(Plan(study, plan.outputs).run(task) for task in tasks)
+    assert summarise(plan.ended) == summarise(run_locally(study))
+
+
+@pytest.mark.parametrize("most_rows", [0, whole.MOST_ROWS])
+def test_subsamples_that_share_work_vary_as_those_that_do_not(most_rows, monkeypatch):
+    def scored():
+        spec = {"learner": "additive", "interval": {"subsamples": 120}}
+        return rows_of(lossgap.importance(linear_table(600, rho=0.7), "y", **spec))
+
+    monkeypatch.setattr(whole, "MOST_ROWS", most_rows)
+    shared = scored()
+    monkeypatch.setattr(schedule, "ALL_FOLDS", HELD_OUT)
+    plain = scored()
+    for name in "ab":
+        assert shared[name].estimate == plain[name].estimate
+        assert shared[name].std_error != plain[name].std_error
+        assert shared[name].std_error == approx(plain[name].std_error, rel=0.25)
