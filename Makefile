@@ -47,7 +47,9 @@ image: .venv/installed-dev
 benchmarks: .venv/installed
 	$(INSTALL) --editable ".[benchmarks]"
 	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data $(DATA))
+	$(if $(DATA),$(BIN)/python -m benchmarks.default_job $(DATA))
 	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.large
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.fitted_speed
 

@@ -1,58 +1,29 @@
 """What the service adds, how work spreads, and how far it all carries. It needs Linux.
 
-python -m benchmarks.scale [overhead] [growth] [capacity] [million]
+python -m benchmarks.scale [overhead] [growth] [submitting] [capacity]
 """
 
-import re
 import statistics
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import psutil
 
 import lossgap
-from benchmarks.shared import (
-    LEARNER,
-    TRIVIAL,
-    as_csv,
-    friedman,
-    pool,
-    publish,
-    run_job,
-    table,
-    timed,
-)
-from lossgap.data.splits import at_most
-from lossgap.folds.schemes import held_out_split
-from tests.harness import Stack, until
-from tests.helpers import study_of
+from benchmarks.services import SMALL, in_turns, peak_megabytes, service
+from benchmarks.shared import TRIVIAL, as_csv, friedman, pool, publish, run_job, table
+from tests.harness import Stack
 
-SMALL = as_csv(friedman(100, 5))
-
-
-@contextmanager
-def service(*workers: str, slots: int) -> Iterator[Stack]:
-    with tempfile.TemporaryDirectory() as folder, Stack(folder, workers=slots) as stack:
-        stack.up("redis", "api", *workers)
-        until(lambda: stack.metric("worker_slots") == slots * len(workers))
-        run_job(stack, SMALL)
-        yield stack
-
-
-def in_turns(count: int, *actions: Callable[[], object]) -> list[float]:
-    """Each action's median time. Taking turns spreads the machine's slow spells evenly."""
-    times = [[timed(action) for action in actions] for _ in range(count)]
-    return [statistics.median(each) for each in zip(*times, strict=True)]
+GROWTH = [((2000, 20), (20_000, 20)), ((300, 40), (300, 400)), ((300, 400), (300, 4000))]
+MEGABYTES = [1, 2, 2.2, 3, 5, 10, 20, 50, 100]
 
 
 def overhead() -> str:
-    data, spec = as_csv(friedman(1500, 20)), {"learner": LEARNER}
+    data = as_csv(friedman(1500, 20))
     lossgap.importance(SMALL, "y")
     with (
         service("worker", slots=1) as one,
@@ -65,9 +36,9 @@ def overhead() -> str:
             lambda: run_job(one, SMALL, **TRIVIAL),
         )
         library, on_one, on_two, on_both = in_turns(
-            7,
-            lambda: lossgap.importance(data, "y", **spec),
-            *(lambda stack=stack: run_job(stack, data, **spec) for stack in (one, two, apart)),
+            3,
+            lambda: lossgap.importance(data, "y"),
+            *(partial(run_job, stack, data) for stack in (one, two, apart)),
         )
     added = f"{1000 * (served - plain):.0f} ms more"
     rows = [
@@ -79,52 +50,46 @@ def overhead() -> str:
     return table(["Run", "Library (s)", "Service (s)", "Difference"], rows)
 
 
-def peak_megabytes(pid: int | str = "self") -> float:
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
-
-
-def bare_fits(data: bytes, spec: dict[str, Any]) -> None:
-    study = study_of(data, "y", **spec)
-    interval, learner = study.spec.interval, study.learners["conditional"].learner
-    for run in range(1 + interval.subsamples):
-        seed = study.seed(run)
-        rows = at_most(study.sample, interval.subsample_size, seed) if run else study.sample
-        for fold in range(study.spec.folds):
-            learner.fit(rows.take(held_out_split(rows, study.spec, seed, fold).train), seed)
-
-
-def whole_job(data: bytes, spec: dict[str, Any]) -> None:
-    lossgap.importance(data, "y", **spec)
-
-
-def cost(action: Any, data: bytes, spec: dict[str, Any]) -> tuple[float, float]:
-    """The seconds, and the megabytes beyond those of a warm process."""
-    lossgap.importance(SMALL, "y", interval="none")
+def cost(data: bytes) -> tuple[float, float, str]:
+    """The default job's seconds, its megabytes beyond those of a warm process, and its learner."""
+    lossgap.importance(SMALL, "y")
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = peak_megabytes()
-    return timed(lambda: action(data, spec)), peak_megabytes() - before
+    before, started = peak_megabytes(), time.perf_counter()
+    learner = lossgap.importance(data, "y").methods[0].model.learner.name
+    return time.perf_counter() - started, peak_megabytes() - before, learner
 
 
 def growth() -> str:
-    def costs(rows: int, columns: int, spec: dict[str, Any], *actions: Any) -> list[str]:
-        found = []
-        for action in actions:
-            with pool() as fresh:
-                found += fresh.submit(cost, action, as_csv(friedman(rows, columns)), spec).result()
-        return [f"{value:.1f}" for value in found]
+    costs, rows = {}, []
+    for shape in dict.fromkeys(shape for pair in GROWTH for shape in pair):
+        with pool() as fresh:
+            costs[shape] = fresh.submit(cost, as_csv(friedman(*shape))).result()
+    for pair in GROWTH:
+        seconds, megabytes, learners = zip(*map(costs.get, pair), strict=True)
+        rows.append(
+            [
+                " to ".join(f"{n:,} x {p:,}" for n, p in pair),
+                *(f"{a:.1f} to {b:.1f}: {b / a:.1f} times" for a, b in (seconds, megabytes)),
+                ", ".join(f"`{name}`" for name in dict.fromkeys(learners)),
+            ]
+        )
+    return table(["Tables", "Seconds", "Megabytes", "Learner chosen"], rows)
 
-    rows = [
-        [f"{n:,} x {p}", *costs(n, p, {"learner": LEARNER}, whole_job, bare_fits)]
-        for n, p in [(3000, 10), (30_000, 10), (3000, 100)]
-    ]
-    for label, more in [
-        ("100 draws, 20 subsamples", {}),
-        ("1,000 draws", {"draws": 1000}),
-        ("200 subsamples", {"interval": {"subsamples": 200}}),
-    ]:
-        spec = {"learner": "linear", "draws": 100} | more
-        rows.append([f"10,000 x 5, linear, {label}", *costs(10_000, 5, spec, whole_job), "", ""])
-    return table(["Table", "Job (s)", "Job (MB)", "Bare fits (s)", "Bare fits (MB)"], rows)
+
+def submitting() -> str:
+    def submit(data: bytes) -> float:
+        started, job = time.perf_counter(), stack.submit(data, **TRIVIAL)
+        seconds = time.perf_counter() - started
+        stack.http.delete(f"/v1/jobs/{job}")
+        return seconds
+
+    files = [as_csv(friedman(int(size * 1e6 / 189.8), 20)) for size in MEGABYTES]
+    with service("worker", slots=1) as stack:
+        stack.kill("worker")  # which would take the processor
+        submit(files[-1])
+        times = [statistics.median(submit(data) for _ in range(5)) for data in files]
+    sizes = [f"{len(data) / 1e6:.3g}" for data in files]
+    return table(["MB", *sizes], [["Seconds", *(f"{each:.2f}" for each in times)]])
 
 
 def usage(stack: Stack) -> list[float]:
@@ -161,31 +126,7 @@ def capacity() -> str:
     return table([*header, "Most per second, on one Redis core"], rows)
 
 
-def million() -> str:
-    data = as_csv(friedman(1_000_000, 50))
-    with service("worker", slots=2) as stack:
-        started = time.monotonic()
-        job = stack.submit(data)
-        accepted = time.monotonic() - started
-        until(lambda: stack.job(job, wait=60)["finished_at"], seconds=7200)
-        seconds, ended = time.monotonic() - started, stack.job(job)
-        assert ended["status"] == "succeeded", ended["error"]
-        assert not stack.metric("crashes")
-        slot = max(peak_megabytes(slot.pid) for slot in stack.slots())
-        api, redis = (peak_megabytes(stack.processes[name].pid) for name in ("api", "redis"))
-    clear = [row for row in ended["result"]["methods"][0]["importances"] if row["lower"] > 0]
-    rows = [
-        ["The file", f"{len(data) / 1e6:.0f} MB of CSV"],
-        ["Until it is accepted, and until the result", f"{accepted:.0f} s, {seconds:.0f} s"],
-        ["Peak memory of a slot", f"{slot / 1024:.2f} GB"],
-        ["Of the API, and of Redis", f"{api / 1024:.2f} GB, {redis / 1024:.2f} GB"],
-        ["Rows in each subsample", f"{ended['spec']['interval']['subsample_size']:,}"],
-        ["Intervals above zero", ", ".join(row["feature"] for row in clear)],
-    ]
-    return table(["Measure", "Value"], rows)
-
-
-PARTS = {part.__name__: part for part in (overhead, growth, capacity, million)}
+PARTS = {part.__name__: part for part in (overhead, growth, submitting, capacity)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

@@ -18,11 +18,11 @@ from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
 from benchmarks.shared import machine, publish, run_job, table, typical
-from benchmarks.speed_works import SHAPES, WORKS, Work, find_table
+from benchmarks.speed_works import WORKS, Work, find_table
 from tests.harness import Stack
 
 SAVED = Path(__file__).parent / "results" / "speed.json"
-TABLES = [*SHAPES, "real"]
+TABLES = list(dict.fromkeys(name for work in WORKS.values() for name in work.tables))
 
 
 def measure(
@@ -47,8 +47,8 @@ def save(key: str, row: dict[str, Any]) -> None:
 
 def render() -> str:
     saved, rows = json.loads(SAVED.read_text()), []
-    for name in WORKS:
-        for row in filter(None, (saved.get(f"{name} {each}") for each in TABLES)):
+    for name, work in WORKS.items():
+        for row in filter(None, (saved.get(f"{name} {each}") for each in work.tables)):
             ratio = row["theirs"] / row["ours"]
             rows.append(
                 [
@@ -79,7 +79,7 @@ def main() -> None:
         stack.up()
         with threadpool_limits(1):
             for name in tables:
-                for work in works:
+                for work in (each for each in works if name in WORKS[each].tables):
                     row = measure(stack, WORKS[work], name, given.data, not given.keep_peers)
                     print(work, row, flush=True)
                     save(f"{work} {name}", row)

@@ -20,7 +20,9 @@ from lossgap.folds.schemes import held_out_split
 from lossgap.numerics.arrays import Floats
 from tests.helpers import study_of
 
-SHAPES = ["1000x20", "5000x20", "5000x100"]
+SMALL = ("1000x20", "real")
+FEW = ("1000x20", "5000x20", "real")
+SWEPT = ("1000x20", "3000x24", "6000x24", "12000x24", "30000x24", "5000x100", "real")
 Timer = Callable[[bytes, dict[str, Any]], float]
 """(the table, our spec) -> seconds."""
 
@@ -30,6 +32,7 @@ class Work:
     spec: dict[str, Any]
     peers: dict[str, Timer]
     floor: Timer
+    tables: tuple[str, ...] = FEW
 
     @property
     def is_survival(self) -> bool:
@@ -122,14 +125,26 @@ WORKS = {
         POINT | {"methods": "permutation"},
         {"scikit-learn": on_arrays(scikit_learn), "PFICV": hidimstat(PFICV, n_permutations=10)},
         five_fits,
+        SWEPT,
     ),
     "conditional": Work(
-        POINT | {"sampler": "linear"}, {"CFICV": hidimstat(CFICV, n_permutations=10)}, five_fits
+        POINT | {"sampler": "linear"},
+        {"CFICV": hidimstat(CFICV, n_permutations=10)},
+        five_fits,
+        SWEPT,
     ),
     "loco": Work(POINT | {"methods": "loco"}, {"LOCOCV": hidimstat(LOCOCV)}, refits),
+    "sobol": Work(
+        POINT | {"methods": "sobol"}, {"LOCOCV": hidimstat(LOCOCV)}, five_fits, ("5000x100",)
+    ),
     "default": Work(BOOSTED, {"CFICV": hidimstat(CFICV)}, with_halves),
-    "forest": Work(FOREST | {"task": "regression"}, {"rfsrc": partial(rfsrc, "y ~ .")}, forests),
+    "forest": Work(
+        FOREST | {"task": "regression"}, {"rfsrc": partial(rfsrc, "y ~ .")}, forests, SMALL
+    ),
     "survival": Work(
-        FOREST | {"event": "status"}, {"rfsrc": partial(rfsrc, "Surv(y, status) ~ .")}, forests
+        FOREST | {"event": "status"},
+        {"rfsrc": partial(rfsrc, "Surv(y, status) ~ .")},
+        forests,
+        SMALL,
     ),
 }

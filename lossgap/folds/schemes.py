@@ -23,7 +23,7 @@ from lossgap.spec import Spec
 
 # Out-of-bag rows of many trees are scored together, up to this many cells at a time.
 CELLS_PER_BATCH = 30_000_000
-PROBED = 7  # every so many pairs of a tree and a row serve for effects
+PROBED = 17  # every so many pairs of a tree and a row serve for effects
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,7 @@ def shuffles(
     shuffle would leave one row in n where it was, and so understate importance in a small fold.
     """
     blocks = blocks or [slice(0, len(rows))]
-    are_single = all(np.bincount(rows.cluster[block]).max() == 1 for block in blocks)
-    if rows.has_equal_weights and are_single:
+    if rows.has_equal_weights and _are_single(rows.cluster, blocks):
         return _cycles(len(rows), count, rng, blocks)
     parts = [
         block.start
@@ -45,6 +44,12 @@ def draw_donors(
     places = rng.random((count, len(receivers))) * (ends[-1] - own)
     places += own * (places >= low)
     return np.asarray(order[np.searchsorted(ends[1:-1], places, "right")])
+
+
+def _are_single(cluster: Ints, blocks: Sequence[slice]) -> bool:
+    """Whether no block has two rows of one cluster."""
+    block = np.repeat(np.arange(len(blocks)), [each.stop - each.start for each in blocks])
+    return bool(np.diff(np.sort(block * (cluster.max() + 1) + cluster)).all())
 
 
 def _cycles(size: int, count: int, rng: np.random.Generator, blocks: Sequence[slice]) -> Ints:

@@ -72,7 +72,7 @@ class ProjectionStage(stage.ItemStage[FoldSets, list[Projected]]):
         fit = max((learner.seconds(*shape) for learner in self._learners.values()), default=1)
         asking = rows * DRAWS / study.spec.folds * study.model.seconds_per_row if study.model else 0
         per_set = 1e-3 + 3e-6 * rows + asking
-        size = min(math.ceil(max(stage.LONGEST_TASK, fit) / per_set), max(len(sets), 1))
+        size = min(math.ceil(max(stage.LONGEST_TASK, 4 * fit) / per_set), max(len(sets), 1))
         chunks = [tuple(sets[at : at + size]) for at in range(0, len(sets), size)]
         items = [
             FoldSets(*each) for each in product(self._learners, range(study.spec.folds), chunks)
