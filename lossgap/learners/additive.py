@@ -30,7 +30,7 @@ class Additive(Learner):
     """A line and a spline for each number, each shrunk by as much as the data call for."""
 
     takes_censored_times: ClassVar[bool] = True
-    seconds_per_draw: ClassVar[float] = 1.5e-7
+    seconds_per_draw: ClassVar[float] = 1e-7
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
         return fit_additive(train, seed)

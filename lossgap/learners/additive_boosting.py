@@ -24,7 +24,7 @@ Left = tuple[Sample, Floats | None]
 class AdditiveBoosting(GradientBoosting):
     """The additive learner, and then LightGBM on its residuals, for interactions and steps."""
 
-    seconds_per_draw: ClassVar[float] = 3e-7
+    seconds_per_draw: ClassVar[float] = 1.5e-7
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
         return self._with_trees([fit_additive(train, seed)], [train], seed)[0]

@@ -31,6 +31,7 @@ def test_the_division_into_tasks_changes_no_number(method, monkeypatch):
 def test_many_draws_are_shared_among_tasks_with_the_same_numbers(method, monkeypatch):
     spec = {"learner": "linear", "draws": 1300, "interval": {"subsamples": 2}, "folds": 2}
     study = study_of(linear_table(200), methods=method, **spec)
+    monkeypatch.setattr(stage, "SHORTEST_TASK", 1e-9)  # or the shares would meet in one task again
     whole, expected = Plan(study).forecast, summarise(run_locally(study))[0].model_dump()
     monkeypatch.setattr(schedule, "LONGEST_TERM", 0.005)
     assert Plan(study).forecast.tasks > whole.tasks
