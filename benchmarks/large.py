@@ -46,14 +46,10 @@ def measure(stack: Stack, post: Callable[[str], Any]) -> list[str]:
     ]
 
 
-def in_a_folder(stack: Stack) -> None:
-    stack.settings["storage_url"] = (stack.folder / "files").as_uri()
-
-
 def million() -> str:
     data, columns = as_csv(friedman(1_000_000, 50)), []
     for is_release in (False, True):
-        with service("worker", slots=2, is_release=is_release, prepare=in_a_folder) as stack:
+        with service("worker", slots=2, is_release=is_release) as stack:
             columns.append(measure(stack, lambda query, stack=stack: stack.post(data, query)))
             print(columns[-1], flush=True)
     header = [f"1,000,000 x 50, {len(data) / 1e6:.0f} MB of CSV", "Now", "First release"]

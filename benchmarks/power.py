@@ -1,6 +1,6 @@
 """The power and level of the residual test, beside those of a regression and of hidimstat.
 
-    python -m benchmarks.power [--tables 500] [DESIGN_NUMBER ...]
+    python -m benchmarks.power [--tables 400] [--keep-peers] [DESIGN_NUMBER ...]
 
 The part of the test that needs a fitted model is left out, which makes a table many times
 cheaper. It has 2% of the level, and the coverage study runs it within whole jobs.
@@ -17,7 +17,7 @@ from scipy import stats
 
 from benchmarks import power_peers as peers
 from benchmarks.power_designs import DESIGNS, Design
-from benchmarks.shared import each, pool, publish, save_rows, table
+from benchmarks.shared import each, pool, publish, save_rows, saved_rows, table
 from lossgap.engine.stages.features import ResidualTestStage
 from lossgap.inference.multiplicity import adjust
 from tests.helpers import study_of
@@ -40,16 +40,16 @@ def _true_shape(design: Design, columns: dict[str, Any], term: Any) -> float:
     return peers.regression(design, columns, term if design.shape else None)[0]
 
 
-def run_once(number: int, effect: float, seed: int) -> dict[str, list[float]]:
+def run_once(number: int, effect: float, with_peers: bool, seed: int) -> dict[str, list[float]]:
     """Our p-values for all columns, and those of the others for x1 and x4."""
     design = DESIGNS[number]
     columns, term = design.table(effect, seed)
     stage = ResidualTestStage(study_of(columns, **design.spec(), seed=seed))
-    found = {
-        "ours": [stage.compute((0, (at,))).p_value(1) for at in range(design.columns)],
-        "regression": peers.regression(design, columns),
-        "true_shape": [_true_shape(design, columns, term)],
-    }
+    found = {"ours": [stage.compute((0, (at,))).p_value(1) for at in range(design.columns)]}
+    if not with_peers:
+        return found
+    found["regression"] = peers.regression(design, columns)
+    found["true_shape"] = [_true_shape(design, columns, term)]
     if seed < PEER_TABLES and design.rows < 10_000 and peers.suits_hidimstat(design):
         with warnings.catch_warnings(action="ignore"):
             found["D0CRT"] = peers.distilled(design, columns)
@@ -88,17 +88,19 @@ def render(saved: list[Figures]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("designs", nargs="*", type=int, default=range(len(DESIGNS)))
-    parser.add_argument("--tables", type=int, default=500)
+    parser.add_argument("--tables", type=int, default=400)
+    parser.add_argument("--keep-peers", action="store_true", help="run only our test again")
     arguments = parser.parse_args()
     os.environ["TQDM_DISABLE"] = "1"  # hidimstat's progress bars
     with pool() as executor:
         for number in arguments.designs:
             design = DESIGNS[number]
             count = arguments.tables // (4 if design.rows * design.columns >= 20_000 else 1)
-            effect = sized_effect(design)
-            runs = each(executor, partial(run_once, number, effect), count)
+            kept = saved_rows("power")[number] if arguments.keep_peers else {}
+            effect = kept.get("effect") or round(sized_effect(design), 4)
+            runs = each(executor, partial(run_once, number, effect, not kept), count)
             row = {"number": number, "design": design.name, "rows": design.rows, "tables": count}
-            saved = save_rows("power", [row | {"effect": round(effect, 4)} | tally(design, runs)])
+            saved = save_rows("power", [kept | row | {"effect": effect} | tally(design, runs)])
     publish("answers.md", "power", render(saved))
 
 

@@ -28,6 +28,7 @@ def service(
     **settings: Any,
 ) -> Iterator[Stack]:
     with tempfile.TemporaryDirectory() as folder, Stack(folder, workers=slots, **settings) as stack:
+        stack.settings["storage_url"] = (stack.folder / "files").as_uri()  # as under `serve`
         if is_release:
             _unpack_release(stack.folder / "first")
         if prepare:

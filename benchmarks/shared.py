@@ -23,6 +23,7 @@ from lossgap.numerics.arrays import Floats
 from lossgap.numerics.threads import ONE_THREAD
 
 DOCS = Path(__file__).parent.parent / "docs"
+RESULTS = Path(__file__).parent / "results"
 BOOSTER = {"n_estimators": 100, "num_leaves": 31, "max_bin": 63}
 TRIVIAL = {"learner": "linear", "methods": "permutation", "interval": "none"}
 LEARNER = {"name": "gradient_boosting", "params": BOOSTER | {"min_samples_leaf": 20}}
@@ -54,11 +55,15 @@ def publish(page: str, name: str, text: str) -> None:
     path.write_text(content)
 
 
+def saved_rows(name: str) -> list[dict[str, Any]]:
+    path = RESULTS / f"{name}.json"
+    return json.loads(path.read_text()) if path.exists() else []
+
+
 def save_rows(name: str, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Replace the saved rows that have the same `number`, and return all that are saved."""
-    path = Path(__file__).parent / "results" / f"{name}.json"
-    saved = json.loads(path.read_text()) if path.exists() else []
-    saved = [row for row in saved if row["number"] != rows[0]["number"]] + rows
+    path = RESULTS / f"{name}.json"
+    saved = [row for row in saved_rows(name) if row["number"] != rows[0]["number"]] + rows
     saved.sort(key=lambda row: row["number"])
     path.write_text("[\n" + ",\n".join(map(json.dumps, saved)) + "\n]\n")
     print(*rows, sep="\n", flush=True)

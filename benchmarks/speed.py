@@ -17,6 +17,7 @@ from typing import Any
 from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
+from benchmarks.services import service
 from benchmarks.shared import machine, publish, run_job, table, typical
 from benchmarks.speed_works import WORKS, Work, find_table
 from tests.harness import Stack
@@ -75,14 +76,12 @@ def main() -> None:
     given = parser.parse_args()
     tables = [name for name in given.tables if given.data or name != "real"]
     works = [w for w in given.works if shutil.which("Rscript") or "rfsrc" not in WORKS[w].peers]
-    with tempfile.TemporaryDirectory() as folder, Stack(folder, workers=1) as stack:
-        stack.up()
-        with threadpool_limits(1):
-            for name in tables:
-                for work in (each for each in works if name in WORKS[each].tables):
-                    row = measure(stack, WORKS[work], name, given.data, not given.keep_peers)
-                    print(work, row, flush=True)
-                    save(f"{work} {name}", row)
+    with service("worker", slots=1) as stack, threadpool_limits(1):
+        for name in tables:
+            for work in (each for each in works if name in WORKS[each].tables):
+                row = measure(stack, WORKS[work], name, given.data, not given.keep_peers)
+                print(work, row, flush=True)
+                save(f"{work} {name}", row)
     publish("performance.md", "speed", render())
 
 

@@ -26,6 +26,8 @@ class Screen:
         self._widths = np.array([block.shape[1] for block in blocks], dtype=np.int64)
         self._starts = np.cumsum(self._widths) - self._widths
         self._matrix = side_by_side([np.empty((len(sample), 0)), *blocks])
+        # Every pass reads it all, which is twice as fast in single precision.
+        self._short = self._matrix.astype(np.float32)
         self._columns = np.array([each.column for each in self.components], dtype=np.int64)
         self._is_curved = np.array([each.is_curved for each in self.components], dtype=bool)
 
@@ -35,6 +37,7 @@ class Screen:
         part.sample = self.sample.take(rows)
         squares = np.einsum("r,rc,rc->c", part.sample.weight, matrix, matrix) / len(rows)
         part._matrix = matrix / np.sqrt(np.maximum(squares, 0.1))
+        part._short = part._matrix.astype(np.float32)
         part.most_columns = _most_columns(len(rows))
         return part
 
@@ -74,7 +77,8 @@ class Screen:
             left = orthonormal(left[:, weight @ left**2 > 1e-10 * total], weight)
             if not (left.size and is_open.any()):
                 break
-            squares = np.sum((self._matrix.T @ (weight[:, None] * left)) ** 2, axis=1) / len(left)
+            sums = self._short.T @ (weight[:, None] * left).astype(np.float32)
+            squares = np.sum(sums**2, axis=1) / len(left)
             gains = np.add.reduceat(np.append(squares, 0), self._starts)
             freedom = np.arange(self._widths.max() + 1).clip(1) * left.shape[1]
             bars = special.chdtri(freedom, chance)[self._widths]

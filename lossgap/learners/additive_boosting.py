@@ -15,7 +15,7 @@ from lossgap.learners.boosting import GradientBoosting
 from lossgap.learners.model import Link, Model, OnColumns, Replacer, identity
 from lossgap.numerics.arrays import Columns, Floats, Ints
 
-MANY_ROWS, MANY_COLUMNS, PILOT_ROWS, PILOT_BINS = 10_000, 12, 100_000, 63
+MANY_ROWS, MANY_COLUMNS, PILOT_ROWS, PILOT_BINS = 5000, 12, 100_000, 63
 
 Left = tuple[Sample, Floats | None]
 """What the trees fit: the outcome with an offset under a link, or else the residuals."""

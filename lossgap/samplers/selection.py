@@ -48,7 +48,7 @@ class SamplerSelector:
             DonorPool(sample.take(split.train), sample.x[split.test], seed) for split in splits
         ]
         self._rows = sample.take(np.concatenate([split.test for split in splits]))
-        self._bins = bin_indicators(self._rows.x, self._rows.levels, BINS)
+        self._bins = bin_indicators(self._rows.x, self._rows.levels, BINS).astype(np.float32)
 
     def choose(self, columns: Columns, asked: str) -> SamplerChoice:
         sampler = "linear" if asked == "auto" else asked
@@ -89,7 +89,7 @@ class SamplerSelector:
     def _missed(self, columns: Columns, trials: list[_Trial]) -> float:
         """The share of the draws' errors that the best other column predicts, unless slight."""
         misses = np.vstack([each.misses for each in trials])
-        sums = (self._bins.reshape(-1, len(misses)) @ misses) ** 2
+        sums = (self._bins.reshape(-1, len(misses)) @ misses.astype(np.float32)) ** 2
         explained = np.delete(sums.reshape(len(self._bins), -1).sum(axis=1), columns).max()
         return float(explained / np.sum(misses**2)) if explained > 0.01 * len(misses) else 0.0
 

@@ -37,6 +37,9 @@ def test_nothing_has_left_the_openapi_document():
     # `b` is now optional, since `versus` can take its place.
     b = document["paths"]["/v1/jobs/{id}/compare"]["get"]["parameters"][2]
     b |= {"required": True, "schema": b["schema"]["anyOf"][0]}
+    # A higher limit refuses nothing that the release took.
+    rows = document["components"]["schemas"]["Limits"]["properties"]["max_rows"]
+    rows["default"] = min(rows["default"], SCHEMAS["Limits"]["properties"]["max_rows"]["default"])
     assert lost(document, DOCUMENT) == []
     assert document["components"]["schemas"]["JobRequest"]["required"] == ["target"]
     del document["components"]["schemas"]["Importance"]["properties"]["rank"]

@@ -131,7 +131,7 @@ def test_a_dry_run_queues_nothing(service):
     plan = reply.json()
     assert (reply.status_code, plan["fits"], plan["spec"]["loss"]) == (
         200,
-        21 * 5 * 5 + 3 * 5 + 5,  # the replicates, the learners' race and the projections
+        21 * 5 * 5 + 3 * 5,  # the replicates, and the learners' race
         "squared_error",
     )
     assert [warning["code"] for warning in plan["warnings"]] == ["correlated"]

@@ -1,5 +1,6 @@
 """The one Celery task, which does a task of a job in a child process of the worker."""
 
+import gc
 import logging
 import multiprocessing
 import signal
@@ -43,6 +44,7 @@ def _start_child(**_: Any) -> None:
     # A daemon may have no children, and an ONNX model runs in one. That ends by itself when idle.
     multiprocessing.current_process().daemon = False
     load_learners()
+    gc.freeze()  # or each full collection would walk all that was imported
     ended_among = own_store().jobs.ended_among
     threading.Thread(target=_plans.sweep_forever, args=(ended_among,), daemon=True).start()
 
