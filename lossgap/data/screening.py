@@ -83,8 +83,9 @@ class Screen:
             freedom = np.arange(self._widths.max() + 1).clip(1) * left.shape[1]
             bars = special.chdtri(freedom, chance)[self._widths]
             lead = is_open * gains / self.sample.variance_inflation(left[:, 0]) / bars
-            best = np.argsort(-lead, kind="stable")[:most]
-            best = best[(lead[best] > 1) & (np.cumsum(self._widths[best]) <= room)]
+            best = np.flatnonzero(lead > 1)
+            best = best[np.argsort(-lead[best], kind="stable")[:most]]
+            best = best[np.cumsum(self._widths[best]) <= room]
             if not len(best):
                 break
             chosen, room = chosen + best.tolist(), room - self._widths[best].sum()

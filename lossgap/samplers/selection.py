@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
@@ -48,7 +48,8 @@ class SamplerSelector:
             DonorPool(sample.take(split.train), sample.x[split.test], seed) for split in splits
         ]
         self._rows = sample.take(np.concatenate([split.test for split in splits]))
-        self._bins = bin_indicators(self._rows.x, self._rows.levels, BINS).astype(np.float32)
+        bins = bin_indicators(self._rows.x, self._rows.levels, BINS)
+        self._bins = sparse.csr_array(bins.reshape(-1, len(self._rows)), dtype=np.float32)
 
     def choose(self, columns: Columns, asked: str) -> SamplerChoice:
         sampler = "linear" if asked == "auto" else asked
@@ -89,8 +90,8 @@ class SamplerSelector:
     def _missed(self, columns: Columns, trials: list[_Trial]) -> float:
         """The share of the draws' errors that the best other column predicts, unless slight."""
         misses = np.vstack([each.misses for each in trials])
-        sums = (self._bins.reshape(-1, len(misses)) @ misses.astype(np.float32)) ** 2
-        explained = np.delete(sums.reshape(len(self._bins), -1).sum(axis=1), columns).max()
+        squares = np.sum([(self._bins @ it) ** 2 for it in misses.T.astype(np.float32)], axis=0)
+        explained = np.delete(squares.reshape(-1, BINS).sum(axis=1), columns).max()
         return float(explained / np.sum(misses**2)) if explained > 0.01 * len(misses) else 0.0
 
 
