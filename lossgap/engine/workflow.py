@@ -20,7 +20,8 @@ from lossgap.engine.stages.learners import LearnerStage
 from lossgap.engine.stages.predictions import PredictionStage
 from lossgap.engine.stages.projections import Projections, ProjectionStage, pool_folds
 from lossgap.engine.stages.samplers import SamplerStage
-from lossgap.engine.stages.scoring import Scores, ScoringStage
+from lossgap.engine.stages.scores import Scores
+from lossgap.engine.stages.scoring import ScoringStage
 from lossgap.engine.stages.selection import select
 from lossgap.inference.residual import ResidualTest
 from lossgap.numerics.arrays import Columns

@@ -11,7 +11,7 @@ from lossgap.data.splits import random_groups
 from lossgap.engine import stage
 from lossgap.engine.crossfit import ROUNDING
 from lossgap.engine.fitted_scorer import FittedView, loss_gaps
-from lossgap.engine.stages.scoring import Scores
+from lossgap.engine.stages.scores import Scores
 from lossgap.folds.fitted import FittedFold
 from lossgap.inference.estimates import LossMeans, ratio
 from lossgap.methods import METHODS

@@ -1,6 +1,5 @@
 """The stage that fits every model, on the table and its subsamples, and scores its loss gaps."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import groupby
@@ -10,73 +9,24 @@ import numpy as np
 from lossgap.data.sample import Sample
 from lossgap.effects import Grid
 from lossgap.engine.accumulator import Accumulator
-from lossgap.engine.crossfit import FoldScore, FoldScorer
+from lossgap.engine.crossfit import FoldScorer
 from lossgap.engine.fold_view import FoldView
 from lossgap.engine.schedule import Batch, Piece, schedule
 from lossgap.engine.stage import Cost, Stage
 from lossgap.engine.stages.effects import LocalEffects, effect_outputs
 from lossgap.engine.stages.projections import (
-    Projected,
     pool_folds,
     projected_methods,
     projects_while_scoring,
 )
-from lossgap.folds.fold import FitSettings, Fold
+from lossgap.engine.stages.scores import PieceScores, Scores, TaskScores
+from lossgap.folds.fold import FitSettings
 from lossgap.folds.schemes import ALL_FOLDS
 from lossgap.folds.whole import Whole
-from lossgap.inference.cluster_sums import ClusterSums
-from lossgap.inference.estimates import LossMeans
 from lossgap.inference.intervals import INTERVALS
-from lossgap.inference.projection import project
 from lossgap.methods import METHODS
-from lossgap.numerics.arrays import Columns, Floats
-from lossgap.numerics.records import Array, Record
+from lossgap.numerics.arrays import Columns
 from lossgap.study import Study
-
-
-class PieceScores(Record):
-    """The scores of one piece: by method, then for each fold, then by view."""
-
-    batch: int
-    replicate: int
-    fit: int
-    scores: dict[str, list[dict[int, FoldScore]]]
-    moves: dict[int, Array] = {}
-    """By column, its `Grid.totals`."""
-    projected: list[Projected] = []
-
-
-class TaskScores(Record):
-    pieces: list[PieceScores]
-
-
-class Scores(Record):
-    estimates: dict[str, list[list[LossMeans]]] = {}
-    """By method, then by cause, then by view."""
-    effects: list[dict[int, LocalEffects]] = []
-    """By cause, and then by column."""
-    projected: list[Projected] = []
-
-    def joined(self, later: "Scores") -> "Scores":
-        """With the replicates of a later stage below its own."""
-        if not later.estimates or not self.estimates:
-            return self
-        estimates = {
-            name: [
-                list(map(LossMeans.joined, *pair))
-                for pair in zip(own, later.estimates[name], strict=True)
-            ]
-            for name, own in self.estimates.items()
-        }
-        effects = [
-            own
-            | {
-                at: LocalEffects(changes=np.vstack([own[at].changes, more[at].changes]))
-                for at in more
-            }
-            for own, more in zip(self.effects, later.effects, strict=True)
-        ]
-        return Scores(estimates=estimates, effects=effects, projected=self.projected)
 
 
 class ScoringStage(Stage[TaskScores, Scores]):
@@ -154,29 +104,26 @@ class ScoringStage(Stage[TaskScores, Scores]):
         self._last_fit = {}
 
     def _score(self, index: int, piece: Piece) -> PieceScores:
-        batch, scores, moves = self._batches[index], defaultdict(list), dict[int, Floats]()
-        has_moves = self._study.spec.methods[0] in batch.shared.methods and piece.terms.start == 0
-        has_moves &= not (piece.draws and piece.draws.start)
-        projecting, projected = self._projecting(batch, piece), list[Projected]()
-        for whole in self._scorers(batch, piece):
-            scorer = whole.for_draws(piece.draws) if piece.draws else whole
+        batch = self._batches[index]
+        found = PieceScores(batch=index, replicate=piece.replicate, fit=piece.fit, scores={})
+        projecting, grids = self._projecting(batch, piece), self._moved(batch, piece)
+        for all_draws in self._scorers(batch, piece):
+            scorer = all_draws.for_draws(piece.draws) if piece.draws else all_draws
             terms = batch.contrast.terms(scorer.fold.seed)[piece.terms]
             for name in batch.shared.methods:
-                learner, sums = self._study.learners[name].name, dict[Columns, ClusterSums]()
-                then = partial(_project_into, sums, scorer.fold) if name == projecting else None
-                scores[name].append(scorer.score(METHODS[name], terms, piece.replicate > 0, then))
-                projected += [Projected(learner=learner, columns=c, sums=sums[c]) for c in sums]
-            if has_moves and self._grids:
-                probe, outputs = scorer.fold.probe(), effect_outputs(self._study)
-                for at, grid in self._grids.items():
-                    moves[at] = moves.get(at, 0) + grid.totals(probe, outputs)[0]
-        return PieceScores(
-            batch=index,
-            replicate=piece.replicate,
-            fit=piece.fit,
-            scores=scores,
-            moves=moves,
-            projected=projected,
+                learner = self._study.learners[name].name
+                then = partial(found.project, learner, scorer.fold) if name == projecting else None
+                score = scorer.score(METHODS[name], terms, piece.replicate > 0, then)
+                found.scores.setdefault(name, []).append(score)
+            if grids:
+                found.move(grids, scorer.fold.probe(), effect_outputs(self._study))
+        return found
+
+    def _moved(self, batch: Batch, piece: Piece) -> Mapping[int, Grid]:
+        """The grids along which this piece's fit moves. One piece does that for the others."""
+        is_first = piece.terms.start == 0 and not (piece.draws and piece.draws.start)
+        return (
+            self._grids if is_first and self._study.spec.methods[0] in batch.shared.methods else {}
         )
 
     def _projecting(self, batch: Batch, piece: Piece) -> str | None:
@@ -226,7 +173,3 @@ class ScoringStage(Stage[TaskScores, Scores]):
             return sample
         share = interval.subsample_size / len(sample)
         return sample.take(design.rows(sample, share, self._study.seed(), replicate - 1))
-
-
-def _project_into(sums: dict[Columns, ClusterSums], fold: Fold, columns: Columns) -> None:
-    sums[columns] = project(fold, columns)
