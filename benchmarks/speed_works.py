@@ -137,7 +137,7 @@ WORKS = {
     "sobol": Work(
         POINT | {"methods": "sobol"}, {"LOCOCV": hidimstat(LOCOCV)}, five_fits, ("5000x100",)
     ),
-    "default": Work(BOOSTED, {"CFICV": hidimstat(CFICV)}, with_halves),
+    "intervals": Work(BOOSTED, {"CFICV": hidimstat(CFICV)}, with_halves),
     "forest": Work(
         FOREST | {"task": "regression"}, {"rfsrc": partial(rfsrc, "y ~ .")}, forests, SMALL
     ),
