@@ -10,10 +10,11 @@ run: .venv/installed
 
 test: .venv/installed-dev
 	$(MAKE) --no-print-directory --jobs 3 servers compile lint
-	$(BIN)/pytest --quiet --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --quiet --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # Once, rather than in every process that the tests start.
 compile: .venv/installed-dev
+	$(BIN)/python -m compileall -q lossgap service worker
 	$(BIN)/python -c "from lossgap_worker.runtime.execution import load_learners; load_learners()"
 
 # Model servers and a client generator for the tests, apart from our packages, whose versions they
