@@ -3,7 +3,7 @@
 python -m benchmarks.speed [--data FOLDER] [--tables NAME ...] [--works NAME ...] [--keep-peers]
 
 The folder holds titanic3.csv and pbc.csv, as real tables. The forests need Rscript on PATH, with
-randomForestSRC. Each row is saved as it ends, so rows can be run one at a time.
+randomForestSRC and survival. Each row is saved as it ends, so rows can be run one at a time.
 """
 
 import argparse

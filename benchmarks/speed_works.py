@@ -20,8 +20,7 @@ from lossgap.folds.schemes import held_out_split
 from lossgap.numerics.arrays import Floats
 from tests.helpers import study_of
 
-SMALL = ("1000x20", "real")
-FEW = ("1000x20", "5000x20", "real")
+FEW = ("1000x20", "real")
 SWEPT = ("1000x20", "3000x24", "6000x24", "12000x24", "30000x24", "5000x100", "real")
 Timer = Callable[[bytes, dict[str, Any]], float]
 """(the table, our spec) -> seconds."""
@@ -138,13 +137,10 @@ WORKS = {
         POINT | {"methods": "sobol"}, {"LOCOCV": hidimstat(LOCOCV)}, five_fits, ("5000x100",)
     ),
     "intervals": Work(BOOSTED, {"CFICV": hidimstat(CFICV)}, with_halves),
-    "forest": Work(
-        FOREST | {"task": "regression"}, {"rfsrc": partial(rfsrc, "y ~ .")}, forests, SMALL
-    ),
+    "forest": Work(FOREST | {"task": "regression"}, {"rfsrc": partial(rfsrc, "y ~ .")}, forests),
     "survival": Work(
         FOREST | {"event": "status"},
         {"rfsrc": partial(rfsrc, "Surv(y, status) ~ .")},
         forests,
-        SMALL,
     ),
 }
