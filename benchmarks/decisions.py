@@ -101,8 +101,8 @@ def on_pairs(seed: int) -> bool:
 
 
 def overhead(data: object, target: str, _: int) -> float:
-    """The default job's processor time over that without effects, each the least of three."""
-    seconds = np.zeros((3, 2))
+    """The default job's processor time over that without effects, each the least of nine."""
+    seconds = np.zeros((9, 2))
     for run, has_effects in np.ndindex(seconds.shape):
         started = time.process_time()
         lossgap.importance(data, target, effects=10 * has_effects)
