@@ -53,6 +53,11 @@ class Sample:
     def has_equal_weights(self) -> bool:
         return bool(self.weight.min() == self.weight.max())
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows are independent and of equal weight."""
+        return self.has_equal_weights and self.n_clusters == len(self)
+
     @cached_property
     def cluster_codes(self) -> Ints:
         """Each row's cluster, numbered from 0 to n_clusters - 1."""

@@ -100,15 +100,11 @@ def schedule(study: Study, replicates: range) -> list[Batch]:
 
 def _scheme(study: Study, name: str, is_subsample: bool) -> Scheme:
     """Subsamples only tell how much an estimate varies, so their folds may share some work."""
-    method, sample = METHODS[name], study.sample
-    is_plain = sample.has_equal_weights and sample.n_clusters == len(sample)
-    is_k_fold = study.spec.resampling == "k_fold" and not (
-        study.spec.holdout or study.spec.time_order
-    )
-    is_simple = method.scheme is HELD_OUT and not method.refits and is_plain and is_k_fold
-    return (
-        ALL_FOLDS if is_subsample and is_simple and study.takes_short_cuts(name) else method.scheme
-    )
+    method, spec = METHODS[name], study.spec
+    is_k_fold = spec.resampling == "k_fold" and not (spec.holdout or spec.time_order)
+    is_simple = method.scheme is HELD_OUT and not method.refits and is_k_fold
+    may_share = is_subsample and study.sample.is_plain and study.takes_short_cuts(name)
+    return ALL_FOLDS if is_simple and may_share else method.scheme
 
 
 def _shared_fits(study: Study, is_subsample: bool) -> list[SharedFits]:

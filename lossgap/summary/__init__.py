@@ -38,7 +38,6 @@ def summarise(outputs: StageOutputs) -> tuple[ResultData, list[Comparer]]:
         poor = {columns for columns, choice in outputs.samplers.items() if choice.is_poor}
         warnings = [*before_fitting(study), *after_fitting(study, methods, poor, outputs.tests)]
         effects = list(curves(outputs))
-    is_plain = study.sample.has_equal_weights and study.sample.n_clusters == len(study.sample)
     covers = (
         groups.COVERS if study.model and study.has_interval else INTERVALS[interval.method].covers
     )
@@ -50,7 +49,7 @@ def summarise(outputs: StageOutputs) -> tuple[ResultData, list[Comparer]]:
         methods=methods,
         warnings=warnings,
         target=study.spec.target,
-        effective_rows=None if is_plain else round(study.sample.effective_size, 1),
+        effective_rows=None if study.sample.is_plain else round(study.sample.effective_size, 1),
         effects=effects,
         selection=outputs.selection,
         provenance=Provenance(

@@ -7,9 +7,7 @@ import numpy as np
 from lossgap.effects import Grid, Probe
 from lossgap.engine.crossfit import FoldScore
 from lossgap.engine.stages.effects import LocalEffects
-from lossgap.engine.stages.projections import (
-    Projected,
-)
+from lossgap.engine.stages.projections import Projected
 from lossgap.folds.fold import Fold
 from lossgap.inference.estimates import LossMeans
 from lossgap.inference.projection import project
