@@ -102,9 +102,10 @@ class Grid(Record):
 
 def number_grid(sample: Sample, column: int) -> Grid | None:
     """None if the column is the same in every row."""
-    own, weight = sample.x[:, column], sample.weight
+    own, weight = sample.x[:, column].copy(), sample.weight
     known = np.sort(own[~np.isnan(own)])
-    values, count = np.unique(known), np.clip(len(known) // ROWS_PER_STEP, FEWEST_STEPS, MOST_STEPS)
+    values = known[np.diff(known, prepend=-np.inf) > 0]
+    count = np.clip(len(known) // ROWS_PER_STEP, FEWEST_STEPS, MOST_STEPS)
     if len(values) > count + 1:
         values = np.unique(known[np.linspace(0, len(known) - 1, count + 1).round().astype(int)])
     points = np.where(

@@ -1,7 +1,8 @@
 """The basis of a sample: all its components, on which any of its rows can be fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -32,7 +33,9 @@ class Basis:
     def design(self, chosen: Sequence[int], rows: Ints) -> Floats:
         """A column of ones, and then the chosen components, scaled to be alike a priori."""
         is_all = len(chosen) == len(self.components)
-        return (self._whole if is_all else self._stacked(chosen)).take(rows, axis=0)
+        matrix = self._whole if is_all else self._stacked(chosen, self._kept_block)
+        are_all = np.array_equal(rows, np.arange(len(matrix)))
+        return matrix if are_all else matrix.take(rows, axis=0)
 
     def effect(self, at: int, coefficients: Floats) -> Effect:
         """Of one component, from the coefficients of its part of the design."""
@@ -41,18 +44,23 @@ class Basis:
 
     @cached_property
     def _whole(self) -> Floats:
-        whole, self._blocks = self._stacked(range(len(self.components))), {}
-        return whole
+        return self._stacked(range(len(self.components)), self._block)
 
-    def _stacked(self, chosen: Sequence[int]) -> Floats:
-        return np.hstack([np.ones((len(self.sample), 1)), *map(self._block, chosen)])
+    def _stacked(self, chosen: Sequence[int], block: Callable[[int], Floats]) -> Floats:
+        ends = list(accumulate((self.components[at].width for at in chosen), initial=1))
+        matrix = np.ones((len(self.sample), ends[-1]))
+        for at, (start, stop) in zip(chosen, pairwise(ends), strict=True):
+            matrix[:, start:stop] = block(at)
+        return matrix
+
+    def _kept_block(self, at: int) -> Floats:
+        if at not in self._blocks:
+            self._blocks[at] = self._block(at)
+        return self._blocks[at]
 
     def _block(self, at: int) -> Floats:
-        if at not in self._blocks:
-            each = self.components[at]
-            prior = _prior(each.width, each.is_curved)
-            self._blocks[at] = each(self.sample.x[:, each.column]) * prior
-        return self._blocks[at]
+        each = self.components[at]
+        return each(self.sample.x[:, each.column]) * _prior(each.width, each.is_curved)
 
 
 @cache

@@ -2,11 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.interpolate import PPoly
 
 from lossgap.data.encoding import common_levels, mean_and_scale
 from lossgap.data.sample import Sample
@@ -64,6 +63,11 @@ class Line(Component):
         scores = self.scores(values)
         scores[np.isnan(scores)] = 0
         return scores[..., None]
+
+    def times(self, coefficients: Floats) -> "Curve":
+        pieces = np.zeros((4, 1, coefficients.shape[1]))
+        pieces[2] = coefficients
+        return Curve(self.column, self, np.arange(2.0), pieces)
 
     def scores(self, values: Floats) -> Floats:
         return np.asarray((values.clip(self.low, self.high) - self.mean) / self.scale)
@@ -125,12 +129,15 @@ class Curve(Component):
     is_curved = True
 
     def __call__(self, values: Floats) -> Floats:
-        basis = PPoly.construct_fast(self.pieces, self.breaks)(self.line.scores(values))
-        basis[np.isnan(values)] = 0
-        return np.asarray(basis)
+        from lossgap.numerics.splines import cubics
+
+        line = self.line
+        return cubics(
+            self.pieces, self.breaks, (line.mean, line.scale, line.low, line.high), values
+        )
 
     def times(self, coefficients: Floats) -> "Curve":
-        return replace(self, pieces=self.pieces @ coefficients)
+        return Curve(self.column, self.line, self.breaks, self.pieces @ coefficients)
 
     @property
     def width(self) -> int:

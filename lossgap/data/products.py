@@ -75,5 +75,5 @@ class Factors:
 
     @cached_property
     def _squares(self) -> Floats:
-        squared = self.values**2
-        return np.asarray(np.maximum((squared.T * self._sample.weight) @ squared, 1e-9))
+        rooted = self._short**2 * np.sqrt(self._sample.weight, dtype=np.float32)[:, None]
+        return np.asarray(np.maximum(rooted.T @ rooted, 1e-9), dtype=float)

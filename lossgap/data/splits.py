@@ -123,6 +123,14 @@ def at_most(sample: Sample, rows: int, seed: Seed) -> Sample:
     return sample.take(divide(sample, rows / len(sample), seed)[0])
 
 
+def some_of(sample: Sample, rows: Ints, most: int, seed: Seed) -> Sample:
+    """The same as `at_most` of these rows, without a copy of them all."""
+    bare = sample.only(()).take(rows)
+    if len(rows) > most and bare.n_clusters >= 4:
+        rows = rows[divide(bare, most / len(rows), seed)[0]]
+    return sample.take(rows)
+
+
 def _strata(sample: Sample) -> Ints:
     """Each cluster's stratum: the rank, by rarity, of the rarest class or status in it."""
     strata = np.zeros(sample.n_clusters, dtype=np.int64)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from lossgap.engine.stage import Stage
+from lossgap.engine.stage import LONGEST_TASK, Stage
 from lossgap.engine.stages.families import FamilyStage, RedundancyStage
 from lossgap.engine.workflow import StageOutputs, workflow
 from lossgap.numerics.threads import one_thread
@@ -65,7 +65,14 @@ class Plan:
         """The plan once the stages that find families have ended, for an exact forecast."""
         plan = self
         while isinstance(plan.stages[0], RedundancyStage | FamilyStage):
-            plan = plan.advance(map(plan.run, range(plan.forecast.stage_tasks)))
+            plan = plan._after_stage()
+        return plan
+
+    def after_brief_stages(self) -> "Plan":
+        """The plan once the next stages of one short task have ended. None is worth a message."""
+        plan, left = self, LONGEST_TASK
+        while plan.stages and (cost := plan.stages[0].cost).n_tasks == 1 and cost.seconds < left:
+            plan, left = plan._after_stage(), left - cost.seconds
         return plan
 
     def run(self, task: int) -> str:
@@ -80,3 +87,6 @@ class Plan:
         with one_thread():
             output = stage.combine(map(stage.part_type.model_validate_json, parts))
         return Plan(self.study, [*self.outputs, output.model_dump_json()])
+
+    def _after_stage(self) -> "Plan":
+        return self.advance(map(self.run, range(self.forecast.stage_tasks)))

@@ -7,7 +7,8 @@ from itertools import product
 from typing import NamedTuple
 
 from lossgap.engine import stage
-from lossgap.folds.schemes import ALL_FOLDS, HELD_OUT, Scheme
+from lossgap.folds import schemes
+from lossgap.folds.schemes import ALL_FOLDS, HELD_OUT, IN_PARTS, Scheme
 from lossgap.learners import Learner
 from lossgap.methods import METHODS
 from lossgap.methods.base import Contrast
@@ -57,8 +58,9 @@ class Batch:
         )
         per_term = refits * fit / n_terms + _draw_seconds(study, shared, rows)
 
-        # A piece may have to repeat the full fit, so its terms should be worth as much.
-        self._terms_per_piece = min(math.ceil(max(stage.LONGEST_TASK, fit) / per_term), n_terms)
+        # A piece may have to repeat the full fit, so its terms should be worth more.
+        count = max(n_terms * per_term // max(stage.LONGEST_TASK, 2 * fit), 1)
+        self._terms_per_piece = math.ceil(n_terms / count)
         self._draws, self._shares = study.spec.draws, 1
         if shared.has_many_draws:
             wanted = per_term / max(LONGEST_TERM, fit)
@@ -100,11 +102,15 @@ def schedule(study: Study, replicates: range) -> list[Batch]:
 
 def _scheme(study: Study, name: str, is_subsample: bool) -> Scheme:
     """Subsamples only tell how much an estimate varies, so their folds may share some work."""
-    method, spec = METHODS[name], study.spec
+    method, spec, sample = METHODS[name], study.spec, study.sample
     is_k_fold = spec.resampling == "k_fold" and not (spec.holdout or spec.time_order)
     is_simple = method.scheme is HELD_OUT and not method.refits and is_k_fold
-    may_share = is_subsample and study.sample.is_plain and study.takes_short_cuts(name)
-    return ALL_FOLDS if is_simple and may_share else method.scheme
+    if not (is_simple and study.takes_short_cuts(name) and sample.is_plain):
+        return method.scheme
+    if is_subsample:
+        return ALL_FOLDS
+    are_means = all(loss.is_mean for loss in study.losses.values())
+    return IN_PARTS if are_means and len(sample) > 2 * schemes.PART_ROWS * spec.folds else HELD_OUT
 
 
 def _shared_fits(study: Study, is_subsample: bool) -> list[SharedFits]:

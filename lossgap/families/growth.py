@@ -12,7 +12,7 @@ from lossgap.data.seeds import Seed
 from lossgap.data.splits import Split, at_most, k_folds
 from lossgap.families.family import Family
 from lossgap.numerics.arrays import Floats
-from lossgap.numerics.least_squares import gram, inverse_cholesky, ridge_of, side_by_side
+from lossgap.numerics.least_squares import gram, inverse_cholesky, side_by_side, with_least_ridge
 
 REDUNDANT = 0.9  # held-out R², or Brier skill
 LARGEST = 10  # a longer chain of columns would say nothing
@@ -105,7 +105,7 @@ def _fold_slopes(
     for at in range(len(parts)):
         total = np.sum(parts[:at] + parts[at + 1 :], axis=0)[: design.shape[1]]
         product, sums = np.hsplit(total, [design.shape[1]])
-        root = inverse_cholesky(product.copy(), ridge_of(product))
+        root = inverse_cholesky(with_least_ridge(product)).T
         yield root.T @ (root @ sums)
 
 

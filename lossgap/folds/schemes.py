@@ -1,5 +1,6 @@
 """The evaluation schemes: on held-out rows, in sample, and out of bag."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -8,9 +9,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from lossgap.data.basis import Basis
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
-from lossgap.data.splits import Split, bootstrap, main_splits
+from lossgap.data.splits import Split, bootstrap, main_splits, some_of
 from lossgap.effects import Probe
 from lossgap.folds.fold import FitSettings, Fold
 from lossgap.folds.whole import Whole
@@ -23,6 +25,7 @@ from lossgap.spec import Spec
 
 # Out-of-bag rows of many trees are scored together, up to this many cells at a time.
 CELLS_PER_BATCH = 30_000_000
+PART_ROWS = 50_000
 PROBED = 17  # every so many pairs of a tree and a row serve for effects
 
 
@@ -62,6 +65,19 @@ def _held_out(
             None if sample.period is None else sample,
         )
         yield Fold(settings, seed, train, test, model, mass, all_times=all_times)
+
+
+def _in_parts(
+    sample: Sample, spec: Spec, settings: FitSettings, seed: Seed, index: int
+) -> Iterator[Fold]:
+    """A huge fold a part at a time, and with only so many of its training rows as lend values."""
+    if split := held_out_split(sample, spec, seed, index):
+        seed, count = seed.at(index), math.ceil(len(split.test) / PART_ROWS)
+        (model,) = settings.learner.fit_folds(Basis(sample), [split.train], seed)
+        train = some_of(sample, split.train, PART_ROWS, seed.at("lenders"))
+        for part in range(count):
+            test = sample.take(split.test[part::count])  # from all over, as rows may be sorted
+            yield Fold(settings, seed.at("part", part), train, test, model, len(test))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,6 +156,7 @@ def _out_of_bag(
 
 
 HELD_OUT = Scheme(lambda spec: 1 if spec.holdout else spec.folds * spec.repeats, _held_out)
+IN_PARTS = replace(HELD_OUT, folds=_in_parts, has_many_folds=True)
 ALL_FOLDS = Scheme(
     lambda spec: spec.repeats,
     _all_folds,

@@ -14,7 +14,7 @@ from lossgap.data.outcomes import Quantile
 from lossgap.data.sample import Sample
 from lossgap.data.screening import usual_width
 from lossgap.data.seeds import Seed
-from lossgap.data.splits import at_most
+from lossgap.data.splits import some_of
 from lossgap.learners.base import Learner
 from lossgap.learners.empirical_bayes import EmpiricalBayes
 from lossgap.learners.likelihoods import Likelihood, Normal, Pinball, likelihood_of
@@ -64,8 +64,11 @@ class AdditiveModel(Model):
         scores = sum(own.values(), np.tile(self.intercept, (len(x), 1)))
 
         def predict_with(columns: Columns, draws: Floats) -> Floats:
-            change = self._sum(columns, draws) - sum(own.get(at, 0) for at in columns)
-            return self.link(scores + change)
+            change = self._sum(columns, draws)
+            for at in own.keys() & columns:
+                change -= own[at]
+            change += scores
+            return self.link(change)
 
         return predict_with
 
@@ -82,8 +85,7 @@ class AdditiveModel(Model):
 
 
 def fit_additive(train: Sample, seed: Seed) -> AdditiveModel:
-    train = at_most(train, _most_rows(train.n_columns), seed.at("additive"))
-    return _fit_rows(Basis(train), np.arange(len(train)))
+    return _fit_some(train, np.arange(len(train)), seed)
 
 
 def fit_additive_folds(basis: Basis, trains: Sequence[Ints], seed: Seed) -> list[AdditiveModel]:
@@ -91,7 +93,12 @@ def fit_additive_folds(basis: Basis, trains: Sequence[Ints], seed: Seed) -> list
     sample = basis.sample
     if len(sample) <= _most_rows(sample.n_columns) and sample.period is None:
         return [_fit_rows(basis, rows) for rows in trains]
-    return [fit_additive(sample.take(rows), seed.at(at)) for at, rows in enumerate(trains)]
+    return [_fit_some(sample, rows, seed.at(at)) for at, rows in enumerate(trains)]
+
+
+def _fit_some(sample: Sample, rows: Ints, seed: Seed) -> AdditiveModel:
+    train = some_of(sample, rows, _most_rows(sample.n_columns), seed.at("additive"))
+    return _fit_rows(Basis(train), np.arange(len(train)))
 
 
 def _fit_rows(basis: Basis, rows: Ints) -> AdditiveModel:

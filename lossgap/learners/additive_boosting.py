@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import numpy as np
+
 from lossgap.data.basis import Basis
-from lossgap.data.outcomes import Classes, Positive
+from lossgap.data.outcomes import Classes, Outcome, Positive
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
-from lossgap.data.splits import at_most
+from lossgap.data.splits import some_of
 from lossgap.learners.additive import Additive, AdditiveModel, fit_additive, fit_additive_folds
 from lossgap.learners.base import clip
 from lossgap.learners.boosting import GradientBoosting
 from lossgap.learners.model import Link, Model, OnColumns, Replacer, identity
 from lossgap.numerics.arrays import Columns, Floats, Ints
 
-MANY_ROWS, MANY_COLUMNS, PILOT_ROWS, PILOT_BINS = 5000, 12, 100_000, 63
+MANY_ROWS, MANY_COLUMNS, PILOT_ROWS = 5000, 12, 100_000
+PILOT = {"max_bin": 63}
 
 Left = tuple[Sample, Floats | None]
 """What the trees fit: the outcome with an offset under a link, or else the residuals."""
@@ -27,31 +30,35 @@ class AdditiveBoosting(GradientBoosting):
     seconds_per_draw: ClassVar[float] = 1.5e-7
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
-        return self._with_trees([fit_additive(train, seed)], [train], seed)[0]
+        return self._with_trees([fit_additive(train, seed)], train, [np.arange(len(train))], seed)[
+            0
+        ]
 
     def _fit_folds(self, basis: Basis, trains: Sequence[Ints], seed: Seed) -> Sequence[Model]:
-        models = fit_additive_folds(basis, trains, seed)
-        return self._with_trees(models, [basis.sample.take(rows) for rows in trains], seed)
+        return self._with_trees(fit_additive_folds(basis, trains, seed), basis.sample, trains, seed)
 
     def _with_trees(
-        self, models: Sequence[AdditiveModel], trains: Sequence[Sample], seed: Seed
+        self, models: Sequence[AdditiveModel], sample: Sample, trains: Sequence[Ints], seed: Seed
     ) -> list[Model]:
-        folds = list(map(_left_by, models, trains))
-        if columns := self._screened(models[-1], trains[-1], seed):
-            narrow = [(left.only(columns), offset) for left, offset in folds]
-            trees: list[Model] = [OnColumns(it, columns) for it in self._boost_folds(narrow, seed)]
-        else:
-            trees = self._boost_folds(folds, seed)
-        return list(map(_sum, models, trees, trains))
+        pilot = some_of(sample, trains[-1], PILOT_ROWS, seed.at("pilot"))
+        columns = self._screened(models[-1], pilot, seed)
+        narrow = sample.only(columns) if columns else sample
+        folds = [
+            _left_by(model, model.scores(sample.x)[rows], narrow.take(rows))
+            for model, rows in zip(models, trains, strict=True)
+        ]
+        boosted = self._boost_folds(folds, seed)
+        trees = [OnColumns(each, columns) for each in boosted] if columns else boosted
+        return [_sum(*pair, sample.outcome) for pair in zip(models, trees, strict=True)]
 
-    def _screened(self, additive: AdditiveModel, train: Sample, seed: Seed) -> Columns | None:
+    def _screened(self, additive: AdditiveModel, pilot: Sample, seed: Seed) -> Columns | None:
         """The columns that trees need, if a pilot fit has rows enough to tell."""
         from lossgap.learners.lightgbm import clear_columns
 
-        if self.n_estimators or not _is_screened(train.effective_size, train.n_columns):
+        if self.n_estimators or not _is_screened(pilot.effective_size, pilot.n_columns):
             return None
-        left, offset = _left_by(additive, at_most(train, PILOT_ROWS, seed.at("pilot")))
-        return clear_columns(left, self._params(left) | {"max_bin": PILOT_BINS}, seed, offset)
+        left, offset = _left_by(additive, additive.scores(pilot.x), pilot)
+        return clear_columns(left, self._params(left) | PILOT, seed, offset)
 
     def _bins(self, rows: float) -> int:
         """What the additive model leaves is weak, so few rows can place few splits."""
@@ -69,15 +76,15 @@ def _is_screened(rows: float, columns: int) -> bool:
     return rows >= MANY_ROWS and columns >= MANY_COLUMNS
 
 
-def _left_by(additive: AdditiveModel, train: Sample) -> Left:
+def _left_by(additive: AdditiveModel, scores: Floats, train: Sample) -> Left:
     if isinstance(train.outcome, Classes | Positive):
-        return train, additive.scores(train.x)
-    left = replace(train.outcome, y=train.outcome.y - additive.predict(train.x)[:, 0])
+        return train, scores
+    left = replace(train.outcome, y=train.outcome.y - additive.link(scores)[:, 0])
     return train.with_outcome(left), None
 
 
-def _sum(additive: AdditiveModel, trees: Model, train: Sample) -> Model:
-    if isinstance(train.outcome, Classes | Positive):
+def _sum(additive: AdditiveModel, trees: Model, outcome: Outcome) -> Model:
+    if isinstance(outcome, Classes | Positive):
         return _Sum(replace(additive, link=identity), trees, additive.link)
     return _Sum(additive, trees, identity)
 

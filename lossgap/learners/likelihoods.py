@@ -250,10 +250,10 @@ def descend(
 ) -> tuple[Floats, float]:
     """The proposal, or the first halving of the way there that is no worse, and its gain."""
     before = objective(start)
-    for share in 0.5 ** np.arange(12):
-        candidate = start + share * (proposal - start)
-        if (gain := before - objective(candidate)) >= 0:
-            return candidate, gain
+    for _ in range(12):
+        if (gain := before - objective(proposal)) >= 0:
+            return proposal, gain
+        proposal = (start + proposal) / 2
     return start, 0.0
 
 

@@ -25,22 +25,22 @@ def gram(design: Floats, weight: Floats) -> Floats:
 
 def inverse_root(design: Floats, weight: Floats) -> Floats:
     """A matrix that turns the design's columns into orthonormal ones, under the weights."""
-    product = gram(design, weight)
-    return inverse_cholesky(product, ridge_of(product)).T
+    return inverse_cholesky(with_least_ridge(gram(design, weight)))
 
 
-def ridge_of(product: Floats) -> float:
-    """Just enough to make a cross-product positive definite."""
-    return float(RIDGE * product.trace() / len(product) + 1e-300)
+def with_least_ridge(product: Floats) -> Floats:
+    """A copy with just enough on its diagonal to make a cross-product positive definite."""
+    ridged = product.copy()
+    ridged.flat[:: len(product) + 1] += RIDGE * product.trace() / len(product) + 1e-300
+    return ridged
 
 
-def inverse_cholesky(product: Floats, ridge: Floats | float) -> Floats:
-    """The lower triangle R with R'R = inverse(product + diag(ridge)). It overwrites the product."""
-    product.flat[:: len(product) + 1] += ridge
+def inverse_cholesky(product: Floats) -> Floats:
+    """The upper triangle R with RR' = inverse(product). It overwrites the product."""
     root, failed = lapack.dpotrf(product.T, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("A cross-product is not positive definite.")
-    return np.asarray(lapack.dtrtri(root, lower=True, overwrite_c=True)[0])
+    return np.asarray(lapack.dtrtri(root, lower=True, overwrite_c=True)[0].T)
 
 
 class Projector:

@@ -130,6 +130,6 @@ class MutualPool(DonorPool):
         return self._whole.values(columns).take(self._rows, axis=0)
 
     def nearest(self, points: Floats, count: int) -> Ints:
-        from lossgap.numerics.searching import cell_mates
+        from lossgap.numerics.cells import cell_mates
 
         return cell_mates(points, count)

@@ -17,6 +17,7 @@ FOLDS = 3
 DRAWS = 16
 BINS = 6
 WORTHWHILE = 0.02  # of the linear sampler's score
+SLIGHT = 1e-3  # an error that small is not worth lowering
 WIDE = 30  # columns
 
 
@@ -67,15 +68,17 @@ class SamplerSelector:
         is_wide, bar = rows.n_columns > WIDE, special.chdtri(BINS, 0.5 / rows.n_columns**2)
         if self._gives_up and is_wide and missed < max(bar / len(rows), WORTHWHILE):
             return []
+        if self._gives_up and max(each.errors.mean() for each in linear) < SLIGHT / 2:
+            return []
         rivals = [self._try(columns, "flexible", 0)]
-        promise = 1 - WORTHWHILE / 2
-        if self._gives_up and rivals[0].errors.mean() > promise * linear[0].errors.mean():
+        error, rival = linear[0].errors.mean(), rivals[0].errors.mean()
+        if self._gives_up and error - rival < max(WORTHWHILE * error, SLIGHT) / 2:
             return []
         rivals += [self._try(columns, "flexible", fold) for fold in range(1, len(linear))]
         errors, others = (np.concatenate([it.errors for it in each]) for each in (linear, rivals))
         gain = errors - others
         chance = 2 * gain.std() / np.sqrt(len(gain))
-        return rivals if gain.mean() > max(chance, WORTHWHILE * errors.mean(), 1e-3) else []
+        return rivals if gain.mean() > max(chance, WORTHWHILE * errors.mean(), SLIGHT) else []
 
     def _try(self, columns: Columns, sampler: str, fold: int) -> _Trial:
         pool, encoder = self._pools[fold], self._pools[0].encoder

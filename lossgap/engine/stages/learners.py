@@ -8,7 +8,7 @@ import numpy as np
 from lossgap.data.basis import Basis
 from lossgap.data.sample import Sample
 from lossgap.data.splits import Split, at_most, cross_validation
-from lossgap.engine.stage import Cost, Stage
+from lossgap.engine.stage import Cost, Stage, Values
 from lossgap.inference.cluster_sums import ClusterSums
 from lossgap.learners import CANDIDATES, LEARNERS
 from lossgap.learners.model import Constant, Model
@@ -32,28 +32,32 @@ class Winner(Record):
         return NamedLearner(self.name, LEARNERS[self.name]())
 
 
-class LearnerStage(Stage[HeldOutLosses, Winner]):
-    """One task for each candidate. The cheapest within one standard error of the best wins."""
+class LearnerStage(Stage[Values[HeldOutLosses], Winner]):
+    """A race of the candidates. The cheapest within one standard error of the best wins."""
 
-    name, part_type, output_type = "learners", HeldOutLosses, Winner
+    name, part_type, output_type = "learners", Values[HeldOutLosses], Winner
 
     def __init__(self, study: Study) -> None:
         self._study, self._seed, sample = study, study.seed().at("learners"), study.sample
         is_open = any(learner.name == "auto" for learner in study.learners.values())
         shape = (min(len(sample), MOST_ROWS), sample.n_columns, sample.outcome.n_free_outputs)
         times = [LEARNERS[name]().folds_seconds(FOLDS, *shape) for name in CANDIDATES * is_open]
-        self.cost = Cost(len(times), sum(times), max(times, default=0), FOLDS * len(times))
+        cost = Cost.of_items(len(times), max(times, default=1))
+        self.cost = cost._replace(seconds=sum(times), fits=FOLDS * len(times))
 
-    def run(self, task: int) -> HeldOutLosses:
-        learner, trains = LEARNERS[CANDIDATES[task]](), [split.train for split in self._splits]
-        return self._losses(learner.fit_folds(Basis(self._rows), trains, self._seed))
+    def run(self, task: int) -> Values[HeldOutLosses]:
+        basis, trains = Basis(self._rows), [split.train for split in self._splits]
+        learners = (LEARNERS[name]() for name in CANDIDATES[self.cost.items(task, len(CANDIDATES))])
+        fits = (learner.fit_folds(basis, trains, self._seed) for learner in learners)
+        return self.part_type(values=list(map(self._losses, fits)))
 
-    def combine(self, parts: Iterable[HeldOutLosses]) -> Winner:
+    def combine(self, parts: Iterable[Values[HeldOutLosses]]) -> Winner:
         if not self._splits:
             return self.placeholder()
         rows = self._rows
         baseline = self._losses(Constant(rows.take(it.train).constant) for it in self._splits)
-        folds = zip(self._splits, *(each.by_fold for each in [*parts, baseline]), strict=True)
+        runners = [*(each for part in parts for each in part.values), baseline]
+        folds = zip(self._splits, *(each.by_fold for each in runners), strict=True)
         sums = ClusterSums.pooled(
             [
                 ClusterSums.of(losses, rows.take(split.test), rows.weight[split.test].sum())

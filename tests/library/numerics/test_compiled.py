@@ -7,9 +7,10 @@ from numba import TypingError
 from pytest import approx
 from scipy.spatial import KDTree
 
+from lossgap.numerics.cells import cell_mates
 from lossgap.numerics.compiling import compiled, trailing_zeros
 from lossgap.numerics.concordance import discordant_shares
-from lossgap.numerics.searching import cell_mates, nearest, search_sorted
+from lossgap.numerics.searching import nearest, search_sorted
 from tests.helpers import (
     normals,
 )

@@ -55,7 +55,10 @@ def load_learners() -> None:
 
     import lossgap.learners.fitted_forest
     import lossgap.learners.lightgbm
+    import lossgap.numerics.cells
     import lossgap.numerics.concordance
+    import lossgap.numerics.mackay
+    import lossgap.numerics.splines
     import lossgap.samplers.matching  # noqa: F401
 
 
@@ -100,18 +103,20 @@ def _run(attempt: Attempt, claim: Claim) -> None:
     tasks, started = own_store().tasks, time.monotonic()
     plan = _plan(attempt.job, claim)
     if claim.stage == UNPLANNED:
-        return tasks.advance(attempt, 0, claim.stage, "", plan.forecast)
+        return tasks.advance(attempt, 0, claim.stage, [], plan.forecast)
     if attempt.task < claim.last:
         with interruptible(lambda: tasks.renew(attempt)):
             part = plan.run(attempt.task - claim.first)
         return tasks.commit(attempt, time.monotonic() - started, part)
     with interruptible(lambda: tasks.renew(attempt)):
         log.debug("Combining a stage", extra=fields(job_id=attempt.job, stage=plan.stages[0].name))
-        plan = plan.advance(tasks.parts(attempt.job, claim))
+        plan = plan.advance(tasks.parts(attempt.job, claim)).after_brief_stages()
         summary = summarise(plan.ended) if plan.ended else None
     seconds = time.monotonic() - started
     if summary is None:
-        return tasks.advance(attempt, seconds, claim.stage, plan.outputs[-1], plan.forecast)
+        _plans.put(attempt.job, plan)
+        outputs = plan.outputs[claim.stage :]
+        return tasks.advance(attempt, seconds, claim.stage, outputs, plan.forecast)
     tasks.succeed(attempt, seconds, *summary)
     _plans.drop(attempt.job)
     log.info("Job succeeded", extra=fields(job_id=attempt.job))

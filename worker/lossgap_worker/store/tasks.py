@@ -1,6 +1,6 @@
 """Jobs as the workers handle them: as stages of tasks, each claimed under a lease."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -90,11 +90,16 @@ class Tasks:
         self._broker.publish(self._commit(part, seconds=seconds, **attempt._asdict()))
 
     def advance(
-        self, attempt: Attempt, seconds: float, stage: int, output: str, forecast: Forecast
+        self,
+        attempt: Attempt,
+        seconds: float,
+        stage: int,
+        outputs: Sequence[str],
+        forecast: Forecast,
     ) -> None:
-        """End a stage with its output, and release the first tasks of the next."""
+        """End stages with their outputs, each one line, and release the first tasks of the next."""
         more = {"seconds": seconds, "stage": stage, "forecast": forecast._asdict()}
-        self._broker.publish(self._advance(output, **more, **attempt._asdict()))
+        self._broker.publish(self._advance("\n".join(outputs), **more, **attempt._asdict()))
 
     def succeed(
         self, attempt: Attempt, seconds: float, result: ResultData, comparers: list[Comparer]

@@ -1,0 +1,72 @@
+"""MacKay's update of a ridge fit's penalties: compiled, as a job makes thousands of small ones."""
+
+import numpy as np
+from numba import types
+
+from lossgap.numerics.arrays import Floats, Ints
+from lossgap.numerics.compiling import compiled
+
+VANISHED = 0.01  # degrees of freedom
+SHRUNK, MOST_GROWTH = 0.3, 8
+
+_FLOATS, _MATRIX, _INTS = types.float64[::1], types.float64[:, ::1], types.int64[::1]
+
+
+@compiled(_MATRIX(_MATRIX, _FLOATS))
+def penalised(product: Floats, penalty: Floats) -> Floats:
+    """The cross-product plus the penalties, without the columns for which those are infinite."""
+    active = np.flatnonzero(penalty < np.inf)
+    system = np.empty((len(active), len(active)))
+    for row in range(len(active)):
+        for column in range(len(active)):
+            system[row, column] = product[active[row], active[column]]
+        system[row, row] += penalty[active[row]]
+    return system
+
+
+@compiled(inner=True)
+def _leap(ratio: float, share: float) -> float:
+    """The factor on a penalty, from MacKay's, and the share that the component still keeps.
+
+    Where that is small, MacKay's update crawls, so it goes to where that would end (Tipping and
+    Faul 2003). Any earlier, two columns that stand in for each other could both be dropped.
+    """
+    if share >= SHRUNK or ratio <= 1:
+        return ratio
+    room = 1 - ratio * (1 - share)
+    return min(ratio * share / room, MOST_GROWTH * ratio) if room > 0 else np.inf
+
+
+@compiled(
+    types.Tuple((_FLOATS, types.float64))(
+        _MATRIX, _FLOATS, _FLOATS, _INTS, types.float64, types.float64, types.boolean
+    )
+)
+def solve_and_update(
+    root: Floats,
+    target: Floats,
+    penalty: Floats,
+    owner: Ints,
+    noise: float,
+    least: float,
+    may_leap: bool,
+) -> tuple[Floats, float]:
+    """The coefficients and their degrees of freedom. The penalties are updated in place.
+
+    `root @ root.T` is the inverse of `penalised`, and `owner` has each column's component.
+    """
+    active = np.flatnonzero(penalty < np.inf)
+    slopes, solution = root @ (target[active] @ root), np.zeros(len(target))
+    sums = np.full((3, owner[-1] + 1), 1e-100)
+    freedom, squares, sizes = sums[0], sums[1], sums[2]
+    for place, at in enumerate(active):
+        solution[at], share = slopes[place], 1 - penalty[at] * (root[place] @ root[place])
+        freedom[owner[at]] += share
+        squares[owner[at]] += share * share
+        sizes[owner[at]] += penalty[at] * slopes[place] ** 2
+    for at in active[1:]:  # all but the intercept
+        own = freedom[owner[at]]
+        growth = noise * own / sizes[owner[at]]
+        growth = _leap(growth, squares[owner[at]] / own) if may_leap else growth
+        penalty[at] = max(penalty[at] * growth, least) if own >= VANISHED else np.inf
+    return solution, freedom.sum()
