@@ -41,6 +41,10 @@ def free_port():
             return port
 
 
+def living(processes):
+    return [each for each in processes if each.is_running() and each.status() != "zombie"]
+
+
 def until(condition, seconds=120):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds

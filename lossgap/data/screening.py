@@ -78,7 +78,7 @@ class Screen:
             if not (left.size and is_open.any()):
                 break
             sums = self._short.T @ (weight[:, None] * left).astype(np.float32)
-            squares = np.sum(sums**2, axis=1) / len(left)
+            squares = np.einsum("ck,ck->c", sums, sums) / len(left)
             gains = np.add.reduceat(np.append(squares, 0), self._starts)
             freedom = np.arange(self._widths.max() + 1).clip(1) * left.shape[1]
             bars = special.chdtri(freedom, chance)[self._widths]

@@ -136,7 +136,9 @@ def _step(values: Floats) -> float:
 def _share_near(points: Floats, queries: Floats) -> float:
     """Nearness is relative to a row's further neighbours, so that dense regions do not count."""
     distances = np.sum(points**2, axis=1) - 2 * queries @ points.T
-    nearest = np.argpartition(distances, range(NEIGHBOURS + 1), axis=1)[:, 1 : NEIGHBOURS + 1]
+    nearest = np.argpartition(distances, NEIGHBOURS, axis=1)[:, : NEIGHBOURS + 1]
+    order = np.argsort(np.take_along_axis(distances, nearest, axis=1), axis=1)
+    nearest = np.take_along_axis(nearest, order[:, 1:], axis=1)
     offsets, axes = points[nearest] - queries[:, None], min(points.shape[1], MOST_AXES)
     lengths = np.linalg.norm(offsets, axis=-1) + 1e-300
     is_copy = (lengths[:, 0] / lengths[:, -1]) ** axes < BY_CHANCE

@@ -126,8 +126,11 @@ def _shared_fits(study: Study, is_subsample: bool) -> list[SharedFits]:
 
 def _draw_seconds(study: Study, shared: SharedFits, rows: int) -> float:
     """A rough time to score one term with all the methods, apart from their refits."""
-    predicting = shared.scheme.test_rows(study.spec, rows) * shared.learner.seconds_per_draw
-    sampling = 1e-3 + 2e-6 * min(rows, 50_000) + 1e-7 * shared.scheme.test_rows(study.spec, rows)
+    drawn = shared.scheme.test_rows(study.spec, rows)
+    predicting = drawn * shared.learner.seconds_per_draw
+    sampling = 1e-3 + 2e-6 * min(rows, 50_000) + 1e-7 * drawn
+    if shared.scheme is ALL_FOLDS:  # whose regressions are shared
+        sampling = 3e-4 + 6e-8 * drawn
     methods = [METHODS[name] for name in shared.methods]
     # Columns that a model never uses get no draws, and the default's leave out most noise.
     is_sparse = study.takes_short_cuts(shared.methods[0])

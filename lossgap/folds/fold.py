@@ -16,7 +16,7 @@ from lossgap.learners import Learner
 from lossgap.learners.model import Constant, Model, Replacer
 from lossgap.losses import Loss
 from lossgap.numerics.arrays import Columns, Floats, Ints
-from lossgap.samplers import DonorPool, fit_sampler
+from lossgap.samplers import DonorPool, Pool, fit_sampler
 from lossgap.samplers.shuffling import draw_donors, shuffles
 
 if TYPE_CHECKING:
@@ -61,6 +61,8 @@ class Fold:
     """The rows that lend shuffled values, if `test` is only a short stretch of time."""
     unbinned: Callable[[], Probe] | None = None
     """Some of the test rows with their real values, if `test` holds only bins."""
+    lenders: Pool | None = None
+    """The pool of conditional draws, if that is not made of `train`."""
 
     @cached_property
     def blocks(self) -> list[slice]:
@@ -104,9 +106,9 @@ class Fold:
         return Probe(self.test.x, weight, self.test_predictions, self.predict_with)
 
     @cached_property
-    def pool(self) -> DonorPool:
+    def pool(self) -> Pool:
         """The donor pool for the test rows."""
-        return DonorPool(self.train, self.test.x, self.seed)
+        return self.lenders or DonorPool(self.train, self.test.x, self.seed)
 
     @cached_property
     def training_pools(self) -> list[tuple[Ints, DonorPool]]:
@@ -135,7 +137,7 @@ class Fold:
 
     def conditional_draws(self, columns: Columns) -> Iterator[Floats]:
         """Batches of the columns drawn given the others: (n_draws, n_rows, n_sampled)."""
-        if len(columns) == self.train.n_columns:
+        if len(columns) == self.test.n_columns:
             return self.marginal_draws(columns)
         sampler = self._sampler(columns)
         sampler.skip(self.settings.share.start if self.settings.share else 0)
@@ -180,7 +182,7 @@ class Fold:
         return self._donors(0, next(self.batches())[1])
 
     def _donors(self, batch: int, count: int) -> Ints:
-        rng, lenders = self.seed.at("shuffles", batch).rng(), self.all_times
-        if lenders is None:
+        rng, others = self.seed.at("shuffles", batch).rng(), self.all_times
+        if others is None:
             return shuffles(self.test, count, rng, self.blocks)
-        return draw_donors(self.test.cluster, lenders.cluster, lenders.weight, count, rng)
+        return draw_donors(self.test.cluster, others.cluster, others.weight, count, rng)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, cast
 
@@ -20,7 +20,7 @@ from lossgap.learners.forest import RandomForest
 from lossgap.learners.model import FoldByFold
 from lossgap.losses import Loss
 from lossgap.numerics.arrays import Columns, Floats, Ints
-from lossgap.samplers.pool import DonorPool, MutualPool
+from lossgap.samplers.pool import MOST_DONORS, DonorPool, MutualPool
 from lossgap.spec import Spec
 
 # Out-of-bag rows of many trees are scored together, up to this many cells at a time.
@@ -70,38 +70,32 @@ def _held_out(
 def _in_parts(
     sample: Sample, spec: Spec, settings: FitSettings, seed: Seed, index: int
 ) -> Iterator[Fold]:
-    """A huge fold a part at a time, and with only so many of its training rows as lend values."""
+    """A huge fold a part at a time, and with no copy of its training rows' columns."""
     if split := held_out_split(sample, spec, seed, index):
         seed, count = seed.at(index), math.ceil(len(split.test) / PART_ROWS)
         (model,) = settings.learner.fit_folds(Basis(sample), [split.train], seed)
-        train = some_of(sample, split.train, PART_ROWS, seed.at("lenders"))
+        train = sample.only(()).take(split.train)
+        donors = some_of(sample, split.train, MOST_DONORS, seed.at("donors"))
         for part in range(count):
             test = sample.take(split.test[part::count])  # from all over, as rows may be sorted
-            yield Fold(settings, seed.at("part", part), train, test, model, len(test))
-
-
-@dataclass(frozen=True, kw_only=True)
-class _AllFolds(Fold):
-    """The folds of one cross-validation as one. Its rows lend their values to each other."""
-
-    mutual: MutualPool
-
-    @cached_property
-    def pool(self) -> DonorPool:
-        return self.mutual
+            pool = DonorPool(donors, test.x, seed)
+            yield Fold(settings, seed.at(part), train, test, model, len(test), lenders=pool)
 
 
 def _all_folds(
     sample: Sample, spec: Spec, settings: FitSettings, seed: Seed, index: int
 ) -> Iterator[Fold]:
-    """On small samples most of a fold's cost is the same at any size, and so is paid once."""
+    """The folds of one cross-validation as one, whose rows lend their values to each other.
+
+    On small samples most of a fold's cost is the same at any size, and so is paid once.
+    """
     whole = settings.whole or Whole(sample, seed)
     places, splits = whole.rows_of(sample), main_splits(sample, spec.folds, seed.at("folds", index))
     seed, ends = seed.at(index), np.cumsum([len(split.test) for split in splits])
     models = settings.learner.fit_folds(whole.basis, [places[it.train] for it in splits], seed)
     model = FoldByFold(models, [slice(*pair) for pair in pairwise([0, *ends])])
     pool = MutualPool(whole.pool, places[np.concatenate([split.test for split in splits])])
-    yield _AllFolds(settings, seed, pool.donors, pool.donors, model, len(sample), ends, mutual=pool)
+    yield Fold(settings, seed, pool.donors, pool.donors, model, len(sample), ends, lenders=pool)
 
 
 def _in_sample(
@@ -141,7 +135,8 @@ def _out_of_bag(
     binned = replace(sample, x=cast(Floats, forest.bins))  # shuffling moves bins as well as values
     for start in range(0, len(usable), per_batch):
         trees = usable[start : start + per_batch]
-        tree, rows = np.nonzero(out_of_bag[trees])
+        tree = np.repeat(np.arange(len(trees)), out_of_bag[trees].sum(axis=1))
+        rows = np.flatnonzero(out_of_bag[trees]) - tree * len(sample)
         yield Fold(
             replace(settings, draws=1),  # a row is shuffled anew for each tree
             seed.at(start),

@@ -30,7 +30,7 @@ class Additive(Learner):
     """A line and a spline for each number, each shrunk by as much as the data call for."""
 
     takes_censored_times: ClassVar[bool] = True
-    seconds_per_draw: ClassVar[float] = 1e-7
+    seconds_per_draw: ClassVar[float] = 3e-8
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
         return fit_additive(train, seed)
@@ -41,7 +41,7 @@ class Additive(Learner):
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
         rows, width = min(rows, _most_rows(columns)), 5 * usual_width(rows, columns)
         solving = 1e-10 * min(width, WIDEST) ** 2 * (rows + 3 * width) * outputs
-        return 2e-3 + columns * (1.5e-4 + 2e-7 * rows) + solving
+        return 1.5e-3 + columns * (1e-4 + 2e-7 * rows) + solving
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,16 @@ class AdditiveModel(Model):
         return sum(parts, np.tile(self.intercept, (len(x), 1)))
 
     def _sum(self, columns: Columns, values: Floats) -> Floats:
-        total = np.zeros((*values.shape[:-1], len(self.intercept)))
-        for place, column in enumerate(columns):
-            for effect in self.effects.get(column, ()):
-                total += effect(values[..., place])
-        return total
+        parts = [
+            effect(values[..., place])
+            for place, column in enumerate(columns)
+            for effect in self.effects.get(column, ())
+        ]
+        return (
+            sum(parts[1:], parts[0])
+            if parts
+            else np.zeros((*values.shape[:-1], len(self.intercept)))
+        )
 
 
 def fit_additive(train: Sample, seed: Seed) -> AdditiveModel:

@@ -178,11 +178,13 @@ class Multinomial(Likelihood):
         return float(self.weight @ (special.logsumexp(scores, axis=1) - own))
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
-        modelled = self._classes.modelled
-        shares = probabilities_from(scores)[:, modelled]
+        if scores.shape[1] == 1:
+            second = special.expit(scores)
+            return self._classes.y[:, None] - second, second * (1 - second)
+        shares = probabilities_from(scores)
         # All classes step at once, and each would overshoot by the others' help.
         overshoot = scores.shape[1] / self._classes.n_free_outputs
-        return self._classes.indicators[:, modelled] - shares, overshoot * shares * (1 - shares)
+        return self._classes.indicators - shares, overshoot * shares * (1 - shares)
 
     def link(self, scores: Floats) -> Link:
         return probabilities_from

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from lossgap.data.outcomes import Classes
 from lossgap.numerics.arrays import Columns, Floats
@@ -167,8 +168,9 @@ def identity(scores: Floats) -> Floats:
 def probabilities_from(scores: Floats) -> Floats:
     """The softmax of a score for each class, or of the log odds of the second of two."""
     if scores.shape[-1] == 1:
-        second = 1 / (1 + np.exp(np.minimum(-scores, 700)))
-        return np.concatenate([1 - second, second], axis=-1)
+        both = np.empty((*scores.shape[:-1], 2))
+        np.subtract(1, special.expit(scores[..., 0], out=both[..., 1]), out=both[..., 0])
+        return both
     odds: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
     odds /= odds.sum(axis=-1, keepdims=True)
     return odds

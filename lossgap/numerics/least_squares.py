@@ -17,7 +17,7 @@ def side_by_side(blocks: Sequence[Floats]) -> Floats:
 
 
 def gram(design: Floats, weight: Floats) -> Floats:
-    if weight.min() == weight.max():
+    if weight[0] == weight[-1] and weight.min() == weight.max():
         return np.asarray(weight[0] * (design.T @ design))
     rooted = design * np.sqrt(weight)[:, None]
     return rooted.T @ rooted

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from lossgap.data.seeds import Seed
 from lossgap.numerics.arrays import Columns
 from lossgap.samplers import flexible, linear
-from lossgap.samplers.pool import DonorPool, Regression
+from lossgap.samplers.pool import DonorPool, Pool, Regression
 
 if TYPE_CHECKING:
     from lossgap.samplers.matching import ConditionalSampler
@@ -20,11 +20,11 @@ SAMPLERS: dict[str, Regression] = {
 }
 
 
-def fit_sampler(pool: DonorPool, columns: Columns, name: str, seed: Seed) -> "ConditionalSampler":
+def fit_sampler(pool: Pool, columns: Columns, name: str, seed: Seed) -> "ConditionalSampler":
     from lossgap.samplers.matching import ConditionalSampler
 
     fit = pool.fit(SAMPLERS[name], columns, seed)
     return ConditionalSampler(pool, columns, fit, seed.at("matching"))
 
 
-__all__ = ["SAMPLERS", "DonorPool", "fit_sampler"]
+__all__ = ["SAMPLERS", "DonorPool", "Pool", "fit_sampler"]

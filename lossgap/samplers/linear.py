@@ -9,7 +9,7 @@ import numpy as np
 from lossgap.data.seeds import Seed
 from lossgap.numerics.arrays import Columns
 from lossgap.numerics.ridge import PENALTIES, best_penalty
-from lossgap.samplers.pool import ConditionalFit, DonorPool, WholePool
+from lossgap.samplers.pool import ConditionalFit, DonorPool
 
 
 def regress(pool: DonorPool, columns: Columns, seed: Seed) -> ConditionalFit:
@@ -29,7 +29,7 @@ def regress(pool: DonorPool, columns: Columns, seed: Seed) -> ConditionalFit:
     # Along the axes, so that the time does not grow with the columns of a wide table.
     slopes, given = (solved[best] * kept[best]).T, pool.encoded[:, span]
     means = pool.scores @ slopes - given @ (own @ slopes)
-    if isinstance(pool, WholePool):
+    if pool.leaves_rows_out:
         left = given - means
         # A row's leverage in all columns, less what these columns add to it.
         leverage = pool.squared_scores @ (1 / (values + penalties[best, 0]))

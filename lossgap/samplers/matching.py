@@ -8,7 +8,7 @@ import numpy as np
 from lossgap.data.seeds import Seed
 from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.numerics.searching import search_sorted
-from lossgap.samplers.pool import ConditionalFit, DonorPool
+from lossgap.samplers.pool import ConditionalFit, Pool
 
 MOST_AXES = 8
 
@@ -20,7 +20,7 @@ class ConditionalSampler:
     predictions differ, to the nearest value seen in training.
     """
 
-    def __init__(self, pool: DonorPool, columns: Columns, fit: ConditionalFit, seed: Seed) -> None:
+    def __init__(self, pool: Pool, columns: Columns, fit: ConditionalFit, seed: Seed) -> None:
         donors = len(pool.donors)
         self._pool, self._rng = pool, seed.rng()
         self._n_nearest = min(max(donors // 15, 3), 10, donors)

@@ -1,8 +1,10 @@
-"""The donor pool, which all samplers of one fold share."""
+"""Pools of donors. All samplers of one fold share one."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -31,8 +33,37 @@ class ConditionalFit:
 Regression = Callable[["DonorPool", Columns, Seed], ConditionalFit]
 
 
-class DonorPool:
-    """Training rows that lend their values, and the rows that receive them. Never reads y."""
+class Pool(ABC):
+    """Rows that lend their values, and the rows that receive them. It never reads the outcome."""
+
+    donors: Sample
+    n_receivers: int
+
+    @property
+    @abstractmethod
+    def encoder(self) -> Encoder: ...
+
+    @abstractmethod
+    def fit(self, regress: Regression, columns: Columns, seed: Seed) -> ConditionalFit: ...
+
+    @abstractmethod
+    def values(self, columns: Columns) -> Floats:
+        """The donors' own, encoded: shape (n_donors, n_encoded)."""
+
+    @abstractmethod
+    def nearest(self, points: Floats, count: int) -> Ints:
+        """Each receiver's donors, from the points of all rows: shape (n_receivers, count)."""
+
+    def n_near(self, wanted: int) -> int:
+        """How many different donors a row may have. More would no longer be near it."""
+        return min(wanted, max(len(self.donors) // 8, 4), MOST_NEAR, len(self.donors))
+
+
+class DonorPool(Pool):
+    """Training rows that lend to other rows, with all that regressions on them share."""
+
+    leaves_rows_out: ClassVar[bool] = False
+    """Each donor is to be predicted as if the regression had not seen it."""
 
     def __init__(self, train: Sample, receivers: Floats, seed: Seed) -> None:
         self.donors = at_most(train, MOST_DONORS, seed.at("donors"))
@@ -46,23 +77,18 @@ class DonorPool:
         return regress(self, columns, seed)
 
     def values(self, columns: Columns) -> Floats:
-        """The donors' own, encoded: shape (n_donors, n_encoded)."""
         return self.encoder.matrix[:, self.encoder.span(columns)]
 
     def nearest(self, points: Floats, count: int) -> Ints:
-        """Each receiver's donors, from the points of all rows: shape (n_receivers, count)."""
         from lossgap.numerics.searching import nearest
 
         return nearest(points[: len(self.donors)], points[len(self.donors) :], count)
 
-    def n_near(self, wanted: int) -> int:
-        """How many different donors a row may have. More would no longer be near it."""
-        return min(wanted, max(len(self.donors) // 8, 4), MOST_NEAR, len(self.donors))
-
     @cached_property
     def encoded(self) -> Floats:
         """The donors and then the receivers: shape (n_donors + n_receivers, n_encoded)."""
-        return np.vstack([self.encoder.matrix, self.encoder.transform(self.receivers)])
+        own = self.encoder.matrix
+        return np.vstack([own, self.encoder.transform(self.receivers)]) if self.n_receivers else own
 
     @cached_property
     def spectrum(self) -> Spectrum:
@@ -74,6 +100,11 @@ class DonorPool:
         return self.encoded @ self.spectrum.vectors
 
     @cached_property
+    def squared_scores(self) -> Floats:
+        """From which each row's leverage comes."""
+        return self.scores**2
+
+    @cached_property
     def bins(self) -> tuple[Bytes, Bytes]:
         from lossgap.trees.binning import Binning
 
@@ -82,31 +113,21 @@ class DonorPool:
 
 
 class WholePool(DonorPool):
-    """Independent rows of equal weight, each of which is predicted as if it had been left out.
+    """Independent rows of equal weight, whose regressions are kept to serve every subsample."""
 
-    Its regressions are kept, and serve every subsample of these rows.
-    """
+    leaves_rows_out = True
 
     def __init__(self, rows: Sample, seed: Seed) -> None:
-        self.donors, self.receivers, self._seed = rows, rows.x[:0], seed
-        self._fits: dict[tuple[Regression, Columns], ConditionalFit] = {}
+        self.donors, self.receivers, self.n_receivers = rows, rows.x[:0], 0
+        self._seed, self._fits = seed, dict[tuple[Regression, Columns], ConditionalFit]()
 
     def kept_fit(self, regress: Regression, columns: Columns) -> ConditionalFit:
         if (regress, columns) not in self._fits:
             self._fits[regress, columns] = regress(self, columns, self._seed.at(*columns))
         return self._fits[regress, columns]
 
-    @cached_property
-    def encoded(self) -> Floats:
-        return self.encoder.matrix
 
-    @cached_property
-    def squared_scores(self) -> Floats:
-        """From which each row's leverage comes."""
-        return self.scores**2
-
-
-class MutualPool(DonorPool):
+class MutualPool(Pool):
     """Some rows of a whole pool, which lend to each other alone.
 
     An estimate varies with its donors' values, so those must be the subsample's own. The error
@@ -117,7 +138,7 @@ class MutualPool(DonorPool):
         self._whole, self._rows = whole, rows
         self.donors, self.n_receivers = whole.donors.take(rows), len(rows)
 
-    @cached_property
+    @property
     def encoder(self) -> Encoder:
         return self._whole.encoder
 

@@ -49,7 +49,8 @@ def draw_donors(
 def _are_single(cluster: Ints, blocks: Sequence[slice]) -> bool:
     """Whether no block has two rows of one cluster."""
     block = np.repeat(np.arange(len(blocks)), [each.stop - each.start for each in blocks])
-    return bool(np.diff(np.sort(block * (cluster.max() + 1) + cluster)).all())
+    keys = block * (cluster.max() + 1) + cluster
+    return bool((keys[1:] > keys[:-1]).all() or np.diff(np.sort(keys)).all())
 
 
 def _cycles(size: int, count: int, rng: np.random.Generator, blocks: Sequence[slice]) -> Ints:

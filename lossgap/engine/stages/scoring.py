@@ -1,7 +1,7 @@
 """The stage that fits every model, on the table and its subsamples, and scores its loss gaps."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 
 import numpy as np
@@ -41,12 +41,8 @@ class ScoringStage(Stage[TaskScores, Scores]):
         grids: Mapping[int, Grid],
     ) -> None:
         """The first method's fits also move along the grids."""
-        self._study, self._samplers, self._replicates, self._grids = (
-            study,
-            samplers,
-            replicates,
-            grids,
-        )
+        self._study, self._samplers, self._grids = study, samplers, grids
+        self._replicates = replicates
         self._batches = schedule(study, replicates)
         self._last_fit: dict[tuple[Batch, int, int], list[FoldScorer]] = {}
         self._wholes: dict[int, Whole] = {}
@@ -128,10 +124,13 @@ class ScoringStage(Stage[TaskScores, Scores]):
 
     def _projecting(self, batch: Batch, piece: Piece) -> str | None:
         """The method along with which this piece's fold is projected on, if any."""
-        study = self._study
-        if piece.replicate or piece.fit >= study.spec.folds or not projects_while_scoring(study):
+        if piece.replicate or piece.fit >= self._study.spec.folds:
             return None
-        return next((m for m in projected_methods(study) if m in batch.shared.methods), None)
+        return next((name for name in self._projected if name in batch.shared.methods), None)
+
+    @cached_property
+    def _projected(self) -> list[str]:
+        return projected_methods(self._study) if projects_while_scoring(self._study) else []
 
     def _scorers(self, batch: Batch, piece: Piece) -> Iterable[FoldScorer]:
         """The scorers of the piece's fit, which is kept while more of its pieces may follow."""

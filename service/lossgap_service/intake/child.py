@@ -1,15 +1,20 @@
 """What runs in the child process that takes in one large or packed file."""
 
+import multiprocessing
 import os
 import resource
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
 from lossgap.errors import InputError
+from lossgap.examples import example_csv
+from lossgap.spec import Spec
+from lossgap_service.intake import steps
 from lossgap_worker.logs import describe
 from lossgap_worker.settings import MB, Limits
-from lossgap_worker.store import UnavailableError
+from lossgap_worker.store import File, TableFile, UnavailableError
 
 T = TypeVar("T")
 Step = Callable[[Limits], T]
@@ -19,15 +24,31 @@ class StepError(Exception):
     """An unexpected error, as its kind and place alone, since its text may quote the data."""
 
 
-def cap_memory(limits: Limits) -> int:
-    """Limit this process's memory, as not every format tells its unpacked size. Return its id."""
+def get_ready(limits: Limits) -> None:
+    """Do all that needs no file yet."""
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    _cap_memory(limits)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # a reader's last words may quote the data too
+    # A process is slow the first time that it does anything, so it rehearses.
+    with suppress(UnavailableError, MemoryError):  # which the real step will meet, and report
+        table = TableFile(File.of(example_csv("williamson_binary").encode()))
+        steps.plan(Spec(target="y"), table, None, File(), False, Limits())
+
+
+def _end_with_parent() -> None:
+    """A killed API cannot end its children, and this one may be waiting for work."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _cap_memory(limits: Limits) -> None:
+    """Not every format tells its unpacked size."""
     given, hard = resource.getrlimit(resource.RLIMIT_DATA)
     cap = 1024 * MB + 12 * limits.max_body_bytes
     if given == resource.RLIM_INFINITY or cap < given:
         with suppress(ValueError, OverflowError):  # macOS may refuse
             resource.setrlimit(resource.RLIMIT_DATA, (cap, hard))
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # a reader's last words may quote the data too
-    return os.getpid()
 
 
 def run(step: Step[T], limits: Limits) -> T:

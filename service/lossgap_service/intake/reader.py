@@ -6,24 +6,22 @@ neither the interpreter's lock nor a file that unpacks to gigabytes can reach th
 
 import asyncio
 import logging
-import multiprocessing
 import signal
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import asynccontextmanager
 from functools import partial
-from multiprocessing import forkserver
 from typing import NamedTuple
 
 from fastapi.concurrency import run_in_threadpool
-from loky import ProcessPoolExecutor
 
 from lossgap.errors import InputError
 from lossgap.fitted.files import is_onnx
 from lossgap.io.formats import is_packed
 from lossgap_service.intake import child
 from lossgap_service.intake.child import Step, T
+from lossgap_service.intake.processes import Child, Children
 from lossgap_worker.logs import fields
 from lossgap_worker.settings import MB, Limits
 from lossgap_worker.store import File, TableFile
@@ -33,8 +31,6 @@ IN_THREAD = {"max_body_bytes": 16 * MB, "max_columns": 250}
 PARSERS_AT_ONCE = 2
 # Compiled readers abort when an allocation fails, and the kernel kills.
 OUT_OF_MEMORY = (-signal.SIGABRT, -signal.SIGKILL)
-FORKING = multiprocessing.get_context("forkserver")
-FORKING.set_forkserver_preload([f"{__package__}.template"])
 
 log = logging.getLogger(__name__)
 
@@ -76,15 +72,15 @@ class Reader:
     """Runs steps in a thread or a child process. A small one never waits for a large one."""
 
     def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+        self._limits, self._children = limits, Children(limits)
         smaller = {name: min(most, getattr(limits, name)) for name, most in IN_THREAD.items()}
         self._thread_limits = limits.model_copy(update=smaller)
         # Few threads, because each that is busy makes the event loop wait for the lock.
         self._threads, self._small, self._large = Lane(), Lane(), Lane()
 
     def prepare(self) -> None:
-        """Start the process that the others are forked from, without waiting for its imports."""
-        forkserver.ensure_running()
+        """Have a process ready for the next large file from now on, without waiting for it."""
+        self._children.keep_a_spare()
 
     async def run(self, step: Step[T], load: Load) -> T:
         lane = self._small if load.is_small else self._large
@@ -97,17 +93,14 @@ class Reader:
                     raise
             lane = self._large
         async with lane.turn(load.owner):
-            pool = ProcessPoolExecutor(1, context=FORKING)
+            taken = await self._children.take()
             try:
-                return await self._run_in_child(pool, step)
+                return await self._run_in_child(taken, step)
             finally:
-                pool.shutdown(wait=False, kill_workers=True)
+                taken.end()
 
-    async def _run_in_child(self, pool: ProcessPoolExecutor, step: Step[T]) -> T:
-        limits = self._limits
-        # In a thread, since the first fork waits for the imports.
-        pid = await run_in_threadpool(lambda: pool.submit(child.cap_memory, limits).result())
-        (process,) = (each for each in multiprocessing.active_children() if each.pid == pid)
+    async def _run_in_child(self, taken: Child, step: Step[T]) -> T:
+        limits, (process, pool) = self._limits, taken
         limit = min("max_check_seconds", "max_unit_seconds", key=partial(getattr, limits))
         try:
             async with asyncio.timeout(getattr(limits, limit)):

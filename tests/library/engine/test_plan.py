@@ -69,3 +69,13 @@ def test_the_stages_and_their_tasks_may_depend_on_earlier_outputs(monkeypatch):
     study = study_of(linear_table())
     assert Plan(study).forecast.tasks == 5
     assert run_locally(study) == [4, 6, 15, 105]
+
+
+def test_brief_stages_end_together_and_leave_those_that_several_slots_could_share():
+    plan = Plan(study_of(linear_table()))
+    ahead = plan.after_brief_stages()
+    assert len(ahead.outputs) > 3
+    assert ahead.forecast.stage_tasks > 1
+    assert summarise(run_locally(plan.study)) == summarise(
+        ahead.advance(map(ahead.run, range(ahead.forecast.stage_tasks))).ended
+    )

@@ -9,9 +9,9 @@ from lossgap.engine import schedule
 from lossgap.engine.plan import Plan
 from lossgap.engine.runner import run_locally
 from lossgap.engine.stages import projections, scoring
-from lossgap.folds import whole
+from lossgap.folds import schemes, whole
 from lossgap.folds.schemes import HELD_OUT
-from lossgap.learners.additive import AdditiveModel
+from lossgap.learners import additive
 from lossgap.summary import summarise
 from tests.helpers import differences, linear_table, messy_table, rows_of, study_of
 
@@ -39,7 +39,7 @@ def test_a_column_that_the_model_never_uses_scores_as_if_it_had_been_drawn(monke
     table = linear_table() | {f"n{at}": rng.normal(size=300) for at in range(8)}
     expected = answer(table, learner="additive")
     assert any(row["estimate"] == 0 for row in expected["methods"][0]["importances"])
-    monkeypatch.setattr(AdditiveModel, "uses", lambda *_: True)
+    monkeypatch.setattr(additive.AdditiveModel, "uses", lambda *_: True)
     assert list(differences(answer(table, learner="additive"), expected)) == []
 
 
@@ -66,3 +66,21 @@ def test_subsamples_that_share_work_vary_as_those_that_do_not(most_rows, monkeyp
         assert shared[name].estimate == plain[name].estimate
         assert shared[name].std_error != plain[name].std_error
         assert shared[name].std_error == approx(plain[name].std_error, rel=0.25)
+
+
+@pytest.mark.parametrize("method", ["conditional", "permutation"])
+def test_huge_folds_score_in_parts_as_they_do_whole_even_if_rows_are_sorted(method, monkeypatch):
+    def scored():
+        return lossgap.importance(table, "y", methods=method, learner="additive", interval="none")
+
+    table = linear_table(6000, rho=0.7)
+    table = {name: values[np.argsort(table["a"])] for name, values in table.items()}
+    expected = scored()
+    monkeypatch.setattr(schemes, "PART_ROWS", 350)
+    monkeypatch.setattr(additive, "MOST_CELLS", 5000 * (len(table) - 1))  # so no basis is shared
+    found = scored()
+    assert found.methods[0].model.loss == approx(expected.methods[0].model.loss)
+    assert found.methods[0].model.baseline_loss == approx(expected.methods[0].model.baseline_loss)
+    for name in "ab":
+        assert rows_of(found)[name].estimate != rows_of(expected)[name].estimate
+        assert rows_of(found)[name].estimate == approx(rows_of(expected)[name].estimate, rel=0.03)

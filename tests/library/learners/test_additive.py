@@ -75,3 +75,12 @@ def test_auto_takes_trees_only_for_what_lines_and_curves_miss(product, is_additi
     model = quick(table, learner="auto", methods="permutation").methods[0].model
     assert (model.learner.name == "additive") == is_additive
     assert model.skill > 0.7
+
+
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_among_many_rows_trees_take_only_the_columns_that_interact(n_classes):
+    *x, error = normals(16, 6000)
+    y = x[0] + x[3] * x[11] + error / 2
+    sample = sample_of(np.transpose(x), y > 0 if n_classes else y, n_classes=n_classes)
+    trees = AdditiveBoosting().fit(sample, SEED).second
+    assert {3, 11} <= {at for at in range(15) if trees.uses((at,))} <= {0, 3, 11}

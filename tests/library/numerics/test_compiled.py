@@ -5,12 +5,16 @@ import numpy as np
 import pytest
 from numba import TypingError
 from pytest import approx
+from scipy.interpolate import PPoly
 from scipy.spatial import KDTree
 
 from lossgap.numerics.cells import cell_mates
 from lossgap.numerics.compiling import compiled, trailing_zeros
 from lossgap.numerics.concordance import discordant_shares
+from lossgap.numerics.least_squares import inverse_cholesky
+from lossgap.numerics.mackay import penalised, solve_and_update
 from lossgap.numerics.searching import nearest, search_sorted
+from lossgap.numerics.splines import cubics
 from tests.helpers import (
     normals,
 )
@@ -88,3 +92,26 @@ def test_cell_mates_are_other_points_nearby_and_each_lends_equally_often(axes):
     assert set(np.bincount(mates.ravel())) == {10}
     distance = np.linalg.norm(points[mates] - points[:, None], axis=-1).mean()
     assert distance < 2.2 * KDTree(points).query(points, range(2, 12))[0].mean()
+
+
+def test_cubics_are_scipys_within_the_limits_and_zero_at_gaps():
+    pieces, breaks = normals(4, 9).reshape(4, 3, 3), np.array([-1, -0.2, 0.5, 1])
+    values = np.append(5 * normals(1, 98), [0.6, np.nan]).reshape(4, 25)
+    expected = PPoly(pieces, breaks)((values.clip(-4, 6) - 1) / 2)
+    assert cubics(pieces, breaks, (1, 2, -4, 6), values) == approx(np.nan_to_num(expected))
+
+
+def test_mackays_update_sets_each_penalty_to_noise_times_freedom_over_squared_size():
+    *x, error = normals(7, 80)
+    x, owner = np.transpose(x), np.array([0, 1, 1, 2, 3, 3])
+    product, target = x.T @ x, x.T @ (x.sum(axis=1) + error)
+    penalty, kept = np.array([1e-9, 2, 2, np.inf, 30, 30]), [0, 1, 2, 4, 5]
+    inverse = np.linalg.inv(product[np.ix_(kept, kept)] + np.diag(penalty[kept]))
+    slopes, shares = inverse @ target[kept], 1 - penalty[kept] * inverse.diagonal()
+    first, second = (0.7 * shares[own].sum() / np.sum(slopes[own] ** 2) for own in ([1, 2], [3, 4]))
+
+    root = inverse_cholesky(penalised(product, penalty))
+    solution, freedom = solve_and_update(root, target, penalty, owner, 0.7, 0, False)
+    assert solution == approx(np.insert(slopes, 3, 0))
+    assert freedom == approx(shares.sum())
+    assert penalty == approx([1e-9, first, first, np.inf, second, second])

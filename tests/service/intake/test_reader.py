@@ -6,13 +6,16 @@ import os
 import signal
 import time
 
+import psutil
 import pytest
 
 from lossgap import InputError
 from lossgap_service.intake.child import StepError
+from lossgap_service.intake.processes import Children
 from lossgap_service.intake.reader import Load, Reader
 from lossgap_worker.settings import Limits
 from lossgap_worker.store import File, TableFile
+from tests.harness import Stack, living, until
 
 PACKED = File.of(gzip.compress(b"a"))
 
@@ -49,3 +52,29 @@ def test_an_unexpected_error_comes_without_its_text():
     with pytest.raises(StepError, match="KeyError") as raised:
         run(lambda *_: {}["secret cell"])
     assert "secret cell" not in str(raised.value)
+
+
+def test_a_spare_process_serves_once_and_one_that_died_is_passed_over():
+    async def served():
+        children = Children(Limits())
+        children.keep_a_spare()
+        first = await children.take()
+        spare = children._spare.result().process
+        spare.kill()
+        until(lambda: not spare.is_alive())
+        second = await children.take()
+        pids = [each.pool.submit(os.getpid).result() for each in (first, second)]
+        for each in (first, second, children._spare.result()):
+            each.end()
+        return {*pids, spare.pid}
+
+    assert len(asyncio.run(served())) == 3
+
+
+def test_the_spare_process_ends_with_an_api_that_is_killed(tmp_path):
+    with Stack(tmp_path) as stack:
+        api = psutil.Process(stack.start("api").pid)
+        until(lambda: any(each.children() for each in api.children()))
+        family = api.children(recursive=True)
+        api.kill()
+        until(lambda: not living(family), seconds=20)

@@ -14,16 +14,12 @@ import yaml
 
 from lossgap_service.launcher.embedded_redis import find_server
 from lossgap_service.settings import Settings
-from tests.harness import LOSSGAP, Stack, until
+from tests.harness import LOSSGAP, Stack, living, until
 from tests.helpers import ROOT, SMALL, TINY_JOB
 
 
 def family(process):
     return psutil.Process(process.pid).children(recursive=True)
-
-
-def living(processes):
-    return [each for each in processes if each.is_running() and each.status() != "zombie"]
 
 
 def test_serve_restarts_its_parts_stops_cleanly_and_finds_old_jobs(tmp_path):

@@ -48,11 +48,11 @@ def test_a_stage_ends_after_its_tasks_and_sizes_the_next(store):
         store.tasks.commit(attempt, 0, f"part {attempt.task}")
     store.tasks.commit(first, 0, "too late")
     assert list(store.tasks.parts(job, store.tasks.claim(combining))) == ["part 0", "part 1"]
-    for output in ("output", "too late"):
-        store.tasks.advance(combining, 0, 0, [output], Forecast(7, 8, 0, 0, 0, 0))
+    for outputs in (["output", "of a brief stage"], ["too late"]):
+        store.tasks.advance(combining, 0, 0, outputs, Forecast(7, 8, 0, 0, 0, 0))
     claim = store.tasks.claim(later)
-    assert (claim.stage, claim.first, claim.last) == (1, 3, 10)
-    assert store.tasks.outputs(job, claim) == ["output"]
+    assert (claim.stage, claim.first, claim.last) == (2, 3, 10)
+    assert store.tasks.outputs(job, claim) == ["output", "of a brief stage"]
     progress = store.jobs.get("owner", job).progress
     assert (progress.done, progress.total) == (3, 11)
 
