@@ -49,6 +49,7 @@ benchmarks: .venv/installed
 	$(INSTALL) --editable ".[benchmarks]"
 	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data $(DATA))
 	$(if $(DATA),$(BIN)/python -m benchmarks.default_job $(DATA))
+	$(BIN)/python -m benchmarks.sobol
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.large
 	$(BIN)/python -m benchmarks.reading

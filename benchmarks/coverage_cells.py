@@ -28,6 +28,8 @@ class Cell:
     interval: dict[str, Any] = field(default_factory=lambda: {"method": "half_sampling"})
     effect: float = 0.7
     """The coefficient of x3."""
+    padding: int = 0
+    """Further columns of plain noise, which are not scored."""
 
     @property
     def is_default(self) -> bool:
@@ -40,6 +42,7 @@ class Cell:
         size = self.interval.get("subsample_size")
         parts = [self.outcome, self.structure, f"n = {self.rows}", size and f"m = {size}"]
         parts += ["weak x3"] * (self.effect < 0.7)
+        parts += [f"{5 + self.padding} columns"] * bool(self.padding)
         return ", ".join([*filter(None, parts), learner])
 
     def spec(self) -> dict[str, Any]:
@@ -75,7 +78,9 @@ class Cell:
             "autocorrelated": {"time": np.arange(self.rows)},
             "weighted": {"weight": rng.gamma(2, size=self.rows)},
         }
-        return named(x, **self._outcome(signal, noise, rng), **extra.get(self.structure, {}))
+        outcome = self._outcome(signal, noise, rng)
+        x = np.hstack([x, rng.standard_normal((self.rows, self.padding))])
+        return named(x, **outcome, **extra.get(self.structure, {}))
 
     def population_share(self, feature: str) -> float:
         """The R² that the best model loses without a column; with an interaction, at most that."""
@@ -166,4 +171,6 @@ CELLS = [
     Cell("regression", 800, "additive", ["conditional"], "autocorrelated"),
     Cell("survival", 300, "additive", ["conditional"]),
     Cell("regression", 400, "auto", ["conditional"], "interacting"),
+    # The trees' columns are screened on the whole table, but not on its halves.
+    Cell("regression", 6500, "auto", ["conditional"], "interacting", padding=8),
 ]

@@ -60,18 +60,20 @@ def booster() -> LGBMRegressor:
     return LGBMRegressor(**BOOSTER, reg_lambda=1, n_jobs=1, force_col_wise=True, verbosity=-1)
 
 
-def on_arrays(run: Callable[[Floats, Floats, PredefinedSplit], object], every: int = 1) -> Timer:
+def arrays(
+    data: bytes, spec: dict[str, Any], every: int = 1
+) -> tuple[Floats, Floats, PredefinedSplit]:
     """The peers get our folds, with codes for text and means for gaps, off the clock."""
+    study = study_of(data, "y", **spec)
+    x, y, fold = study.sample.x, study.sample.outcome.y, np.empty(len(study.sample))
+    x = np.where(np.isnan(x), np.nanmean(x, axis=0), x)
+    for index in range(study.spec.folds):
+        fold[held_out_split(study.sample, study.spec, study.seed(), index).test] = index
+    return x[::every], y[::every], PredefinedSplit(fold[::every])
 
-    def time(data: bytes, spec: dict[str, Any]) -> float:
-        study = study_of(data, "y", **spec)
-        x, y, fold = study.sample.x, study.sample.outcome.y, np.empty(len(study.sample))
-        x = np.where(np.isnan(x), np.nanmean(x, axis=0), x)
-        for index in range(study.spec.folds):
-            fold[held_out_split(study.sample, study.spec, study.seed(), index).test] = index
-        return typical(lambda: run(x[::every], y[::every], PredefinedSplit(fold[::every])))
 
-    return time
+def on_arrays(run: Callable[[Floats, Floats, PredefinedSplit], object], every: int = 1) -> Timer:
+    return lambda data, spec: typical(partial(run, *arrays(data, spec, every)))
 
 
 def fit_only(x: Floats, y: Floats, folds: PredefinedSplit) -> None:
@@ -133,9 +135,6 @@ WORKS = {
         SWEPT,
     ),
     "loco": Work(POINT | {"methods": "loco"}, {"LOCOCV": hidimstat(LOCOCV)}, refits),
-    "sobol": Work(
-        POINT | {"methods": "sobol"}, {"LOCOCV": hidimstat(LOCOCV)}, five_fits, ("5000x100",)
-    ),
     "intervals": Work(BOOSTED, {"CFICV": hidimstat(CFICV)}, with_halves),
     "forest": Work(FOREST | {"task": "regression"}, {"rfsrc": partial(rfsrc, "y ~ .")}, forests),
     "survival": Work(

@@ -18,7 +18,7 @@ from lossgap.learners.model import Link, Model, OnColumns, Replacer, identity
 from lossgap.numerics.arrays import Columns, Floats, Ints
 
 MANY_ROWS, MANY_COLUMNS, PILOT_ROWS = 5000, 12, 100_000
-PILOT = {"max_bin": 63}
+PILOT = {"max_bin": 63, "learning_rate": 0.3}  # it need only find the columns
 
 Left = tuple[Sample, Floats | None]
 """What the trees fit: the outcome with an offset under a link, or else the residuals."""
@@ -67,7 +67,7 @@ class AdditiveBoosting(GradientBoosting):
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
         trees = super().seconds(rows, columns, outputs) / 2
         if _is_screened(rows, columns):
-            pilot = super().seconds(min(rows, PILOT_ROWS), columns, outputs) / 2
+            pilot = super().seconds(min(rows, PILOT_ROWS), columns, outputs) / 6
             trees = pilot + super().seconds(rows, 5, outputs)
         return Additive().seconds(rows, columns, outputs) + trees
 
