@@ -15,6 +15,7 @@ from benchmarks.coverage_cells import CELLS, MATTER, NOISE, Cell
 from benchmarks.shared import each, pool, publish, save_rows, table
 from lossgap.engine.runner import run_locally
 from lossgap.inference.comparisons import Comparer
+from lossgap.learners import LEARNERS
 from lossgap.methods import METHODS
 from lossgap.summary import summarise
 from tests.helpers import study_of
@@ -38,6 +39,7 @@ def run_once(cell: Cell, seed: int) -> dict[tuple[str, str | None, str], Figures
         if cell.is_default:
             figures["verdict"] = [VERDICTS.index(rows[name]["verdict"]) for name in FEATURES]
             figures["scaled"] = [rows[name]["scaled"].estimate for name in FEATURES]
+            figures["winner"] = list(LEARNERS).index(block.model.learner.name)
             figures["population_lower"] = [rows[name]["population_lower"] for name in FEATURES]
         figures["warned"] = [feature in flagged for feature in FEATURES]
         if len(stored.values) > 1:
@@ -89,6 +91,9 @@ def _answers(cell: Cell, method: str, values: Figures) -> Figures:
     matters, negligible = (values["verdict"] == code for code in (0, 1))
     figures = {"scaled": values["scaled"].mean(axis=0), "matters": matters.mean(axis=0)}
     figures["negligible"] = negligible.mean(axis=0)
+    alike = values["winner"] == values["winner"][:, None]
+    own_truth = alike @ values["estimate"] / alike.sum(axis=1, keepdims=True)
+    figures["coverage_by_winner"] = _share(values["lower"], own_truth, values["upper"])
     if METHODS[method].is_conditional:
         figures["noise_matters"] = [matters[:, len(MATTER) :].any(axis=1).mean()]
     if METHODS[method].uses_sampler and cell.outcome == "regression":

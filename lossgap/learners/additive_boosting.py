@@ -17,8 +17,7 @@ from lossgap.learners.boosting import GradientBoosting
 from lossgap.learners.model import Link, Model, OnColumns, Replacer, identity
 from lossgap.numerics.arrays import Columns, Floats, Ints
 
-MANY_ROWS, MANY_COLUMNS, PILOT_ROWS = 5000, 12, 100_000
-PILOT = {"max_bin": 63, "learning_rate": 0.3}  # it need only find the columns
+MANY_ROWS, MANY_COLUMNS, PILOT_ROWS, PILOT_BINS = 5000, 12, 100_000, 63
 
 Left = tuple[Sample, Floats | None]
 """What the trees fit: the outcome with an offset under a link, or else the residuals."""
@@ -58,7 +57,8 @@ class AdditiveBoosting(GradientBoosting):
         if self.n_estimators or not _is_screened(pilot.effective_size, pilot.n_columns):
             return None
         left, offset = _left_by(additive, additive.scores(pilot.x), pilot)
-        return clear_columns(left, self._params(left) | PILOT, seed, offset)
+        # A higher learning rate would be quicker, but miss interactions that have a stand-in.
+        return clear_columns(left, self._params(left) | {"max_bin": PILOT_BINS}, seed, offset)
 
     def _bins(self, rows: float) -> int:
         """What the additive model leaves is weak, so few rows can place few splits."""
@@ -67,7 +67,7 @@ class AdditiveBoosting(GradientBoosting):
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
         trees = super().seconds(rows, columns, outputs) / 2
         if _is_screened(rows, columns):
-            pilot = super().seconds(min(rows, PILOT_ROWS), columns, outputs) / 6
+            pilot = super().seconds(min(rows, PILOT_ROWS), columns, outputs) / 2
             trees = pilot + super().seconds(rows, 5, outputs)
         return Additive().seconds(rows, columns, outputs) + trees
 
