@@ -11,7 +11,8 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 from redis import Redis
 
-from lossgap_service.launcher.embedded_redis import find_server, from_conda_forge
+from lossgap_service.launcher.conda_forge import from_conda_forge
+from lossgap_service.launcher.embedded_redis import find_server
 from tests.harness import free_port, until
 
 LOGIN = {"access_key_id": "tests", "secret_access_key": "not-a-secret"}

@@ -1,6 +1,5 @@
 """The Redis that `lossgap serve` runs when it is given none."""
 
-import asyncio
 import hashlib
 import os
 import re
@@ -12,14 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import typer
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from lossgap_service.exits import stop
+from lossgap_service.launcher.conda_forge import from_conda_forge
 
 LONGEST_SOCKET_PATH = 100
 
@@ -88,26 +86,8 @@ def find_server() -> str:
         return found
     try:
         return str(from_conda_forge("valkey-server", "valkey") / "valkey-server")
-    except Exception as error:
+    except OSError as error:
         stop(
             f"found no Redis server, and could not install one ({error}). Run `apt-get "
             "install redis-server` or `brew install valkey`, or pass --redis-url."
         )
-
-
-def from_conda_forge(package: str, name: str) -> Path:
-    """The folder of a package's programs, which is installed under `name` the first time."""
-    prefix = user_cache_path("lossgap", ensure_exists=True) / name
-    with FileLock(prefix.with_suffix(".lock")):
-        if not (prefix / "complete").exists():
-            typer.echo(f"Installing {package} from conda-forge ...", err=True)
-            asyncio.run(_install(package, prefix))
-            (prefix / "complete").touch()
-    return prefix / "bin"
-
-
-async def _install(package: str, prefix: Path) -> None:
-    from rattler import VirtualPackage, install, solve
-
-    records = await solve(["conda-forge"], [package], virtual_packages=VirtualPackage.detect())
-    await install(records, target_prefix=prefix, show_progress=False)
