@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, TypeGuard
 
 from lossgap.data.basis import Basis
 from lossgap.data.outcomes import Classes, Outcome, Quantile, TimeToEvent
@@ -27,13 +27,14 @@ class Learner(Strict):
         outcome = train.outcome
         if not (train.n_columns and outcome.varies):
             return Constant(train.constant)
-        if isinstance(outcome, Classes) and not outcome.present.all():
+        if _lacks_a_class(outcome):
             return WithAbsentClasses(self._fit(train.with_outcome(outcome.narrow()), seed), outcome)
         return self._fit(train, seed)
 
     def fit_folds(self, basis: Basis, trains: Sequence[Ints], seed: Seed) -> Sequence[Model]:
         """A model for each set of the basis's rows. They may share it, and their tuning."""
-        if trains and all(_is_complete(basis.sample.outcome.take(rows)) for rows in trains):
+        outcomes = map(basis.sample.outcome.take, trains)
+        if trains and all(each.varies and not _lacks_a_class(each) for each in outcomes):
             return self._fit_folds(basis, trains, seed)
         return Learner._fit_folds(self, basis, trains, seed)
 
@@ -77,8 +78,8 @@ class Learner(Strict):
         return 0
 
 
-def _is_complete(outcome: Outcome) -> bool:
-    return outcome.varies and not (isinstance(outcome, Classes) and not outcome.present.all())
+def _lacks_a_class(outcome: Outcome) -> TypeGuard[Classes]:
+    return isinstance(outcome, Classes) and not outcome.present.all()
 
 
 def clip(value: float, lowest: int, highest: int) -> int:
