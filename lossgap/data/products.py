@@ -4,11 +4,10 @@ from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from lossgap.data.screening import Screen
-from lossgap.numerics.arrays import Columns, Floats
+from lossgap.numerics.arrays import Columns, Floats, Singles
 from lossgap.numerics.least_squares import Projector, residuals
 
 MOST_FACTORS, MOST_PRODUCTS = 150, 6
@@ -69,7 +68,7 @@ class Factors:
         return np.asarray(sums**2 / (noise * self._squares))
 
     @cached_property
-    def _short(self) -> NDArray[np.float32]:
+    def _short(self) -> Singles:
         """Single precision is twice as fast, and enough to choose by."""
         return self.values.astype(np.float32)
 

@@ -20,14 +20,15 @@ class Screen:
 
     def __init__(self, sample: Sample, size: float, components: Sequence[Component] = ()) -> None:
         """`size` is how many independent rows the sample is worth to those fits."""
+        from lossgap.numerics.inner_products import RoundedColumns
+
         self.sample, self.components = sample, components or fit_components(sample)
         self.most_columns = _most_columns(size)
         blocks = [orthonormal(it(sample.x[:, it.column]), sample.weight) for it in self.components]
         self._widths = np.array([block.shape[1] for block in blocks], dtype=np.int64)
         self._starts = np.cumsum(self._widths) - self._widths
         self._matrix = side_by_side([np.empty((len(sample), 0)), *blocks])
-        # Every pass reads it all, which is twice as fast in single precision.
-        self._short = self._matrix.astype(np.float32)
+        self._rounded = RoundedColumns.of(self._matrix)
         self._columns = np.array([each.column for each in self.components], dtype=np.int64)
         self._is_curved = np.array([each.is_curved for each in self.components], dtype=bool)
 
@@ -36,8 +37,8 @@ class Screen:
         part, matrix = copy(self), self._matrix.T.take(rows, axis=1).T
         part.sample = self.sample.take(rows)
         squares = np.einsum("r,rc,rc->c", part.sample.weight, matrix, matrix) / len(rows)
-        part._matrix = matrix / np.sqrt(np.maximum(squares, 0.1))
-        part._short = part._matrix.astype(np.float32)
+        scales = np.sqrt(np.maximum(squares, 0.1))
+        part._matrix, part._rounded = matrix / scales, self._rounded.take(rows, scales)
         part.most_columns = _most_columns(len(rows))
         return part
 
@@ -77,8 +78,7 @@ class Screen:
             left = orthonormal(left[:, weight @ left**2 > 1e-10 * total], weight)
             if not (left.size and is_open.any()):
                 break
-            sums = self._short.T @ (weight[:, None] * left).astype(np.float32)
-            squares = np.einsum("ck,ck->c", sums, sums) / len(left)
+            squares = self._rounded.squared_products(weight[:, None] * left) / len(left)
             gains = np.add.reduceat(np.append(squares, 0), self._starts)
             freedom = np.arange(self._widths.max() + 1).clip(1) * left.shape[1]
             bars = special.chdtri(freedom, chance)[self._widths]

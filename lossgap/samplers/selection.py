@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from lossgap.data.sample import Sample
 from lossgap.data.seeds import Seed
@@ -41,6 +41,8 @@ class SamplerSelector:
 
     def __init__(self, sample: Sample, seed: Seed, gives_up: bool = False) -> None:
         """With `gives_up`, the flexible sampler is tried only for as long as it shows promise."""
+        from lossgap.numerics.inner_products import RoundedColumns
+
         self._gives_up = gives_up
         sample = at_most(sample.unstratified(), MOST_ROWS, seed.at("rows"))
         splits = k_folds(sample, FOLDS, seed)
@@ -50,7 +52,7 @@ class SamplerSelector:
         ]
         self._rows = sample.take(np.concatenate([split.test for split in splits]))
         bins = bin_indicators(self._rows.x, self._rows.levels, BINS)
-        self._bins = sparse.csr_array(bins.reshape(-1, len(self._rows)), dtype=np.float32)
+        self._bins = RoundedColumns.of(bins.reshape(-1, len(self._rows)).T)
 
     def choose(self, columns: Columns, asked: str) -> SamplerChoice:
         sampler = "linear" if asked == "auto" else asked
@@ -93,7 +95,7 @@ class SamplerSelector:
     def _missed(self, columns: Columns, trials: list[_Trial]) -> float:
         """The share of the draws' errors that the best other column predicts, unless slight."""
         misses = np.vstack([each.misses for each in trials])
-        squares = np.sum([(self._bins @ it) ** 2 for it in misses.T.astype(np.float32)], axis=0)
+        squares = self._bins.squared_products(misses)
         explained = np.delete(squares.reshape(-1, BINS).sum(axis=1), columns).max()
         return float(explained / np.sum(misses**2)) if explained > 0.01 * len(misses) else 0.0
 

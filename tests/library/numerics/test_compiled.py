@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from lossgap.numerics.cells import cell_mates
 from lossgap.numerics.compiling import compiled, trailing_zeros
 from lossgap.numerics.concordance import discordant_shares
+from lossgap.numerics.inner_products import RoundedColumns
 from lossgap.numerics.least_squares import inverse_cholesky
 from lossgap.numerics.mackay import penalised, solve_and_update
 from lossgap.numerics.searching import nearest, search_sorted
@@ -115,3 +116,16 @@ def test_mackays_update_sets_each_penalty_to_noise_times_freedom_over_squared_si
     assert solution == approx(np.insert(slopes, 3, 0))
     assert freedom == approx(shares.sum())
     assert penalty == approx([1e-9, first, first, np.inf, second, second])
+
+
+@pytest.mark.parametrize("rows", [3, 40, 1003])
+def test_rounded_columns_give_the_matrix_products_even_with_an_outlier(rows):
+    rng = np.random.default_rng(0)
+    matrix, vectors = rng.standard_normal((rows, 9)), rng.standard_normal((rows, 4))
+    matrix[0, 0], matrix[:, 1], matrix[:, 2], vectors[0] = -100, 0, 1e-9 * matrix[:, 2], 0
+    rounded, part, scales = RoundedColumns.of(matrix), np.arange(1, rows), np.arange(1.0, 10)
+    expected = np.sum((matrix.T @ vectors) ** 2, axis=1)
+    assert rounded.squared_products(vectors) == approx(expected, rel=0.01, abs=0)
+    assert rounded.take(part, scales).squared_products(vectors[part]) == approx(
+        expected / scales**2, rel=0.01, abs=0
+    )

@@ -57,6 +57,7 @@ def load_learners() -> None:
     import lossgap.learners.lightgbm
     import lossgap.numerics.cells
     import lossgap.numerics.concordance
+    import lossgap.numerics.inner_products
     import lossgap.numerics.mackay
     import lossgap.numerics.splines
     import lossgap.samplers.matching  # noqa: F401
