@@ -6,11 +6,13 @@ The names exported here are the only border between the service and the workers.
 from functools import cache
 
 from lossgap_worker.settings import WorkerSettings
+from lossgap_worker.store.blobs import Blob
 from lossgap_worker.store.broker import Broker
 from lossgap_worker.store.columnar import write_form
 from lossgap_worker.store.connection import Connection
 from lossgap_worker.store.contents import Contents, TableFile
 from lossgap_worker.store.files import File, using_temporary_files
+from lossgap_worker.store.job_files import JobFiles
 from lossgap_worker.store.jobs import Idempotency, Jobs
 from lossgap_worker.store.models import (
     ColumnSummary,
@@ -34,6 +36,7 @@ from lossgap_worker.store.webhooks import Webhooks
 from lossgap_worker.store.workers import Gauges, Workers
 
 __all__ = [
+    "Blob",
     "ColumnSummary",
     "Dataset",
     "DatasetPage",
@@ -69,6 +72,7 @@ class Store:
         self.contents = Contents(connection)
         self.datasets = Datasets(connection, self.contents)
         self.models = Models(connection, self.contents)
+        self.job_files = JobFiles(connection, self.contents)
         self.jobs = Jobs(connection, self.broker, self.contents)
         self.tasks = Tasks(connection, self.broker)
         self.webhooks = Webhooks(connection)

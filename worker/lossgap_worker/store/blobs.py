@@ -1,4 +1,4 @@
-"""The three places where the bytes of tables and models may lie: Redis, a folder, or a bucket."""
+"""The three places where the bytes of files may lie: Redis, a folder, or a bucket."""
 
 import os
 import shutil
@@ -17,11 +17,12 @@ from lossgap_worker.store.s3 import open_bucket, reaching_s3
 
 
 class Blob(NamedTuple):
-    """One of the files of a dataset or a model."""
+    """One of the files of a dataset or a model, or a piece of one of a job's."""
 
-    upload: str
+    folder: str
     name: str
     size: int
+    in_storage: bool = True
 
 
 class InRedis:
@@ -35,12 +36,12 @@ class InRedis:
 
     def put(self, blob: Blob, file: File) -> None:
         for at, chunk in enumerate(file.chunks(self.CHUNK)):
-            self._append(chunk, id=blob.upload, at=at)
+            self._append(chunk, id=blob.folder, at=at)
 
     def fetch(self, blob: Blob) -> File:
         file = File()
         for at in range(-(-blob.size // self.CHUNK)):
-            chunk: Any = self._redis.lindex(f"{PREFIX}{blob.upload}:chunks", at)
+            chunk: Any = self._redis.lindex(f"{PREFIX}{blob.folder}:chunks", at)
             if chunk is None:
                 raise MissingFileError
             file.append(chunk)
@@ -73,19 +74,21 @@ class Folder(Storage):
             root.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def put(self, blob: Blob, file: File) -> None:
-        folder = self._root / blob.upload
+        folder = self._root / blob.folder
         with self._reaching():
             folder.mkdir(exist_ok=True)
-            with (folder / blob.name).open("wb") as stored:
+            # Not emptied first: a repeated write has the same bytes, and someone may be reading.
+            descriptor = os.open(folder / blob.name, os.O_WRONLY | os.O_CREAT, 0o666)
+            with os.fdopen(descriptor, "wb") as stored:
                 shutil.copyfileobj(file.rewound(), stored, MB)
-                stored.flush()
+                stored.truncate()
                 os.fsync(stored.fileno())
             for each in (folder, self._root):
                 _sync(each)
 
     def fetch(self, blob: Blob) -> File:
         with self._reaching(), suppress(FileNotFoundError):
-            file = File((self._root / blob.upload / blob.name).open("rb"))
+            file = File((self._root / blob.folder / blob.name).open("rb"))
             if file.size == blob.size:
                 return file
         self.check()
@@ -150,7 +153,7 @@ class Bucket(Storage):
         self._objects.list("nothing").collect()
 
     def _keys(self, blob: Blob) -> list[str]:
-        return [f"{blob.upload}/{blob.name}.{at}" for at in range(-(-blob.size // self.CHUNK))]
+        return [f"{blob.folder}/{blob.name}.{at}" for at in range(-(-blob.size // self.CHUNK))]
 
 
 def open_storage(url: str) -> Storage:

@@ -19,7 +19,7 @@ FORMAT = 5
 PREFIX = "lossgap:"
 ID_PREFIXES = {"job": "job", "dataset": "ds", "model": "model"}
 MOST_EXAMINED = 20_000  # records for one page, which may then be short and still have a next
-SHARED_LUA = ("shared/records", "shared/uploads", "shared/tasks", "shared/jobs")
+SHARED_LUA = ("shared/records", "shared/uploads", "shared/files", "shared/tasks", "shared/jobs")
 
 T = TypeVar("T")
 LuaList = Annotated[list[T], BeforeValidator(lambda given: given or [])]

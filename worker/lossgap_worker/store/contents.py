@@ -56,7 +56,7 @@ class Contents:
 
     def file(self, upload: str) -> File:
         record = self._record(upload)
-        place = self._storage() if "in_storage" in record else self._in_redis
+        place = self.required_storage() if "in_storage" in record else self._in_redis
         # Before format 4, the file's bytes were all that a record was charged for.
         return place.fetch(Blob(upload, AS_IT_CAME, int(record.get(AS_IT_CAME, record["bytes"]))))
 
@@ -74,20 +74,20 @@ class Contents:
     def empty_trash(self, most: int = 50) -> None:
         """Erase the blobs of some records that have gone, the latest first."""
         for note in self._trash(most=most) if self.storage else ():
-            self._storage().erase(note.partition(":")[0])
+            self.required_storage().erase(note.partition(":")[0])
             self._erased(note=note)
 
     def _put(self, blob: Blob, file: File) -> None:
         (self.storage or self._in_redis).put(blob, file)
         if self.storage:
-            self._written(id=blob.upload, name=blob.name, bytes=blob.size)
+            self._written(id=blob.folder, name=blob.name, bytes=blob.size)
 
     def _record(self, upload: str) -> dict[str, str]:
         if record := self._connection.read(upload, "bytes", "in_storage", AS_IT_CAME):
             return record
         raise not_found(KINDS[upload.partition("_")[0]])
 
-    def _storage(self) -> Storage:
+    def required_storage(self) -> Storage:
         if self.storage is None:
             raise UnavailableError("A file lies outside Redis, but LOSSGAP_STORAGE_URL is not set.")
         return self.storage

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from http import HTTPStatus
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import JsonValue
 
@@ -52,6 +52,14 @@ class MissingFileError(UnavailableError):
             "A stored file is not at LOSSGAP_STORAGE_URL. Give the API and all workers the same "
             "storage, or send the file again."
         )
+
+
+class Attempt(NamedTuple):
+    """One run of a task, which is numbered across the job. The token tells it from other runs."""
+
+    job: str
+    task: int
+    token: str
 
 
 class Progress(Answer):

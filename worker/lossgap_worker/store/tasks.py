@@ -1,7 +1,7 @@
 """Jobs as the workers handle them: as stages of tasks, each claimed under a lease."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -18,20 +18,13 @@ from lossgap_worker.store.connection import (
     not_found,
 )
 from lossgap_worker.store.migrations import read_spec
+from lossgap_worker.store.models import Attempt as Attempt
 from lossgap_worker.store.models import MissingFileError, UnavailableError
 
 COMPARERS = TypeAdapter(list[Comparer])
 TEXTS_AT_ONCE = 50
 UNPLANNED = -1
 """The stage of a job that was taken over from another build, and needs a plan of this one."""
-
-
-class Attempt(NamedTuple):
-    """One run of a task, which is numbered across the job. The token tells it from other runs."""
-
-    job: str
-    task: int
-    token: str
 
 
 class Claim(BaseModel):

@@ -22,6 +22,7 @@ local function finish(id, status)
   if not is_active(id) then return end
   allow_when_full()
   drop_tasks(id)
+  if status ~= 'succeeded' then drop_files(id) end
   set_status(id, status)
   redis.call('HSET', key(id), 'finished_at', now, 'expires_at', now + given.retention)
   redis.call('ZADD', EXPIRY, now + given.retention, id)
@@ -46,6 +47,7 @@ local function erase_job(id)
   redis.call('ZREM', EXPIRY, id)
   redis.call('ZREM', WEBHOOKS, id)
   if idempotency then redis.call('DEL', idempotency) end
+  drop_files(id)
   refund(id)
   redis.call('UNLINK', key(id))
   for _, upload in ipairs(uploads) do

@@ -13,7 +13,7 @@ local SLOTS = key('slots')        -- worker:slot, by when it counts as dead; als
 local PROMOTED = key('promoted')  -- the job:task that was sent to the front of the queue
 local EXPIRY = key('expiry')      -- jobs and uploads, by when they expire
 local WEBHOOKS = key('webhooks')  -- jobs, by when to call their webhook
-local TRASH = key('trash')        -- uploads that have gone, by when to erase their blobs
+local TRASH = key('trash')        -- folders whose records have gone, by when to erase them
 local TOTALS = key('totals')      -- stored bytes, and counters for the metrics
 
 local function field(id, name) return redis.call('HGET', key(id), name) end

@@ -15,16 +15,18 @@ local function begin_writing(id, name, bytes)
 end
 
 -- A write that is under way may land after the erasure, so that is repeated at its deadline.
-local function throw_away_blobs(id)
-  redis.call('ZADD', TRASH, now, id)
+local function throw_away_blobs(id, folder)
+  redis.call('ZADD', TRASH, now, folder)
   for _, name in ipairs(redis.call('HKEYS', key(id))) do
-    if name:find('^writing:') then redis.call('ZADD', TRASH, field(id, name), id .. ':' .. name) end
+    if name:find('^writing:') then
+      redis.call('ZADD', TRASH, field(id, name), folder .. ':' .. name)
+    end
   end
 end
 
 local function erase_upload(id)
   allow_when_full()
-  if field(id, 'in_storage') then throw_away_blobs(id) end
+  if field(id, 'in_storage') then throw_away_blobs(id, id) end
   if field(id, 'owner') then redis.call('ZREM', index_of_upload(id), id) end
   refund(id)
   redis.call('UNLINK', key(id), key(id, 'chunks'), key(id, 'jobs'))

@@ -4,6 +4,7 @@ local messages, dead_builds = {}, {}
 local function take_over(id)
   table.insert(dead_builds, field(id, 'build'))
   drop_tasks(id)
+  drop_files(id)
   redis.call('HSET', key(id), 'build', given.build, 'format', given.format, 'done', 0,
     'seconds', 0)
   return open_stage(id, -1, {stage_tasks = 0, tasks = 1, longest_task = 0})[1]
