@@ -112,7 +112,7 @@ class Script(Generic[T]):
         self._script = connection.redis.register_script("\n".join([*shared, run]))
         self._context, self._reply = connection.context, TypeAdapter[T](reply)
 
-    def __call__(self, text: str | bytes = "", **arguments: object) -> T:
+    def __call__(self, text: str | bytes = "", /, **arguments: object) -> T:
         """Run it. `text` is for what is too long to wrap in JSON."""
         return self._reply.validate_json(
             self._script(args=[json.dumps(self._context | arguments), text])
