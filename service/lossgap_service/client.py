@@ -5,6 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
@@ -113,11 +114,21 @@ class Client:
         return self._get("/v1/comparisons/plot.svg", a=a, b=b, method=method, cause=cause).text
 
     def jobs(
-        self, status: Status | None = None, metadata: Mapping[str, object] | None = None
+        self,
+        status: Status | None = None,
+        metadata: Mapping[str, object] | None = None,
+        *,
+        target: str | None = None,
+        created_after: date | str | None = None,
+        created_before: date | str | None = None,
     ) -> Iterator[Job]:
-        """Your jobs, newest first and without results. `metadata` keeps those that have it."""
+        """Your jobs that meet every condition, newest first and without results.
+
+        `metadata` keeps those that have it. A date, or a time without a zone, is in UTC.
+        """
         wanted = {f"metadata.{key}": value for key, value in (metadata or {}).items()}
-        return map(_job, self._items("/v1/jobs", status=status, **wanted))
+        wanted |= {"created_after": created_after, "created_before": created_before}
+        return map(_job, self._items("/v1/jobs", status=status, target=target, **wanted))
 
     def store_dataset(self, data: File, **read: Any) -> Dataset:
         """Store a file, or a table at an s3:// URL, for many jobs. Keywords say how to read it."""

@@ -50,7 +50,9 @@ def upgraded(tmp_path_factory):
             for name, text in store.get("files", {}).items():
                 (folder / "files" / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / "files" / name).write_text(text)
-        yield stack.up("api", "worker")
+        stack.up("api", "worker")
+        until(lambda: not stack.redis.exists("lossgap:expiry"))
+        yield stack
 
 
 def job_id(store, name):
@@ -62,10 +64,11 @@ def saved_job(store, name):
 
 
 @pytest.mark.parametrize("store", ALL, ids=["queued", "running", *STORES])
-def test_replies_hold_all_that_they_held(upgraded, store):
+def test_replies_hold_all_that_they_held_but_their_expiry(upgraded, store):
     for path, reply in store["replies"].items():
         if "/compare" not in path:
-            assert list(differences(upgraded.http.get(path).json(), reply)) == [], path
+            then = json.loads(re.sub(r'(?<="expires_at": )"[^"]+"', "null", json.dumps(reply)))
+            assert list(differences(upgraded.http.get(path).json(), then)) == [], path
 
 
 @pytest.mark.parametrize("store", ALL, ids=["queued", "running", *STORES])
@@ -217,6 +220,13 @@ def test_everything_is_listed(upgraded):
     for path, prefix in (("jobs", "job_"), ("datasets", "ds_"), ("models", "model_")):
         listed = {each["id"] for each in upgraded.http.get(f"/v1/{path}?limit=100").json()["items"]}
         assert {key for key in keys if key.startswith(prefix)} <= listed
+
+
+def test_older_jobs_are_found_by_their_target(upgraded):
+    every = upgraded.http.get("/v1/jobs?limit=200").json()["items"]
+    found = upgraded.http.get("/v1/jobs?target=time").json()["items"]
+    assert [job["id"] for job in found] == [j["id"] for j in every if j["spec"]["target"] == "time"]
+    assert len(found) >= len(STORES)
 
 
 def test_a_later_format_is_refused(upgraded):

@@ -11,6 +11,7 @@ from lossgap.models.hosts import CommaSeparated, EndpointSettings
 from lossgap_worker.addresses import RedisAddress, storage_address
 
 MB = 1024**2
+CENTURIES = 10**10  # seconds; a later date would not fit a reply
 
 
 def _checked_secret(secret: SecretStr) -> SecretStr:
@@ -53,8 +54,10 @@ class Limits(BaseModel, use_attribute_docstrings=True):
     """Unfinished jobs of one API key."""
     max_stored_bytes: int = Field(4096 * MB, ge=1)
     """All tables, models, results and partial work together."""
-    retention_seconds: float = Field(7 * 86_400, gt=0)
-    """How long a finished job or an unused dataset is kept."""
+    retention_seconds: float | None = Field(None, gt=0, le=CENTURIES)
+    """How long a finished job or an unused dataset or model is kept. Null: until it is deleted."""
+    upload_retention_seconds: float = Field(7 * 86_400, gt=0, le=CENTURIES)
+    """How long a table that came with a job is kept after the job ends."""
 
 
 class WorkerSettings(Limits, EndpointSettings):
@@ -63,6 +66,7 @@ class WorkerSettings(Limits, EndpointSettings):
     # loky heeds a container's quota, as well as the cores that the process may use.
     workers: int = Field(default_factory=lambda: loky.cpu_count(), ge=1)
     lease_seconds: float = Field(10, ge=2)
+    wait_for_replicas: bool = True
     log_level: str = Field("info", pattern=r"(?i)^(debug|info|warning|error)$")
     webhook_hosts: CommaSeparated = []
     webhook_secret: WebhookSecret | None = None

@@ -45,7 +45,8 @@ def test_without_wait_the_reply_is_202_with_a_location(service):
     )
     job = service.http.get(reply.headers["location"] + "?wait=60").json()
     assert (job["status"], job["metadata"]) == ("succeeded", {"run": [1, "é"]})
-    assert job["created_at"] <= job["started_at"] <= job["finished_at"] < job["expires_at"]
+    assert job["created_at"] <= job["started_at"] <= job["finished_at"]
+    assert job["expires_at"] is None
 
 
 def test_every_way_to_submit_gives_the_same_numbers(service):

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from datetime import date
 
 import lightgbm as lgb
 import numpy as np
@@ -152,7 +153,13 @@ def test_lists_are_paged_and_filtered(stack):
         assert list(pages("models?")) == [models[:0:-1], models[:1]]
         assert list(pages("jobs?metadata.a%20b=x&")) == [[jobs[4], jobs[3]], [jobs[0]]]
         assert list(pages("jobs?metadata.a%20b=true&")) == [[jobs[1]]]
+        third = client.wait(jobs[2]).created_at
+        assert [each.id for each in client.jobs(target="y", created_after=third)] == jobs[:2:-1]
+        assert [each.id for each in client.jobs(created_before=third)] == jobs[1::-1]
+        assert not [*client.jobs(target="x"), *client.jobs(created_before=date(2001, 2, 3))]
         client.delete_model(models[1])
         assert [each.id for each in client.models()] == [models[2], models[0]]
         assert list(client.datasets()) == [dataset]
+    ambiguous = stack.http.get("/v1/jobs?created_after=2025")
+    assert "2025-06-01" in problem(ambiguous, 422, "invalid_value")
     problem(stack.http.get("/v1/jobs?metdata.a=1"), 422, "unknown_field")

@@ -116,7 +116,7 @@ def test_a_crash_after_writing_leaves_no_orphan(stack):
     with stack.api_that_dies_in("lossgap_worker.store.uploads:Uploads.keep") as http:
         http.post("/v1/datasets", content=SMALL)
     (orphan,) = {path.split("/")[1] for path in objects(stack).keys() - before}
-    assert stack.redis.zadd("lossgap:expiry", {orphan: 0}, xx=True, ch=True)  # ten minutes pass
+    assert stack.redis.zadd("lossgap:unkept", {orphan: 0}, xx=True, ch=True)  # ten minutes pass
     until(lambda: set(objects(stack)) == before)
     assert stack.metric("stored_bytes") == stored
 

@@ -10,15 +10,6 @@ from lossgap_worker.store import Description, File, Idempotency, RefusedError, S
 from lossgap_worker.store.broker import Message, queue_name
 from lossgap_worker.store.build import build
 from lossgap_worker.store.tasks import Attempt
-from tests.harness import Stack, until
-
-
-@pytest.fixture
-def stack(tmp_path):
-    with Stack(tmp_path) as stack:
-        stack.start("redis")
-        until(lambda: stack.redis.ping())
-        yield stack
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from lossgap_worker.store.connection import Connection
 from lossgap_worker.store.contents import Contents, TableFile
 from lossgap_worker.store.files import File, using_temporary_files
 from lossgap_worker.store.job_files import JobFiles
+from lossgap_worker.store.job_filter import JobFilter
 from lossgap_worker.store.jobs import Idempotency, Jobs
 from lossgap_worker.store.models import (
     ColumnSummary,
@@ -45,6 +46,7 @@ __all__ = [
     "Gauges",
     "Idempotency",
     "Job",
+    "JobFilter",
     "JobPage",
     "ModelDescription",
     "ModelPage",
@@ -73,8 +75,8 @@ class Store:
         self.datasets = Datasets(connection, self.contents)
         self.models = Models(connection, self.contents)
         self.job_files = JobFiles(connection, self.contents)
-        self.jobs = Jobs(connection, self.broker, self.contents)
-        self.tasks = Tasks(connection, self.broker)
+        self.jobs = Jobs(connection, self.broker, self.contents, self.job_files)
+        self.tasks = Tasks(connection, self.broker, self.job_files)
         self.webhooks = Webhooks(connection)
         self.workers = Workers(connection)
 

@@ -32,7 +32,7 @@ class InRedis:
 
     def __init__(self, connection: Connection) -> None:
         self._redis = connection.redis
-        self._append: Script[None] = Script(connection, "uploads/append")
+        self._append: Script[None] = Script(connection, "uploads/append", durable=True)
 
     def put(self, blob: Blob, file: File) -> None:
         for at, chunk in enumerate(file.chunks(self.CHUNK)):

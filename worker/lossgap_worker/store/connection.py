@@ -1,9 +1,10 @@
 """The connection to Redis, and the scripts that make each change in one atomic step."""
 
 import json
+import math
 import re
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -19,7 +20,7 @@ FORMAT = 5
 PREFIX = "lossgap:"
 ID_PREFIXES = {"job": "job", "dataset": "ds", "model": "model"}
 MOST_EXAMINED = 20_000  # records for one page, which may then be short and still have a next
-SHARED_LUA = ("shared/records", "shared/uploads", "shared/files", "shared/tasks", "shared/jobs")
+SHARED_LUA = ("records", "replicas", "uploads", "files", "tasks", "jobs")
 
 T = TypeVar("T")
 LuaList = Annotated[list[T], BeforeValidator(lambda given: given or [])]
@@ -36,11 +37,22 @@ class Connection:
             "format": FORMAT,
             "build": build(),
             "lease": round(1000 * settings.lease_seconds),
-            "retention": round(1000 * settings.retention_seconds),
+            "retention": math.ceil(1000 * (settings.retention_seconds or 0)),
+            "upload_retention": round(1000 * settings.upload_retention_seconds),
             **settings.model_dump(
-                include={"max_stored_bytes", "max_job_seconds", "max_queued_jobs"}
+                include={
+                    "max_stored_bytes",
+                    "max_job_seconds",
+                    "max_queued_jobs",
+                    "wait_for_replicas",
+                }
             ),
         }
+        self._confirm: Script[None] = Script(self, "records/confirm", durable=True)
+
+    def confirm(self) -> None:
+        """Return once Redis's replicas have all that it has, or raise `UnconfirmedError`."""
+        self._confirm()
 
     def read(self, key: str, *names: str) -> dict[str, str]:
         """The fields that a record has among these; none if it does not exist."""
@@ -48,11 +60,31 @@ class Connection:
 
     def read_own(self, owner: str, kind: str, key: str, *names: str) -> dict[str, str]:
         """The same for a caller's job, dataset or model. No other text may become a key."""
-        is_id = re.fullmatch(rf"{ID_PREFIXES[kind]}_[0-9a-f]{{32}}", key)
-        record = self.read(key, "owner", *names) if is_id else {}
+        record = self.read(key, "owner", *names) if kind_of(key) == kind else {}
         if record.get("owner") != owner:
             raise not_found(kind)
         return record
+
+    def check_deletable(self, owner: str, kind: str, key: str) -> None:
+        """A caller who repeats a deletion takes a 404 for success, so no failover may undo it."""
+        try:
+            self.read_own(owner, kind, key)
+        except RefusedError:
+            self.confirm()
+            raise
+
+    def once_per_store(self, name: str, kind: str, script: str) -> None:
+        """Run a script on each record of a kind, unless that was done before."""
+        if not self.redis.hexists(f"{PREFIX}totals", name):
+            run: Script[None] = Script(self, script)
+            for key in self.ids(kind):
+                run(id=key)
+            Script[None](self, "records/note_done")(name=name)
+
+    def ids(self, kind: str) -> Iterator[str]:
+        """Of every owner. One may come twice."""
+        for key in self.redis.scan_iter(f"{PREFIX}{ID_PREFIXES[kind]}_{'?' * 32}", count=1000):
+            yield key.decode().removeprefix(PREFIX)
 
     def page(
         self,
@@ -60,15 +92,16 @@ class Connection:
         names: tuple[str, ...],
         limit: int,
         cursor: str | None,
-        is_wanted: Callable[[dict[str, str]], bool] | None = None,
+        is_wanted: Callable[[str, dict[str, str]], bool] | None = None,
+        oldest: int = 0,
     ) -> tuple[dict[str, dict[str, str]], str | None]:
         """The newest records of an index by their ids, and the cursor of the page after them."""
         found: dict[str, dict[str, str]] = {}
         batch = MOST_EXAMINED // 100 if is_wanted else limit + 1
         for _ in range(MOST_EXAMINED // batch):
-            entries = self._entries(index, ("format", *names), cursor, batch)
+            entries = self._entries(index, ("format", *names), cursor, oldest, batch)
             for key, position, record in entries:
-                if record and (is_wanted is None or is_wanted(record)):
+                if record and (is_wanted is None or is_wanted(key, record)):
                     if len(found) == limit:
                         return found, cursor
                     found[key] = record
@@ -78,10 +111,10 @@ class Connection:
         return found, cursor
 
     def _entries(
-        self, index: str, names: tuple[str, ...], cursor: str | None, count: int
+        self, index: str, names: tuple[str, ...], cursor: str | None, oldest: int, count: int
     ) -> list[tuple[str, str, dict[str, str]]]:
         newest = f"({cursor}" if cursor else "+inf"
-        entries: Any = self.redis.zrevrangebyscore(PREFIX + index, newest, "-inf", 0, count, True)
+        entries: Any = self.redis.zrevrangebyscore(PREFIX + index, newest, oldest, 0, count, True)
         records = self.read_many([key.decode() for key, _ in entries], names)
         return [
             (key.decode(), f"{position:.0f}", record)
@@ -102,21 +135,27 @@ class Script(Generic[T]):
     """One action, from its file in lua/, whose reply has the type `reply`.
 
     It runs again if its reply is lost, so running twice must be the same as running once.
+    A `durable` one returns only when Redis's replicas have its writes: use it for all that a
+    caller is promised.
     """
 
-    def __init__(self, connection: Connection, name: str, reply: Any = None) -> None:
-        *shared, action = (
-            (files(__package__) / f"lua/{part}.lua").read_text() for part in (*SHARED_LUA, name)
-        )
-        run = f"local function action()\n{action}\nend\nreturn cjson.encode((action()))"
+    def __init__(
+        self, connection: Connection, name: str, reply: Any = None, durable: bool = False
+    ) -> None:
+        parts = (*(f"shared/{part}" for part in SHARED_LUA), name)
+        *shared, action = ((files(__package__) / f"lua/{part}.lua").read_text() for part in parts)
+        run = f"local function action()\n{action}\nend\nlocal reply = cjson.encode((action()))\n"
+        run += "return {reply, prepare_wait()}" if durable else "return reply"
+        self._redis, self._durable = connection.redis, durable
         self._script = connection.redis.register_script("\n".join([*shared, run]))
         self._context, self._reply = connection.context, TypeAdapter[T](reply)
 
     def __call__(self, text: str | bytes = "", /, **arguments: object) -> T:
         """Run it. `text` is for what is too long to wrap in JSON."""
-        return self._reply.validate_json(
-            self._script(args=[json.dumps(self._context | arguments), text])
-        )
+        given = json.dumps(self._context | arguments)
+        if self._durable:
+            return self._reply.validate_json(self._redis.run_durably(self._script, given, text))
+        return self._reply.validate_json(self._script(args=[given, text]))
 
 
 def decode(names: tuple[str, ...], values: Any) -> dict[str, str]:
@@ -126,6 +165,12 @@ def decode(names: tuple[str, ...], values: Any) -> dict[str, str]:
             409, "newer_format", "A later release of lossgap stored this. Upgrade this server."
         )
     return found
+
+
+def kind_of(key: str) -> str | None:
+    """`job`, `dataset` or `model`, if the text is the id of one."""
+    prefix = re.fullmatch("([a-z]+)_[0-9a-f]{32}", key)
+    return next((kind for kind in ID_PREFIXES if prefix and ID_PREFIXES[kind] == prefix[1]), None)
 
 
 def new_id(kind: str) -> str:

@@ -73,7 +73,10 @@ class Contents:
 
     def empty_trash(self, most: int = 50) -> None:
         """Erase the blobs of some records that have gone, the latest first."""
-        for note in self._trash(most=most) if self.storage else ():
+        notes = self._trash(most=most) if self.storage else []
+        if notes:
+            self._connection.confirm()  # or a failover could bring a record back without its bytes
+        for note in notes:
             self.required_storage().erase(note.partition(":")[0])
             self._erased(note=note)
 

@@ -1,6 +1,7 @@
 """The files that a job owns. Its tasks write them in numbered pieces, and they go with the job."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from typing import Any
 
 from lossgap_worker.store.blobs import Blob, InRedis
@@ -11,14 +12,18 @@ from lossgap_worker.store.models import Attempt, MissingFileError
 
 PLACE = ("in_storage", "folders_dropped")
 """The fields of a job that say where its pieces lie."""
+LARGE_PARTS = ("spec", "result", "reruns")
+"""The fields of a succeeded job that may lie in the storage, each as a file of one piece."""
 
 
 class JobFiles:
     def __init__(self, connection: Connection, contents: Contents) -> None:
         self._connection, self._contents = connection, contents
-        self._begin: Script[str | None] = Script(connection, "files/begin", str | None)
-        self._append: Script[None] = Script(connection, "files/append")
-        self._written: Script[None] = Script(connection, "files/written")
+        self._begin: Script[str | None] = Script(
+            connection, "files/begin", str | None, durable=True
+        )
+        self._append: Script[None] = Script(connection, "files/append", durable=True)
+        self._written: Script[None] = Script(connection, "files/written", durable=True)
 
     def put(self, attempt: Attempt, name: str, piece: int, file: File) -> None:
         """Write a piece, unless the job has it already or the task is not wanted.
@@ -50,6 +55,20 @@ class JobFiles:
             file.append(chunk)
         return file
 
+    def with_parts(self, job: str, record: dict[str, str]) -> dict[str, str]:
+        """The record, with the texts of the `LARGE_PARTS` that it names in place of holding."""
+        named = blobs_in(job, record) if record["status"] == "succeeded" else {}
+        parts = {
+            name: named[piece_field(name)] for name in LARGE_PARTS if piece_field(name) in named
+        }
+        return record | {
+            name: self._text(blob) for name, blob in parts.items() if name not in record
+        }
+
+    def _text(self, blob: Blob) -> str:
+        with closing(self.fetch(blob)) as file:
+            return file.read().decode()
+
     def write(self, blob: Blob, file: File) -> None:
         """Only the bytes, to the storage or else to Redis."""
         if self._contents.storage:
@@ -61,6 +80,12 @@ class JobFiles:
 
 def piece_field(name: str, piece: int = 0) -> str:
     return f"file:{name}:{piece}"
+
+
+def with_places(*names: str) -> tuple[str, ...]:
+    """These fields of a job, and those that say where else they may lie."""
+    pieces = (piece_field(name) for name in names if name in LARGE_PARTS)
+    return tuple(dict.fromkeys((*names, "status", *PLACE, *pieces)))
 
 
 def blobs_in(job: str, record: Mapping[str, str]) -> dict[str, Blob]:

@@ -1,9 +1,9 @@
 """Jobs as the API handles them."""
 
-import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -24,15 +24,18 @@ from lossgap_worker.store.connection import (
     storage_full,
 )
 from lossgap_worker.store.contents import Contents
+from lossgap_worker.store.job_files import JobFiles, with_places
+from lossgap_worker.store.job_filter import JobFilter
 from lossgap_worker.store.migrations import read_comparers, read_result, read_spec
 from lossgap_worker.store.models import (
     Job,
     JobPage,
+    MissingFileError,
     Problem,
     Progress,
     RefusedError,
-    Status,
     UnavailableError,
+    UnconfirmedError,
     moment,
 )
 
@@ -58,16 +61,19 @@ class Admission(BaseModel):
 
 
 class Jobs:
-    def __init__(self, connection: Connection, broker: Broker, contents: Contents) -> None:
-        self._contents = contents
+    def __init__(
+        self, connection: Connection, broker: Broker, contents: Contents, files: JobFiles
+    ) -> None:
+        self._contents, self._files = contents, files
         self._connection, self._broker, self._limits = connection, broker, connection.settings
-        self._accept: Script[Admission] = Script(connection, "jobs/accept", Admission)
+        self._accept: Script[Admission] = Script(connection, "jobs/accept", Admission, durable=True)
         self._find: Script[Admission | None] = Script(
-            connection, "jobs/find_earlier", Admission | None
+            connection, "jobs/find_earlier", Admission | None, durable=True
         )
-        self._cancel: Script[None] = Script(connection, "jobs/cancel")
-        self._delete: Script[None] = Script(connection, "jobs/delete")
-        self._expire: Script[None] = Script(connection, "jobs/expire")
+        self._cancel: Script[None] = Script(connection, "jobs/cancel", durable=True)
+        self._delete: Script[None] = Script(connection, "jobs/delete", durable=True)
+        self._withdraw: Script[None] = Script(connection, "jobs/delete")
+        self._expire: Script[bool] = Script(connection, "jobs/expire", bool)
 
     def find_earlier(self, owner: str, once: Idempotency) -> Job | None:
         reply = self._find(owner=owner, **once._asdict())
@@ -77,9 +83,11 @@ class Jobs:
         self, owner: str, dataset: str, spec: Spec, forecast: Forecast, once: Idempotency
     ) -> Job:
         """Store the job and publish its first tasks, or find its twin."""
-        reply = self._accept(
+        job = new_id("job")
+        accept = partial(
+            self._accept,
             spec.model_dump_json(),
-            id=new_id("job"),
+            id=job,
             owner=owner,
             dataset=dataset,
             model=spec.model if isinstance(spec.model, str) else "",
@@ -87,16 +95,22 @@ class Jobs:
             forecast=forecast._asdict(),
             **once._asdict(),
         )
+        try:
+            reply = accept()
+        except UnconfirmedError:
+            if not once.idempotency:  # with a key, a retry finds it, and may have done so already
+                with suppress(UnavailableError):
+                    self._withdraw(id=job, owner=owner)
+            raise
         self._broker.publish(reply.messages)
         return self._job_in(reply)
 
-    def get(self, owner: str, job: str) -> Job:
-        return _job(job, self._connection.read_own(owner, "job", job, *FIELDS, "result"))
+    def get(self, owner: str, job: str, with_result: bool = True) -> Job:
+        return _job(job, self._read(owner, job, *FIELDS, *(["result"] if with_result else [])))
 
     def comparers(self, owner: str, job: str) -> list[Comparer]:
         """What the comparisons of a succeeded job are made from."""
-        record = self._connection.read_own(owner, "job", job, "reruns", "spec", "result")
-        return read_comparers(record)
+        return read_comparers(self._read(owner, job, "reruns", "spec", "result"))
 
     def endings(self, quiet: float) -> Iterator[str]:
         """The id of each job that ends from now on, or an empty text every `quiet` seconds."""
@@ -114,25 +128,21 @@ class Jobs:
             if record.get("status") not in ("queued", "running")
         ]
 
-    def page(
-        self,
-        owner: str,
-        status: Status | None,
-        limit: int,
-        cursor: str | None,
-        metadata: Sequence[tuple[str, str]] = (),
-    ) -> JobPage:
-        """Only the jobs that have every pair of a key and a value in their metadata."""
+    def page(self, owner: str, wanted: JobFilter, limit: int, cursor: str | None) -> JobPage:
+        def is_wanted(job: str, record: dict[str, str]) -> bool:
+            return wanted.passes(self._files.with_parts(job, record))
 
-        def is_wanted(record: dict[str, str]) -> bool:
-            own = json.loads(record["spec"])["metadata"]
-            return all(key in own and _spells(text, own[key]) for key, text in metadata)
-
-        index = f"index:{owner}:{status or 'all'}"
+        if wanted.target is not None:  # up to format 4, no index held the jobs by target
+            self._connection.once_per_store("targets_listed", "job", "jobs/index")
+        indexes = wanted.indexes(owner)
+        index = min(indexes, key=self._size) if indexes[1:] else indexes[0]
+        oldest, cursor = wanted.positions(cursor)
+        check = is_wanted if wanted.metadata or indexes[1:] else None
         records, following = self._connection.page(
-            index, FIELDS, limit, cursor, is_wanted if metadata else None
+            index, with_places(*FIELDS, "target"), limit, cursor, check, oldest
         )
-        return JobPage(items=[_job(*each) for each in records.items()], next=following)
+        items = [_job(job, self._files.with_parts(job, records[job])) for job in records]
+        return JobPage(items=items, next=following)
 
     def cancel(self, owner: str, job: str) -> Job:
         self._connection.read_own(owner, "job", job)
@@ -140,14 +150,33 @@ class Jobs:
         return self.get(owner, job)
 
     def delete(self, owner: str, job: str) -> None:
-        self._connection.read_own(owner, "job", job)
+        self._connection.check_deletable(owner, "job", job)
         self._delete(id=job, owner=owner)
         with suppress(UnavailableError):  # then a worker does it later
             self._contents.empty_trash(5)
 
     def expire(self) -> None:
-        """Erase some of the jobs and files whose time is up."""
-        self._expire()
+        """Erase the jobs and files whose time is up. Without a time of retention, take the expiry
+        off those that have one from before.
+        """
+        while self._expire():
+            pass
+
+    def _size(self, index: str) -> int:
+        size: Any = self._connection.redis.zcard(PREFIX + index)
+        return int(size)
+
+    def _read(self, owner: str, job: str, *names: str) -> dict[str, str]:
+        """A job's fields, wherever they lie. Its end is shown only once no failover can undo it."""
+        read = partial(self._connection.read_own, owner, "job", job)
+        if "unconfirmed" in (record := read("unconfirmed", *with_places(*names))):
+            confirm_ending(self._connection, job)
+            record = read(*with_places(*names))
+        try:
+            return self._files.with_parts(job, record)
+        except MissingFileError:
+            read()  # it may have been deleted just now
+            raise
 
     def _job_in(self, reply: Admission) -> Job:
         match reply.refused:
@@ -168,7 +197,14 @@ class Jobs:
                     f"You have max_queued_jobs ({self._limits.max_queued_jobs}) unfinished jobs. "
                     "Wait for some, or cancel them.",
                 )
-        return _job(reply.job, dict(zip(reply.record[::2], reply.record[1::2], strict=True)))
+        record = dict(zip(reply.record[::2], reply.record[1::2], strict=True))
+        return _job(reply.job, self._files.with_parts(reply.job, record))
+
+
+def confirm_ending(connection: Connection, job: str) -> None:
+    """Wait until Redis's replicas have the end of a job, and note that they do."""
+    connection.confirm()
+    connection.redis.hdel(PREFIX + job, "unconfirmed")
 
 
 def _pong(channel: PubSub, seconds: float) -> Any:
@@ -194,11 +230,6 @@ def _job(job: str, record: dict[str, str]) -> Job:
             "result": read_result(record) if "result" in record else None,
         }
     )
-
-
-def _spells(text: str, value: object) -> bool:
-    """A query has only text, in which 3 and true stand for the JSON values as well."""
-    return text == (value if isinstance(value, str) else json.dumps(value))
 
 
 def _progress(record: dict[str, str]) -> Progress:

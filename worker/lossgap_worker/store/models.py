@@ -44,6 +44,16 @@ class UnavailableError(Exception):
     """Redis or the storage cannot be used for now. The text says why, and holds no data."""
 
 
+class UnconfirmedError(UnavailableError):
+    """Redis took a write, but a failover would lose it."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "A replica of Redis has not confirmed the write, as during a failover. "
+            "Try again shortly."
+        )
+
+
 class MissingFileError(UnavailableError):
     """The storage answers, but lacks a file that is on record."""
 
@@ -77,7 +87,7 @@ class Job(Answer):
     started_at: datetime | None
     finished_at: datetime | None
     expires_at: datetime | None
-    """Null until the job ends."""
+    """Null until the job ends, and unless the operator has set a time of retention."""
     progress: Progress
     spec: Spec
     """With every default filled in. Posting it with the dataset gives the same result."""
@@ -114,7 +124,7 @@ class Description(Answer):
 class Dataset(Description):
     id: str
     expires_at: datetime | None
-    """It stays longer while a job uses it. Null if it came with a job, and goes with its jobs."""
+    """Null if no end is set. It stays longer while a job uses it."""
 
 
 class DatasetPage(Answer):
@@ -138,7 +148,7 @@ class ModelDescription(Answer):
 class StoredModel(ModelDescription):
     id: str
     expires_at: datetime | None
-    """It stays longer while a job uses it. Null if it came with a job, and goes with its jobs."""
+    """Null if no end is set. It stays longer while a job uses it."""
 
 
 class ModelPage(Answer):

@@ -8,21 +8,24 @@ from typing import Any, TypeVar
 
 import redis
 from redis.backoff import NoBackoff
+from redis.commands.core import Script
 from redis.retry import Retry
 from redis.sentinel import Sentinel, SentinelConnectionPool
 
 from lossgap_worker.addresses import RedisAddress
-from lossgap_worker.store.models import UnavailableError
+from lossgap_worker.store.models import UnavailableError, UnconfirmedError
 
 DEADLINES = {"socket_connect_timeout": 2, "socket_timeout": 3}
 SENTINEL_DEADLINES = {"socket_connect_timeout": 1, "socket_timeout": 1}
 PAUSE = 1.0  # seconds without calls to a silent Redis, in which those that queued up are answered
+REPLICAS_SHARE = 2 / 3  # of the time for a reply, in which replicas must confirm a write
 SILENT = "Redis does not answer. Try again shortly."
+READ_ONLY = "read.?only|now a slave|UNBLOCKED|WAIT cannot be used"
 # By text, as Redis 6 wraps whatever goes wrong inside a script in one kind of error.
 CAUSES = {
     "maxmemory": "Redis has reached its maxmemory. Raise that, or delete jobs and files.",
     "MISCONF": "Redis cannot write to its disk, which is most likely full.",
-    "read.?only|now a slave": "Redis is read-only, as during a failover. Try again shortly.",
+    READ_ONLY: "Redis is read-only, as during a failover. Try again shortly.",
     "NOREPLICAS": "Redis refuses to write while too few of its replicas follow it.",
     "loading": "Redis is still loading its data. Try again shortly.",
     "No master found": "No sentinel names a master. Check LOSSGAP_REDIS_URL, or try again shortly.",
@@ -49,6 +52,23 @@ class Server(redis.Redis):
         run: Callable[..., Any] = super().execute_command
         return self.attempt(lambda: run(*args, **options))
 
+    def run_durably(self, script: Script, *arguments: str | bytes) -> Any:
+        """The first reply of a script, once as many replicas have its writes as the second says."""
+        pool = self.connection_pool
+        patience = round(1000 * REPLICAS_SHARE * pool.connection_kwargs["socket_timeout"])
+
+        def run() -> tuple[Any, bool]:
+            # Both on one connection, since WAIT speaks only for that.
+            with redis.Redis(connection_pool=pool, single_connection_client=True) as client:
+                reply, replicas = script(args=arguments, client=client)
+                return reply, not replicas or client.wait(replicas, patience) >= replicas
+
+        reply, is_confirmed = self.attempt(run)
+        if not is_confirmed:
+            pool.disconnect(inuse_connections=False)  # new ones may lead to a new master
+            raise UnconfirmedError
+        return reply
+
     def attempt(self, call: Callable[[], T]) -> T:
         """Make a call, and if its connection has gone bad, once more on a new one."""
         if time.monotonic() < self._paused_until:
@@ -56,7 +76,10 @@ class Server(redis.Redis):
         try:
             try:
                 return call()
-            except (redis.TimeoutError, redis.ConnectionError, redis.ReadOnlyError):
+            except redis.RedisError as error:
+                is_lost = isinstance(error, redis.TimeoutError | redis.ConnectionError)
+                if not (is_lost or re.search(READ_ONLY, str(error), re.IGNORECASE)):
+                    raise
                 # The idle ones are most likely as dead, or lead to the same former master.
                 self.connection_pool.disconnect(inuse_connections=False)
                 return call()

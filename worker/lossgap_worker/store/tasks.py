@@ -1,6 +1,7 @@
 """Jobs as the workers handle them: as stages of tasks, each claimed under a lease."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
@@ -17,12 +18,16 @@ from lossgap_worker.store.connection import (
     Script,
     not_found,
 )
+from lossgap_worker.store.files import File
+from lossgap_worker.store.job_files import JobFiles
+from lossgap_worker.store.jobs import confirm_ending
 from lossgap_worker.store.migrations import read_spec
 from lossgap_worker.store.models import Attempt as Attempt
 from lossgap_worker.store.models import MissingFileError, UnavailableError
 
 COMPARERS = TypeAdapter(list[Comparer])
 TEXTS_AT_ONCE = 50
+LONG_SPEC = 8000  # characters; a shorter one stays in Redis, since every list shows it
 UNPLANNED = -1
 """The stage of a job that was taken over from another build, and needs a plan of this one."""
 
@@ -44,14 +49,15 @@ class Overdue(BaseModel):
 
 
 class Tasks:
-    def __init__(self, connection: Connection, broker: Broker) -> None:
+    def __init__(self, connection: Connection, broker: Broker, files: JobFiles) -> None:
+        self._files = files
         self._connection, self._broker, messages = connection, broker, LuaList[Message]
         self._claim: Script[Claim | None] = Script(connection, "tasks/claim", Claim | None)
         self._renew: Script[bool] = Script(connection, "tasks/renew", bool)
         self._commit: Script[list[Message]] = Script(connection, "tasks/commit", messages)
         self._advance: Script[list[Message]] = Script(connection, "tasks/advance", messages)
         self._crash: Script[list[Message]] = Script(connection, "tasks/crash", messages)
-        self._succeed: Script[None] = Script(connection, "tasks/succeed")
+        self._succeed: Script[bool] = Script(connection, "tasks/succeed", bool)
         self._fail: Script[None] = Script(connection, "tasks/fail")
         self._postpone: Script[None] = Script(connection, "tasks/postpone")
         self._overdue: Script[Overdue] = Script(connection, "tasks/overdue", Overdue)
@@ -66,7 +72,7 @@ class Tasks:
 
     def inputs(self, job: str) -> tuple[str, Spec]:
         """The job's dataset and spec."""
-        if not (record := self._connection.read(job, "dataset", "spec")):
+        if "spec" not in (record := self._connection.read(job, "dataset", "spec")):
             raise not_found("job")
         return record["dataset"], read_spec(record)
 
@@ -97,8 +103,21 @@ class Tasks:
     def succeed(
         self, attempt: Attempt, seconds: float, result: ResultData, comparers: list[Comparer]
     ) -> None:
-        more = {"seconds": seconds, "comparers": COMPARERS.dump_json(comparers).decode()}
-        self._succeed(result.model_dump_json(), **more, **attempt._asdict())
+        """End the job. Where there is a storage, its large parts go there."""
+        # The field of the comparers keeps its name from format 1.
+        parts = {
+            "result": result.model_dump_json(),
+            "reruns": COMPARERS.dump_json(comparers).decode(),
+        }
+        if self._connection.settings.storage_url:
+            spec = self._connection.read(attempt.job, "spec").get("spec", "")
+            for name, text in (parts | ({"spec": spec} if len(spec) > LONG_SPEC else {})).items():
+                self._files.put(attempt, name, 0, File.of(text.encode()))
+            parts = dict.fromkeys(parts, "")
+        more = {"seconds": seconds, "comparers": parts["reruns"]}
+        if self._succeed(parts["result"], **more, **attempt._asdict()):
+            with suppress(UnavailableError):  # then whoever first reads the job does it
+                confirm_ending(self._connection, attempt.job)
 
     def fail(self, attempt: Attempt, code: str, detail: str) -> None:
         self._fail(code=code, detail=detail, **attempt._asdict())

@@ -10,7 +10,6 @@ from lossgap.answer import Answer
 from lossgap.tables.options import ReadOptions
 from lossgap_worker.store.connection import (
     ID_PREFIXES,
-    PREFIX,
     Connection,
     Script,
     new_id,
@@ -25,11 +24,12 @@ from lossgap_worker.store.models import (
     RefusedError,
     StoredModel,
     UnavailableError,
+    UnconfirmedError,
     moment,
 )
 
 FULLEST = 0.7  # of Redis's maxmemory; the rest is for the work on accepted jobs
-SHOWN = ("description", "expires_at")
+SHOWN = ("description", "expires_at", "table_expires_at")
 
 Shown = TypeVar("Shown", bound=Answer)
 
@@ -41,10 +41,13 @@ class Uploads(ABC, Generic[Shown]):
 
     def __init__(self, connection: Connection, contents: Contents) -> None:
         self._connection, self._redis, self._contents = connection, connection.redis, contents
-        self._open: Script[bool] = Script(connection, "uploads/open", bool)
-        self._keep: Script[None] = Script(connection, "uploads/keep")
+        self._open: Script[bool] = Script(connection, "uploads/open", bool, durable=True)
+        self._keep: Script[None] = Script(connection, "uploads/keep", durable=True)
         self._discard: Script[None] = Script(connection, "uploads/discard")
-        self._delete: Script[str | None] = Script(connection, "uploads/delete", str | None)
+        self._delete: Script[str | None] = Script(
+            connection, "uploads/delete", str | None, durable=True
+        )
+        self._withdraw: Script[str | None] = Script(connection, "uploads/delete", str | None)
 
     @abstractmethod
     def _shown(self, upload: str, record: dict[str, str]) -> Shown: ...
@@ -57,9 +60,10 @@ class Uploads(ABC, Generic[Shown]):
         options, in_storage = read.model_dump_json() if read else "{}", bool(self._contents.storage)
         self.check_room(len(text) + (0 if in_storage else file.size))
         record = {"id": upload, "owner": owner, "read": options, "in_storage": in_storage}
-        if not self._open(text, bytes=file.size, **record):
-            raise storage_full(f"max_stored_bytes ({self._connection.settings.max_stored_bytes})")
         try:
+            if not self._open(text, bytes=file.size, **record):
+                most = self._connection.settings.max_stored_bytes
+                raise storage_full(f"max_stored_bytes ({most})")
             self._contents.put_file(upload, file)
         except UnavailableError:
             self.discard_if_unused(upload)
@@ -78,8 +82,13 @@ class Uploads(ABC, Generic[Shown]):
             raise storage_full(f"{FULLEST:.0%} of Redis's maxmemory")
 
     def keep(self, owner: str, upload: str) -> Shown:
-        """Let the file stay for the time of retention, with or without a job."""
-        self._keep(id=upload)
+        """Let the file stay with or without a job."""
+        try:
+            self._keep(id=upload)
+        except UnconfirmedError:
+            with suppress(UnavailableError):  # so that a retry leaves no second copy
+                self._withdraw(id=upload, owner=owner)
+            raise
         return self.get(owner, upload)
 
     def discard_if_unused(self, upload: str) -> None:
@@ -95,7 +104,7 @@ class Uploads(ABC, Generic[Shown]):
         return [self._shown(*each) for each in records.items()], following
 
     def delete(self, owner: str, upload: str) -> None:
-        self._connection.read_own(owner, self.kind, upload)
+        self._connection.check_deletable(owner, self.kind, upload)
         if job := self._delete(id=upload, owner=owner):
             raise RefusedError(
                 409, f"{self.kind}_in_use", f"The unfinished job {job} uses it. Cancel that first."
@@ -113,20 +122,14 @@ class Datasets(Uploads[Dataset]):
         return ReadOptions.model_validate_json(record["read"])
 
     def page(self, owner: str, limit: int, cursor: str | None) -> tuple[list[Dataset], str | None]:
-        self._list_older_formats()
+        # Before format 3, no index held the datasets.
+        self._connection.once_per_store("datasets_listed", "dataset", "uploads/index")
         return super().page(owner, limit, cursor)
-
-    def _list_older_formats(self) -> None:
-        """Before format 3, no index held the datasets. This is done once for each store."""
-        if not self._redis.hexists(f"{PREFIX}totals", "datasets_listed"):
-            index: Script[None] = Script(self._connection, "uploads/index")
-            for name in self._redis.scan_iter(f"{PREFIX}ds_{'?' * 32}", count=1000):
-                index(id=name.decode().removeprefix(PREFIX))
-            self._redis.hset(f"{PREFIX}totals", "datasets_listed", "1")
 
     def _shown(self, upload: str, record: dict[str, str]) -> Dataset:
         description = Description.model_validate_json(record["description"])
-        return Dataset(**dict(description), id=upload, expires_at=moment(record.get("expires_at")))
+        expires_at = moment(record.get("expires_at") or record.get("table_expires_at"))
+        return Dataset(**dict(description), id=upload, expires_at=expires_at)
 
 
 class Models(Uploads[StoredModel]):

@@ -1,10 +1,11 @@
 """Submit, watch, list, cancel and delete jobs."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Header, Query, Request, Response
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from lossgap.validation import Strict
 from lossgap_service.api.context import Owner, Service
@@ -13,7 +14,7 @@ from lossgap_service.api.paging import Paging
 from lossgap_service.api.problems import problems
 from lossgap_service.api.submission import receive_submission
 from lossgap_service.intake.steps import DryRun
-from lossgap_worker.store import Job, JobPage, Status
+from lossgap_worker.store import Job, JobFilter, JobPage, Status
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=problems(401, 422, 503))
 METADATA = "metadata."
@@ -29,8 +30,24 @@ class Submitting(Waiting):
     """Queue nothing, and tell what the job would do."""
 
 
+def _moment(text: str) -> datetime:
+    """Pydantic's own rule would read 2025 or 20250601 as seconds since 1970."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError("write it as 2025-06-01 or 2025-06-01T12:00Z, and a + as %2B") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+
+
 class Listing(Paging):
     status: Status | None = None
+    target: str | None = Field(None, min_length=1)
+    created_after: Moment | None = None
+    """A date or a time in ISO 8601, such as 2025-06-01 or 2025-06-01T12:00Z; UTC by default."""
+    created_before: Moment | None = None
 
     @model_validator(mode="wrap")
     @classmethod
@@ -87,7 +104,9 @@ def list_jobs(
         for name, value in request.query_params.multi_items()
         if name.startswith(METADATA)
     ]
-    return service.store.jobs.page(owner, query.status, query.limit, query.cursor, metadata)
+    after, before = query.created_after, query.created_before
+    wanted = JobFilter(query.status, query.target, after, before, metadata)
+    return service.store.jobs.page(owner, wanted, query.limit, query.cursor)
 
 
 @router.get("/{id}", responses=problems(404))

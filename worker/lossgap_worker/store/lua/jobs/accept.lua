@@ -8,8 +8,7 @@ local unfinished = redis.call('ZCARD', key('index', owner, 'queued'))
 if unfinished >= given.max_queued_jobs then return {refused = 'quota'} end
 if not has_room(#text) then return {refused = 'storage'} end
 
-local position = next_position()
-redis.call('HSET', key(id), 'format', given.format, 'owner', owner, 'position', position,
+redis.call('HSET', key(id), 'format', given.format, 'owner', owner, 'position', next_position(),
   'dataset', given.dataset, 'spec', text, 'build', given.build, 'created_at', now, 'done', 0,
   'has_webhook', given.has_webhook and 1 or 0)
 charge(id, #text)
@@ -22,7 +21,6 @@ for _, upload in ipairs(uploads_of(id)) do
   redis.call('SADD', key(upload, 'jobs'), id)
   list_upload(upload)
 end
-redis.call('ZADD', key('index', owner, 'all'), position, id)
-set_status(id, 'queued')
+list_job(id, 'queued')
 local messages = open_stage(id, 0, given.forecast)
 return {job = id, record = redis.call('HGETALL', key(id)), messages = messages}

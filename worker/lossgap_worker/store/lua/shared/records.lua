@@ -11,7 +11,8 @@ local DUE = key('due')            -- job:task, by when to look into it
 local LEASES = key('leases')      -- job:task -> the token of whoever runs it
 local SLOTS = key('slots')        -- worker:slot, by when it counts as dead; also one per build
 local PROMOTED = key('promoted')  -- the job:task that was sent to the front of the queue
-local EXPIRY = key('expiry')      -- jobs and uploads, by when they expire
+local EXPIRY = key('expiry')      -- jobs and uploads, by when their time of retention ends
+local UNKEPT = key('unkept')      -- uploads that nobody asked to keep, by when to look into them
 local WEBHOOKS = key('webhooks')  -- jobs, by when to call their webhook
 local TRASH = key('trash')        -- folders whose records have gone, by when to erase them
 local TOTALS = key('totals')      -- stored bytes, and counters for the metrics
@@ -55,6 +56,11 @@ end
 local function refund(id)
   local bytes = field(id, 'bytes')
   if bytes and bytes ~= '0' then count('stored_bytes', '-' .. bytes) end
+end
+
+local function start_retention(id)
+  redis.call('HSET', key(id), 'expires_at', now + given.retention)
+  redis.call('ZADD', EXPIRY, now + given.retention, id)
 end
 
 local function live_slots(build)

@@ -27,17 +27,41 @@ end
 local function erase_upload(id)
   allow_when_full()
   if field(id, 'in_storage') then throw_away_blobs(id, id) end
-  if field(id, 'owner') then redis.call('ZREM', index_of_upload(id), id) end
+  if field(id, 'owner') then
+    redis.call('ZREM', index_of_upload(id), id)
+    count('erasures')
+  end
   refund(id)
   redis.call('UNLINK', key(id), key(id, 'chunks'), key(id, 'jobs'))
   redis.call('ZREM', EXPIRY, id)
+  redis.call('ZREM', UNKEPT, id)
 end
 
--- An upload that was posted by itself stays until it expires, and any while a job refers to it.
-local function erase_if_unused(id)
-  if not field(id, 'expires_at') and redis.call('SCARD', key(id, 'jobs')) == 0 then
-    erase_upload(id)
+-- An upload that was posted by itself is kept, for good or for the time of retention.
+local function is_kept(id) return field(id, 'kept') or field(id, 'expires_at') end
+
+-- An unfinished job, or another record that needs the upload's bytes, if there is one.
+local function user_of(id)
+  for _, holder in ipairs(redis.call('SMEMBERS', key(id, 'jobs'))) do
+    if not field(holder, 'finished_at') then return holder end
   end
+end
+
+local function erase_if_unused(id)
+  if not is_kept(id) and redis.call('SCARD', key(id, 'jobs')) == 0 then erase_upload(id) end
+end
+
+-- A table that came with a job expires before the job does. A model that came with it does not.
+local function start_table_expiry(id)
+  if not id:find('^ds_') or not field(id, 'owner') or is_kept(id) then return end
+  redis.call('HSET', key(id), 'table_expires_at', now + given.upload_retention)
+  redis.call('ZADD', UNKEPT, now + given.upload_retention, id)
+end
+
+local function release_upload(id, holder)
+  redis.call('SREM', key(id, 'jobs'), holder)
+  erase_if_unused(id)
+  if not field(id, 'table_expires_at') then start_table_expiry(id) end
 end
 
 local function uploads_of(job) return {field(job, 'dataset'), field(job, 'model') or nil} end

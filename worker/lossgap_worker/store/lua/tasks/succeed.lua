@@ -1,7 +1,16 @@
-if not is_wanted() then return end
+-- Tells whether replicas have yet to confirm it. Without a text, the result lies in the storage.
+local id = given.job
+if not is_wanted() then return false end
 book_task_done()
--- The field of the comparers keeps its name from format 1.
-redis.call('HSET', key(given.job), 'result', text, 'reruns', given.comparers,
-  'total', field(given.job, 'done'))
-charge(given.job, #text + #given.comparers)
-finish(given.job, 'succeeded')
+redis.call('HSET', key(id), 'total', field(id, 'done'))
+if text ~= '' then
+  redis.call('HSET', key(id), 'result', text, 'reruns', given.comparers)
+  charge(id, #text + #given.comparers)
+end
+if field(id, 'file:spec:0') then
+  list_by_target(id)
+  charge(id, -#field(id, 'spec'))
+  redis.call('HDEL', key(id), 'spec')
+end
+finish(id, 'succeeded')
+return field(id, 'unconfirmed') ~= false

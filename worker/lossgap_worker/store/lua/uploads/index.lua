@@ -1,1 +1,2 @@
+allow_when_full()
 if field(given.id, 'owner') then list_upload(given.id) end

@@ -1,4 +1,5 @@
-if not field(given.id, 'owner') then return end
-list_upload(given.id)
-redis.call('HSET', key(given.id), 'expires_at', now + given.retention)
-redis.call('ZADD', EXPIRY, now + given.retention, given.id)
+local id = given.id
+if not field(id, 'owner') then return end
+list_upload(id)
+redis.call('ZREM', UNKEPT, id)
+if given.retention > 0 then start_retention(id) else redis.call('HSET', key(id), 'kept', 1) end

@@ -6,5 +6,5 @@ redis.call('HSET', key(id), 'format', given.format, 'owner', given.owner, 'read'
   'description', text, 'file', given.bytes)
 charge(id, bytes)
 if given.in_storage then begin_writing(id, 'file', given.bytes) end
-redis.call('ZADD', EXPIRY, writing_deadline(given.bytes), id)
+redis.call('ZADD', UNKEPT, writing_deadline(given.bytes), id)
 return true

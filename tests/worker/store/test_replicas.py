@@ -1,0 +1,88 @@
+"""Promised writes, on a Redis with a replica and a sentinel."""
+
+import time
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import pytest
+from redis import Redis
+
+from lossgap_worker.store import JobFilter, UnavailableError
+from tests.harness import Stack, until
+from tests.infrastructure import frozen, start_sentinel
+from tests.records import OWNER, accept, add_model, add_table, claim, some_result, store_on, succeed
+
+
+@pytest.fixture
+def stack(tmp_path):
+    with Stack(tmp_path) as stack:
+        stack.replica = start_sentinel(stack)
+        stack.sentinel = Redis("127.0.0.1", urlsplit(stack.settings["redis_url"]).port, protocol=2)
+        stack.redis.set("first", 1)
+        until(lambda: stack.replica.exists("first"))
+        yield stack
+
+
+def test_nothing_is_promised_while_the_replica_is_silent_and_a_retry_leaves_one_copy(stack):
+    stack.settings["redis_url"] = f"redis://127.0.0.1:{stack.redis_port}?socket_timeout=0.6"
+    store = store_on(stack)
+    table, unkept, model = (
+        store.datasets.keep(OWNER, add_table(store)),
+        add_table(store),
+        add_model(store),
+    )
+    ending, unwanted = accept(store, table.id), accept(store, table.id)
+    attempt = claim(store, ending)
+    with frozen(stack.processes["replica"]):
+        store.tasks.succeed(attempt, 0, some_result(), [])
+        for action in (
+            lambda: accept(store, table.id),
+            lambda: accept(store, table.id, key="key"),
+            lambda: add_model(store),
+            lambda: store.datasets.keep(OWNER, unkept),
+            lambda: store.jobs.get(OWNER, ending),
+            lambda: store.models.delete(OWNER, model),
+            *[lambda: store.jobs.delete(OWNER, unwanted)] * 2,
+        ):
+            with pytest.raises(UnavailableError, match="replica"):
+                action()
+        assert store.datasets.get(OWNER, table.id) == table
+    again = accept(store, table.id, key="key")
+    assert [job.id for job in store.jobs.page(OWNER, JobFilter(), 9, None).items] == [again, ending]
+    assert store.jobs.get(OWNER, ending).result
+    records = {key for key in stack.redis.keys("lossgap:[dm][so]*_*") if key.count(":") == 1}
+    assert records == {f"lossgap:{table.id}"}
+
+    stack.kill("replica")
+    until(lambda: not stack.redis.info("replication")["connected_slaves"])
+    with pytest.raises(UnavailableError, match="replica"):
+        accept(store, table.id)
+    stack.redis.hincrby("lossgap:replicas", "missed_since", -30_000)
+    assert accept(store, table.id)
+
+
+def test_a_planned_failover_loses_nothing_that_was_promised(stack, tmp_path):
+    store = store_on(stack, tmp_path / "files")
+    present, results, deleted = set(), set(), set()
+
+    def work():
+        with suppress(UnavailableError):
+            present.add(store.models.keep(OWNER, add_model(store)).id)
+            present.add(job := accept(store))
+            results.add(store.jobs.get(OWNER, succeed(store, job)).id)
+            store.jobs.delete(OWNER, job := accept(store))
+            deleted.add(job)
+        time.sleep(0.02)
+
+    work()
+    until(lambda: stack.sentinel.sentinel_failover("main"))
+    while stack.sentinel.sentinel_get_master_addr_by_name("main", True)[1] == stack.redis_port:
+        work()
+    before = len(results)
+    until(lambda: work() or len(results) > before + 2)
+
+    stack.kill("redis")
+    assert all(stack.replica.exists(f"lossgap:{record}") for record in present)
+    assert all(store.jobs.get(OWNER, job).result for job in results)
+    assert not any(stack.replica.exists(f"lossgap:{job}") for job in deleted)
+    assert before > 0

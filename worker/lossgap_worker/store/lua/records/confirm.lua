@@ -1,0 +1,1 @@
+-- Nothing, but run as a durable script it tells that the replicas have all that came before.
