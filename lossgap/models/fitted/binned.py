@@ -9,6 +9,7 @@ import numpy as np
 from lossgap.models.fitted.base import model_failed
 from lossgap.models.fitted.ensemble import LEAF, ZERO, Ensemble, Nodes
 from lossgap.models.learners.model import Link, Model, Replacer, identity
+from lossgap.models.learners.terms import Terms
 from lossgap.models.learners.tree_model import TreeModel
 from lossgap.models.trees.binning import Binning, LevelBins, NumberBins
 from lossgap.models.trees.boosted import MOST_BINS
@@ -36,6 +37,11 @@ class BinnedEnsemble(Model):
     def replacer(self, x: Floats) -> Replacer:
         parts = [part.replacer(x) for part in self._parts]
         return lambda columns, draws: self.link(sum((f(columns, draws) for f in parts), self.base))
+
+    def terms(self) -> Terms:
+        return Terms(
+            self.base, [it for part in self._parts for it in part.terms().terms], self.link
+        )
 
     @cached_property
     def _parts(self) -> list[TreeModel]:

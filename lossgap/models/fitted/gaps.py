@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lossgap.models.learners.model import Model, Replacer
+from lossgap.models.learners.terms import Terms
 from lossgap.numerics.arrays import Flags, Floats
 from lossgap.tables.io import Column
 from lossgap.tables.io.coding import Coding, canonical
@@ -21,6 +22,10 @@ class WithGaps(Model):
 
     def predict(self, x: Floats) -> Floats:
         return self.model.predict(_blanked(x, self.missing))
+
+    def terms(self) -> Terms | None:
+        own = self.model.terms()
+        return own and own.after(lambda x: _blanked(x, self.missing))
 
     def replacer(self, x: Floats) -> Replacer:
         predict_with = self.model.replacer(_blanked(x, self.missing))

@@ -3,19 +3,19 @@
 import numpy as np
 from scipy import special
 
-from lossgap.models.learners.model import Link, identity, probabilities_from
+from lossgap.models.learners.model import (
+    LARGEST_LOGARITHM,
+    Link,
+    exponential,
+    identity,
+    probabilities_from,
+)
 from lossgap.models.options import LinkName
 from lossgap.numerics.arrays import Floats
-
-LARGEST_LOGARITHM = 100  # keeps the squares of predictions finite
 
 
 def sigmoid(scores: Floats) -> Floats:
     return special.expit(scores)
-
-
-def exponential(scores: Floats) -> Floats:
-    return np.exp(np.minimum(scores, LARGEST_LOGARITHM))
 
 
 def exponential_minus_one(scores: Floats) -> Floats:

@@ -11,10 +11,9 @@ import numpy as np
 
 from lossgap.models.fitted import onnx_process
 from lossgap.models.fitted.base import FittedModel, Wanted, model_failed, unreadable_model
-from lossgap.models.fitted.links import exponential
 from lossgap.models.fitted.opaque import Opaque
 from lossgap.models.fitted.tensors import Tensor, adapt_to, fill, signature_of
-from lossgap.models.learners.model import Model, probabilities_from
+from lossgap.models.learners.model import Model, exponential, probabilities_from
 from lossgap.numerics.threads import ONE_THREAD
 from lossgap.tables.io import Column
 from lossgap.tables.io.coding import Coding

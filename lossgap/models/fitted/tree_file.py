@@ -17,8 +17,8 @@ from lossgap.models.fitted.base import (
     with_known_gaps,
 )
 from lossgap.models.fitted.ensemble import LEAF, Ensemble
-from lossgap.models.fitted.links import INVERSES, exponential, sigmoid
-from lossgap.models.learners.model import Link, Model, identity, probabilities_from
+from lossgap.models.fitted.links import INVERSES, sigmoid
+from lossgap.models.learners.model import Link, Model, exponential, identity, probabilities_from
 from lossgap.numerics.arrays import Floats
 from lossgap.tables.io import Column
 from lossgap.tables.io.coding import Coding, as_category, as_numbers, by_level, canonical

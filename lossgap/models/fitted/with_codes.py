@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lossgap.models.learners.model import Model, Replacer
+from lossgap.models.learners.terms import Terms
 from lossgap.numerics.arrays import Columns, Floats
 from lossgap.tables.io.coding import Coding, restore_codes
 
@@ -17,6 +18,10 @@ class WithCodes(Model):
 
     def predict(self, x: Floats) -> Floats:
         return self.model.predict(restore_codes(self.codings, x))
+
+    def terms(self) -> Terms | None:
+        own = self.model.terms()
+        return own and own.after(lambda x: restore_codes(self.codings, x))
 
     def replacer(self, x: Floats) -> Replacer:
         replace_in_model = self.model.replacer(restore_codes(self.codings, x))

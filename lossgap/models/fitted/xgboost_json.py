@@ -14,10 +14,10 @@ from lossgap.errors import quote
 from lossgap.models.fitted.base import Signature, model_mismatch, unreadable_model
 from lossgap.models.fitted.ensemble import LEAF, MOST_OUTPUTS, Ensemble, Nodes, join_trees, require
 from lossgap.models.fitted.known_fields import check_xgboost, unknown_field
-from lossgap.models.fitted.links import exponential, sigmoid
+from lossgap.models.fitted.links import sigmoid
 from lossgap.models.fitted.tree_file import TreeFile, codes_of
 from lossgap.models.fitted.ubjson import UbjsonReader
-from lossgap.models.learners.model import Link, identity, probabilities_from
+from lossgap.models.learners.model import Link, exponential, identity, probabilities_from
 from lossgap.numerics.arrays import Floats
 from lossgap.tables.io import Column
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import ClassVar
 
@@ -12,6 +13,7 @@ from lossgap.models.learners.base import Learner
 from lossgap.models.learners.empirical_bayes import EmpiricalBayes
 from lossgap.models.learners.likelihoods import Likelihood, Normal, Pinball, likelihood_of
 from lossgap.models.learners.model import Link, Model, Replacer
+from lossgap.models.learners.terms import Term, Terms
 from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.design.basis import Basis
@@ -74,6 +76,11 @@ class AdditiveModel(Model):
             return self.link(change)
 
         return predict_with
+
+    def terms(self) -> Terms:
+        same = np.eye(len(self.intercept))
+        terms = [Term((at,), partial(self._sum, (at,)), same) for at in self.effects]
+        return Terms.under(self.link, self.intercept, terms)
 
     def scores(self, x: Floats) -> Floats:
         parts = (self._sum((at,), x[:, at, None]) for at in self.effects)

@@ -15,6 +15,7 @@ from lossgap.models.learners.additive import (
 from lossgap.models.learners.base import clip
 from lossgap.models.learners.boosting import GradientBoosting
 from lossgap.models.learners.model import Link, Model, OnColumns, Replacer, identity
+from lossgap.models.learners.terms import Terms
 from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.design.basis import Basis
@@ -113,6 +114,13 @@ class _Sum(Model):
 
     def uses(self, columns: Columns) -> bool:
         return self.first.uses(columns) or self.second.uses(columns)
+
+    def terms(self) -> Terms:
+        first, second = self.first.terms(), self.second.terms()
+        assert first
+        assert second
+        terms = [*first.terms, *second.terms]
+        return Terms.under(self.link, first.constant + second.constant, terms)
 
     def replacer(self, x: Floats) -> Replacer:
         first, second = self.first.replacer(x), self.second.replacer(x)

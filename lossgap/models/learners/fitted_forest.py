@@ -6,6 +6,7 @@ from typing import cast
 import numpy as np
 
 from lossgap.models.learners.model import Link, Model, Replacer
+from lossgap.models.learners.terms import Rescaled
 from lossgap.models.learners.tree_model import TreeModel, places
 from lossgap.models.trees.binning import Binning
 from lossgap.models.trees.curves import leaf_curves
@@ -37,7 +38,7 @@ class FittedForest:
     def model(self) -> Model:
         trees = self._forest.trees
         count, outputs = len(trees.roots), trees.values.shape[1]
-        return TreeModel(trees, self.binning, outputs, lambda sums: self._link(sums / count))
+        return TreeModel(trees, self.binning, outputs, Rescaled(0, 1 / count, self._link))
 
     def predict_out_of_bag(self) -> Floats:
         return self._link(self._forest.predict_out_of_bag(self.bins))

@@ -7,7 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from lossgap.models.learners.model import Link, Model, Replacer, identity, probabilities_from
+from lossgap.models.learners.model import (
+    Link,
+    Model,
+    Replacer,
+    exponential,
+    identity,
+    probabilities_from,
+)
+from lossgap.models.learners.terms import Rescaled, Term, Terms
 from lossgap.models.learners.tree_model import TreeModel
 from lossgap.models.trees.boosted import read_booster, read_gains
 from lossgap.numerics.arrays import Columns, Floats
@@ -63,7 +71,7 @@ class Booster(Model):
             # Given any initial scores, LightGBM does not find the intercept by itself.
             intercept = classes.intercept(train.weight)
             offset = np.full((len(train), 1), intercept)
-            link = partial(_with_intercept, intercept)
+            link = Rescaled(intercept, 1, probabilities_from)
         elif offset is not None:
             link = identity
         self._train, self._link = train, link
@@ -94,6 +102,13 @@ class Booster(Model):
 
     def replacer(self, x: Floats) -> Replacer:
         return self.trees.replacer(x) if self.trees else super().replacer(x)
+
+    def terms(self) -> Terms:
+        if self.trees:
+            return self.trees.terms()
+        count, columns = self.native.num_model_per_iteration(), range(self._train.n_columns)
+        term = Term(tuple(columns), partial(_scores, self.native), np.eye(count))
+        return Terms.under(self._link, np.zeros(count), [term])
 
     def refit_without(self, columns: Columns) -> Model | None:
         """Refit on the same bins, with no gain from these columns. The trees before their first
@@ -156,10 +171,6 @@ def columns_beating_decoys(
     return tuple(np.flatnonzero(best[:n_real] >= threshold).tolist())
 
 
-def _with_intercept(intercept: float, scores: Floats) -> Floats:
-    return probabilities_from(intercept + scores)
-
-
 def _dataset(
     train: Sample, label: Floats, offset: Floats | None, settings: Settings
 ) -> lightgbm.Dataset:
@@ -184,13 +195,13 @@ def _objective(train: Sample) -> tuple[Settings, Floats, Link]:
             return {"objective": "multiclass", "num_class": count}, y, probabilities_from
         case Positive(y=y, power=power):
             level, name = train.constant[0], "poisson" if power == 1 else "gamma"
-            return {"objective": name}, y / level, lambda scores: level * np.exp(scores)
+            return {"objective": name}, y / level, Rescaled(np.log(level), 1, exponential)
     objective: Settings = {"objective": "regression"}
     if isinstance(train.outcome, Quantile):
         objective = {"objective": "quantile", "alpha": train.outcome.level}
     # LightGBM keeps labels in single precision, which a large offset would swallow.
     mean, scale = mean_and_scale(train.outcome.y, train.weight)
-    return objective, (train.outcome.y - mean) / scale, lambda s: mean + scale * s
+    return objective, (train.outcome.y - mean) / scale, Rescaled(mean, scale, identity)
 
 
 def _best_rounds(boosters: list[lightgbm.Booster], patience: float) -> int:

@@ -7,12 +7,15 @@ import numpy as np
 from scipy import special
 
 from lossgap.models.learners.cox import PartialLikelihood, cox_link, event_kinds
-from lossgap.models.learners.model import Link, probabilities_from
+from lossgap.models.learners.model import Link, exponential, identity, probabilities_from
+from lossgap.models.learners.terms import Rescaled
 from lossgap.numerics.arrays import Flags, Floats
 from lossgap.numerics.least_squares import gram
 from lossgap.tables.design.encoding import mean_and_scale
 from lossgap.tables.outcomes import Classes, Positive, Quantile, TimeToEvent
 from lossgap.tables.sample import Sample
+
+LARGEST_SCORE = 30  # on the scale of logarithms
 
 
 class Likelihood(ABC):
@@ -88,8 +91,7 @@ class Normal(Likelihood):
         return gram(self._y - scores, self.weight) + 1e-200 * np.eye(scores.shape[1])
 
     def link(self, scores: Floats) -> Link:
-        mean, scale = self._mean, self._scale
-        return lambda scores: mean + scale * scores
+        return Rescaled(self._mean, self._scale, identity)
 
 
 class Pinball(Normal):
@@ -153,12 +155,11 @@ class LogLinear(Likelihood):
         return float(self.weight @ losses[:, 0]) - self._saturated, residuals, curvature
 
     def link(self, scores: Floats) -> Link:
-        mean = self._mean
-        return lambda scores: mean * _bounded_exp(scores)
+        return Rescaled(np.log(self._mean), 1, exponential, LARGEST_SCORE)
 
 
 def _bounded_exp(scores: Floats) -> Floats:
-    return np.exp(np.clip(scores, -30, 30))
+    return np.exp(np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE))
 
 
 class Multinomial(Likelihood):

@@ -1,6 +1,7 @@
 """Linear and generalised linear models with a ridge penalty."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from lossgap.models.learners.base import Learner
 from lossgap.models.learners.glm import fit_glm
 from lossgap.models.learners.likelihoods import Pinball, likelihood_of
 from lossgap.models.learners.model import Link, Model, Replacer, identity
+from lossgap.models.learners.terms import Term, Terms
 from lossgap.numerics.arrays import Columns, Floats
 from lossgap.numerics.ridge import PENALTIES, Spectrum, best_penalty
 from lossgap.numerics.seeds import Seed
@@ -69,6 +71,11 @@ class LinearModel(Model):
     def predict_without(self, x: Floats, columns: Columns) -> Floats:
         # The encoder centres the columns, so their origin does not matter.
         return self.link(self._scores(x) - self._contribution(columns, x[:, columns]))
+
+    def terms(self) -> Terms:
+        same, columns = np.eye(len(self.intercept)), range(self.encoder.n_columns)
+        terms = [Term((at,), partial(self._contribution, (at,)), same) for at in columns]
+        return Terms.under(self.link, self.intercept, terms)
 
     def _scores(self, x: Floats) -> Floats:
         return self.intercept + self.encoder.transform(x) @ self.coefficients

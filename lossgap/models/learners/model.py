@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
+from lossgap.models.learners.terms import Terms
 from lossgap.numerics.arrays import Columns, Floats
 from lossgap.tables.outcomes import Classes
 
@@ -16,6 +17,7 @@ Replacer = Callable[[Columns, Floats], Floats]
 Link = Callable[[Floats], Floats]
 """From a model's scores to its predictions."""
 CELLS_AT_ONCE = 1_000_000  # a limit of memory
+LARGEST_LOGARITHM = 100  # keeps the squares of predictions finite
 
 
 class Model(ABC):
@@ -48,6 +50,10 @@ class Model(ABC):
 
         return predict_with
 
+    def terms(self) -> Terms | None:
+        """The model as a sum of terms, if it can show them."""
+        return None
+
     def refit_without(self, columns: Columns) -> "Model | None":
         """What the learner would fit without these columns, if this model knows a short cut.
         It takes all the columns, and ignores these.
@@ -71,6 +77,9 @@ class Constant(Model):
     def predict_without(self, x: Floats, columns: Columns) -> Floats:
         return self.predict(x)
 
+    def terms(self) -> Terms:
+        return Terms(self.value, [], identity)
+
 
 @dataclass(frozen=True)
 class WithAbsentClasses(Model):
@@ -89,6 +98,13 @@ class WithAbsentClasses(Model):
     def predict_without(self, x: Floats, columns: Columns) -> Floats:
         return self.classes.widen(self.model.predict_without(x, columns))
 
+    def terms(self) -> Terms | None:
+        """A score for each of the job's classes. That of an absent one is zero, and is ignored."""
+        if (own := self.model.terms()) is None:
+            return None
+        places = np.eye(self.classes.n_classes)[self.classes.present][-len(own.constant) :]
+        return own.mapped(places, 0, lambda scores: self.classes.widen(own.link(scores @ places.T)))
+
 
 @dataclass(frozen=True)
 class InUnit(Model):
@@ -103,6 +119,10 @@ class InUnit(Model):
     def replacer(self, x: Floats) -> Replacer:
         predict_with = self.model.replacer(x)
         return lambda columns, draws: predict_with(columns, draws) / self.unit
+
+    def terms(self) -> Terms | None:
+        own = self.model.terms()
+        return own and replace(own, link=lambda scores: own.link(scores) / self.unit)
 
 
 @dataclass(frozen=True)
@@ -131,6 +151,13 @@ class OnColumns(Model):
             return replace_own(inner, draws[..., places])
 
         return predict_with
+
+    def terms(self) -> Terms | None:
+        if (own := self.model.terms()) is None:
+            return None
+        among_all = (tuple(self.columns[at] for at in term.columns) for term in own.terms)
+        terms = [replace(t, columns=c) for t, c in zip(own.terms, among_all, strict=True)]
+        return replace(own, terms=terms)
 
     def _among(self, columns: Columns) -> tuple[list[int], Columns]:
         """The places of those that the model has: in `columns`, and among its own."""
@@ -166,6 +193,10 @@ class FoldByFold(Model):
 
 def identity(scores: Floats) -> Floats:
     return scores
+
+
+def exponential(scores: Floats) -> Floats:
+    return np.exp(np.minimum(scores, LARGEST_LOGARITHM))
 
 
 def probabilities_from(scores: Floats) -> Floats:

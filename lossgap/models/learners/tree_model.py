@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lossgap.models.learners.model import Link, Model, Replacer
+from lossgap.models.learners.terms import Term, Terms
 from lossgap.models.trees import leaf_sets, walking
 from lossgap.models.trees.binning import Binning
 from lossgap.numerics.arrays import Bytes, Columns, Floats, Ints
@@ -53,6 +54,14 @@ class TreeModel(Model):
 
     def uses(self, columns: Columns) -> bool:
         return not self._split_columns.isdisjoint(columns)
+
+    def terms(self) -> Terms:
+        def sums(x: Floats) -> Floats:
+            return self._sums(self.binning.transform(x))
+
+        columns = tuple(range(len(self.binning.columns)))
+        term = Term(columns, sums, np.eye(self.outputs), (self.trees, self.binning))
+        return Terms.under(self.link, np.zeros(self.outputs), [term])
 
     def trees_before(self, columns: Columns) -> int:
         """How many trees come before the first that splits on one of these columns."""

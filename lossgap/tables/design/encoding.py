@@ -53,6 +53,7 @@ class Encoder:
             else _fit_number(values, train.weight)
             for values, levels in zip(train.x.T, train.levels, strict=True)
         ]
+        self.n_columns = train.n_columns
         self._ends = np.cumsum([0, *(coder.width for coder in self._coders)])
         self.matrix = self._encode(train.x, range(train.n_columns))
         """The training rows, encoded: shape (n_rows, n_encoded)."""

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lossgap.models.fitted.links import exponential, exponential_minus_one, sigmoid
+from lossgap.models.fitted.links import exponential_minus_one, sigmoid
 from lossgap.models.fitted.readings.evidence import CERTAIN, Reading, Trial
+from lossgap.models.learners.model import exponential
 from lossgap.numerics.arrays import Floats
 
 # Drift also moves the output, and some scale may happen to move it part of the way back. The
