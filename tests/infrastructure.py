@@ -1,10 +1,12 @@
 """What a platform puts around the service, on loopback: a network, sentinels, object storage."""
 
 import json
+import re
 import select
 import signal
 import socket
 import threading
+import time
 from contextlib import contextmanager, suppress
 
 from obstore.exceptions import BaseError
@@ -32,20 +34,36 @@ class Proxy:
     def __init__(self, port):
         self._behind, self._listener = port, socket.create_server(("127.0.0.1", 0), backlog=1024)
         self.port, self.is_down, self._era = self._listener.getsockname()[1], False, 0
+        self.rate, self.refusal = None, None
         threading.Thread(target=self._accept, daemon=True).start()
 
     def silence(self):
         """Those that are open swallow all from now on. New ones work."""
         self._era += 1
 
-    @contextmanager
     def down(self):
         """Every connection is closed at its next byte."""
-        self.is_down = True
+        return self._having(is_down=True)
+
+    def slow(self, rate):
+        """Each connection carries so many bytes a second."""
+        return self._having(rate=rate)
+
+    def refusing(self, status, code, method=""):
+        """HTTP requests, or those of one method, get one of S3's errors."""
+        body = f"<Error><Code>{code}</Code></Error>"
+        head = f"HTTP/1.1 {status} No\r\nConnection: close\r\nContent-Length: {len(body)}"
+        start = re.compile(f"{method or '[A-Z]+'} /".encode())
+        return self._having(refusal=(start, f"{head}\r\n\r\n{body}".encode()))
+
+    @contextmanager
+    def _having(self, **values):
+        before = {name: getattr(self, name) for name in values}
+        vars(self).update(values)
         try:
             yield
         finally:
-            self.is_down = False
+            vars(self).update(before)
 
     def _accept(self):
         while True:
@@ -60,13 +78,27 @@ class Proxy:
                 poll.register(end, select.POLLIN)
             while True:
                 source, sink = other[poll.poll()[0][0]]
-                chunk = source.recv(2**20)
+                rate, refusal = self.rate, self.refusal
+                chunk = source.recv(rate // 10 if rate else 2**20)
+                time.sleep(len(chunk) / rate if rate else 0)
+                if refusal and source is near and refusal[0].match(chunk):
+                    return _refuse(near, chunk, refusal[1])
                 if self.is_down or (not chunk and (era == self._era or source is near)):
-                    return
+                    return None
                 if not chunk:
                     poll.unregister(far)
                 elif era == self._era:
                     sink.sendall(chunk)
+
+
+def _refuse(caller, start, reply):
+    """Only once the body is in, or the caller would see a broken connection."""
+    head, _, body = start.partition(b"\r\n\r\n")
+    length = re.search(rb"(?i)content-length: (\d+)", head)
+    left = int(length[1]) - len(body) if length else 0
+    while left > 0 and (chunk := caller.recv(left)):
+        left -= len(chunk)
+    caller.sendall(reply)
 
 
 @contextmanager

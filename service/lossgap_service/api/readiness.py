@@ -33,7 +33,7 @@ class Readiness:
             slots = self._store.workers.probe()
             self._asked = "The storage"
             if storage := self._store.contents.storage:
-                storage.check()
+                storage.probe()
         except UnavailableError as error:
             return error  # since by now nobody may be waiting to catch it
         return slots

@@ -1,9 +1,16 @@
 """A platform as operators run it: files in a real object storage, and Redis behind a sentinel."""
 
+import os
+from contextlib import ExitStack
+from types import SimpleNamespace
+
 import pytest
 
 import lossgap
 from lossgap_service.client import Client
+from lossgap_worker.store import Blob, File, UnavailableError, s3
+from lossgap_worker.store.blobs import open_storage
+from lossgap_worker.store.models import MissingFileError
 from tests.harness import Stack, until
 from tests.helpers import ENDLESS, SMALL, TINY_JOB, csv_of, linear_table, problem, unruly
 from tests.infrastructure import ObjectStorage, configured, start_sentinel
@@ -61,6 +68,94 @@ def test_an_outage_is_waited_out(without_worker, expected):
     until(lambda: not objects(stack, unwanted))
 
 
+@pytest.fixture
+def bucket(without_worker, monkeypatch):
+    """The service's own client, in this process."""
+    for name, value in without_worker.environment.items():
+        monkeypatch.setenv(name, value)
+    s3._client.cache_clear()
+    yield lambda: open_storage("s3://files/direct")
+    s3._client.cache_clear()
+
+
+def round_trip(bucket, size):
+    blob, content = Blob("ds", "file", size), os.urandom(size)
+    bucket.put(blob, File.of(content))
+    assert bucket.fetch(blob).read() == content
+    bucket.erase("ds")
+    with pytest.raises(MissingFileError):
+        bucket.fetch(blob)
+
+
+@pytest.mark.parametrize(
+    ("status", "code"), [(503, "SlowDown"), (429, "TooManyRequests"), (400, "RequestTimeout")]
+)
+def test_a_busy_storage_is_given_time(without_worker, bucket, monkeypatch, status, code):
+    pauses = []
+    with ExitStack() as busy:
+        busy.enter_context(without_worker.proxy.refusing(status, code))
+
+        def pause(seconds):
+            pauses.append(seconds)
+            if sum(pauses) > 10:
+                busy.close()
+
+        monkeypatch.setattr(s3, "time", SimpleNamespace(sleep=pause, monotonic=lambda: sum(pauses)))
+        round_trip(bucket(), 100)
+    assert sum(pauses) > 10 > len(pauses) - 3
+
+
+def test_a_chunk_may_take_longer_than_a_silence(without_worker, bucket, monkeypatch):
+    monkeypatch.setattr(s3, "SILENCE", 1)
+    with without_worker.proxy.slow(rate=500_000):
+        round_trip(bucket(), 800_000)
+
+
+def test_a_silent_connection_is_replaced(without_worker, bucket, monkeypatch):
+    monkeypatch.setattr(s3, "SILENCE", 1)
+    round_trip(bucket(), 100)
+    without_worker.proxy.silence()
+    round_trip(bucket(), 100)
+
+
+def test_erasing_needs_no_bulk_delete(without_worker, bucket):
+    with without_worker.proxy.refusing(501, "NotImplemented", "POST"):
+        round_trip(bucket(), 100)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "cause"),
+    [
+        ((403, "AccessDenied", "PUT"), "denies access"),
+        ((403, "AccessDenied", "DELETE"), "denies access"),
+        ((301, "PermanentRedirect"), "AWS_REGION"),
+        ((400, "AuthorizationHeaderMalformed"), "AWS_REGION"),
+        ((404, "NoSuchBucket"), "no such bucket"),
+        ((404, "NotFound"), "AWS_ENDPOINT_URL"),
+        ((403, "RequestTimeTooSkewed"), "clock"),
+        ((400, "ExpiredToken"), "AWS_SESSION_TOKEN"),
+        ((507, "InsufficientStorage", "PUT"), "full"),
+        ((400, "KMSDisabled", "PUT"), "KMSDisabled"),
+    ],
+)
+def test_readiness_proves_a_write_and_names_what_is_wrong(without_worker, refusal, cause):
+    with without_worker.proxy.refusing(*refusal):
+        assert cause in problem(without_worker.http.get("/readyz"), 503, "unavailable")
+
+
+def test_a_url_in_another_region_is_named_so(without_worker):
+    with without_worker.proxy.refusing(400, "AuthorizationHeaderMalformed"):
+        reply = without_worker.http.post("/v1/datasets", json={"url": "s3://lake/team/a.csv"})
+    assert "AWS_REGION" in problem(reply, 503, "unavailable")
+
+
+def test_a_folder_that_can_only_be_read_is_not_ready(tmp_path):
+    open_storage(tmp_path.as_uri()).probe()
+    assert list(tmp_path.iterdir()) == []
+    with pytest.raises(UnavailableError, match="cannot be used"):
+        open_storage("file:///proc").probe()  # which not even root may write to
+
+
 def test_the_bytes_lie_in_the_bucket_count_and_go_when_deleted(stack):
     before, data = stack.metric("stored_bytes"), csv_of(linear_table(120_000))
     dataset = store(stack, data)
@@ -86,10 +181,10 @@ def test_each_way_of_reading_has_one_form_from_which_workers_read(stack, expecte
 
 
 def test_a_table_comes_by_url_from_under_a_listed_prefix_alone(stack, expected):
-    for key in ("team/a b.csv", "team-secrets/a.csv"):
+    for key in ("team/a b+[é]%20#?.csv", "team-secrets/a.csv"):
         stack.lake.put(key, SMALL)
     with Client(stack.url) as client:
-        dataset = client.store_dataset("s3://lake/team/a b.csv").id
+        dataset = client.store_dataset("s3://lake/team/a b+[é]%20#?.csv").id
     assert stack.result(submit(stack, dataset)) == expected
     for url in (
         "s3://lake/team-secrets/a.csv",

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,10 +11,10 @@ from typing import Any, NamedTuple
 
 from lossgap_worker.addresses import ObjectAddress, storage_address
 from lossgap_worker.settings import MB
+from lossgap_worker.store import s3
 from lossgap_worker.store.connection import PREFIX, Connection, Script
 from lossgap_worker.store.files import File
 from lossgap_worker.store.models import MissingFileError, UnavailableError
-from lossgap_worker.store.s3 import open_bucket, reaching_s3
 
 
 class Blob(NamedTuple):
@@ -63,8 +64,8 @@ class Storage(ABC):
         """All its blobs, whole or not."""
 
     @abstractmethod
-    def check(self) -> None:
-        """Raise `UnavailableError` unless it is there."""
+    def probe(self) -> None:
+        """Raise `UnavailableError` unless a small file can be written and erased."""
 
 
 class Folder(Storage):
@@ -99,6 +100,12 @@ class Folder(Storage):
         with self._reaching(), suppress(FileNotFoundError):
             shutil.rmtree(self._root / upload)
 
+    def probe(self) -> None:
+        self.check()
+        with self._reaching(), tempfile.TemporaryFile(buffering=0, dir=self._root) as file:
+            file.write(b"1")
+            os.fsync(file.fileno())
+
     def check(self) -> None:
         if not os.access(self._root, os.R_OK | os.X_OK):
             raise UnavailableError("The folder in LOSSGAP_STORAGE_URL is missing or unreadable.")
@@ -123,37 +130,49 @@ def _sync(folder: Path) -> None:
 class Bucket(Storage):
     """A blob is a row of objects. A multipart upload that was cut off would linger unseen."""
 
-    CHUNK = 8 * MB
+    BRIEF = 1  # seconds of patience, for what is tried again anyway
 
     def __init__(self, address: ObjectAddress) -> None:
-        self._objects = open_bucket(address)
+        self._address, self._objects = address, s3.open_bucket(address)
 
-    @reaching_s3()
     def put(self, blob: Blob, file: File) -> None:
-        for key, chunk in zip(self._keys(blob), file.chunks(self.CHUNK), strict=True):
-            self._objects.put(key, chunk, use_multipart=False)
+        for key, chunk in zip(self._keys(blob), file.chunks(s3.CHUNK), strict=True):
+            self._put(key, chunk, s3.PATIENCE)
 
     def fetch(self, blob: Blob) -> File:
         file = File()
-        with reaching_s3(), suppress(FileNotFoundError):
+        with suppress(FileNotFoundError):
             for key in self._keys(blob):
-                file.append(memoryview(self._objects.get(key).bytes()))
+                file.append(s3.read_object(self._objects, key))
         if file.size != blob.size:
-            self.check()
             raise MissingFileError
         return file
 
-    @reaching_s3()
     def erase(self, upload: str) -> None:
-        if found := self._objects.list(upload).collect():
-            self._objects.delete([each["path"] for each in found])
+        def delete_all() -> None:
+            if found := self._objects.list(upload).collect():
+                self._objects.delete([each["path"] for each in found])
 
-    @reaching_s3()
-    def check(self) -> None:
-        self._objects.list("nothing").collect()
+        try:
+            s3.request(delete_all, self.BRIEF)
+        except FileNotFoundError:  # some services say so where another process was quicker
+            raise UnavailableError(s3.BUSY) from None
+
+    def probe(self) -> None:
+        self._put("probe/file", b"1", self.BRIEF)
+        with suppress(FileNotFoundError):  # another process may have erased it
+            s3.request(lambda: self._objects.get("probe/file").bytes(), self.BRIEF)
+        self.erase("probe")
+
+    def _put(self, key: str, chunk: bytes, patience: float) -> None:
+        objects = s3.open_bucket(self._address, sending=len(chunk))
+        try:
+            s3.request(lambda: objects.put(key, chunk, use_multipart=False), patience)
+        except FileNotFoundError:
+            raise UnavailableError("AWS_ENDPOINT_URL leads to no object storage.") from None
 
     def _keys(self, blob: Blob) -> list[str]:
-        return [f"{blob.folder}/{blob.name}.{at}" for at in range(-(-blob.size // self.CHUNK))]
+        return [f"{blob.folder}/{blob.name}.{at}" for at in range(-(-blob.size // s3.CHUNK))]
 
 
 def open_storage(url: str) -> Storage:

@@ -1,14 +1,16 @@
 """The connection to S3, whose endpoint and credentials come from the usual AWS_ variables."""
 
 import os
+import random
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, TypeVar
 
-from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
+from obstore.exceptions import BaseError, PermissionDeniedError
 from obstore.store import S3Store
 
 from lossgap_worker.addresses import ObjectAddress
@@ -19,59 +21,119 @@ from lossgap_worker.store.models import UnavailableError
 if TYPE_CHECKING:
     from obstore import GetOptions
 
-DEADLINE = timedelta(seconds=8)  # for at most `RANGE` bytes
-RANGE = 8 * MB
+CHUNK = 8 * MB  # the most that one request carries
+SLOWEST_LINK = 100_000  # bytes a second
+SILENCE = 8  # seconds, after which a connection counts as dead
+PATIENCE = 30  # seconds of backing off, while the storage says that it is busy
+SILENT = "The object storage does not answer. Try again shortly."
+BUSY = "The object storage is overloaded or failing. Try again shortly."
+CHANGED = "The file in the object storage changed while it was copied. Try again."
+# By text, as the client has one kind of error for most of these. The first that fits is taken.
+CAUSES = {
+    "status code: 507|<Code>QuotaExceeded": "The object storage is full.",
+    "status code: (50[0234]|408|429)|<Code>(RequestTimeout|OperationAborted)<": BUSY,
+    "configured region|status code: 30[17]|<Code>(AuthorizationHeaderMalformed|InvalidRegion|"
+    "IllegalLocationConstraint)": "The bucket is in another region. Set AWS_REGION to its region.",
+    "<Code>NoSuchBucket": "The object storage has no such bucket. Create it, or check its name.",
+    "<Code>RequestTimeTooSkewed": "The object storage refuses this machine's clock. Set it right.",
+    "<Code>(ExpiredToken|InvalidToken)": "The object storage refuses AWS_SESSION_TOKEN. Renew it.",
+    "status code: 40[13]": "The object storage denies access. Check the AWS_ variables, and that "
+    "its policy allows to put, get, list and delete.",
+    "status code: 412": CHANGED,
+    "/latest/api/token": "The object storage has no credentials. Set the AWS_ variables.",
+    "invalid peer certificate|InvalidCertificate": "The object storage's certificate is not "
+    "trusted. Name its authority's file in SSL_CERT_FILE.",
+}
+
+T = TypeVar("T")
+
+
+def open_bucket(address: ObjectAddress, sending: int = 0) -> S3Store:
+    """A client for requests that send so many bytes.
+
+    It cannot tell a slow upload from a silent connection, so only large ones get a long wait.
+    """
+    return _client(address, is_large=sending > SILENCE * SLOWEST_LINK / 4)
 
 
 @lru_cache(100)
-def open_bucket(address: ObjectAddress) -> S3Store:
+def _client(address: ObjectAddress, is_large: bool) -> S3Store:
     is_plain = any(
         name.startswith("AWS_ENDPOINT") and url.startswith("http://")
         for name, url in os.environ.items()
     )
+    longest = timedelta(seconds=SILENCE + CHUNK / SLOWEST_LINK)
     return S3Store(
         address.bucket,
         prefix=address.key or None,
-        client_options={"timeout": DEADLINE, "connect_timeout": "2s", "allow_http": is_plain},
-        retry_config={
-            "max_retries": 2,
-            "retry_timeout": timedelta(seconds=1),
+        disable_bulk_delete=True,  # which Google's and other S3 services lack
+        client_options={
+            "connect_timeout": "2s",
+            "read_timeout": longest if is_large else timedelta(seconds=SILENCE),
+            "timeout": longest,
+            "allow_http": is_plain,
         },
+        # Its own retries would wait as long for a storage that is down as for one that is busy.
+        retry_config={"max_retries": 0},
     )
 
 
-@contextmanager
-def reaching_s3() -> Iterator[None]:
-    try:
-        yield
-    except (BaseError, OSError) as error:
-        if _is_denial(error):
-            cause = "The object storage denies access. Check the AWS_ variables and its policy."
-        elif "NoSuchBucket" in str(error):
-            cause = "The object storage has no such bucket. Create it, or check its name."
-        else:
-            cause = "The object storage does not answer. Try again shortly."
-        raise UnavailableError(cause) from error
+def request(call: Callable[[], T], patience: float = PATIENCE) -> T:
+    """Make a request that may be repeated, with exponential back-off and jitter.
+
+    It is tried three times if nobody answers, and for `patience` seconds if the storage is busy.
+    An absent object is a `FileNotFoundError`, and all else an `UnavailableError`.
+    """
+    deadline, attempt = time.monotonic() + patience, 0
+    while True:
+        try:
+            return call()
+        except (BaseError, OSError) as error:
+            if isinstance(error, FileNotFoundError) and "NoSuchBucket" not in str(error):
+                raise
+            cause = diagnosis(error)
+            may_pass = cause == BUSY or (cause == SILENT and attempt < 2)
+            if not may_pass or time.monotonic() > deadline:
+                raise UnavailableError(cause) from error
+        time.sleep(random.uniform(0.5, 1) * min(0.1 * 2**attempt, 4))
+        attempt += 1
 
 
-def _is_denial(error: Exception) -> bool:
-    is_typed = isinstance(error, PermissionDeniedError | UnauthenticatedError)
-    return is_typed or bool(re.search("403 Forbidden|401 Unauthorized", str(error)))
+def diagnosis(error: Exception) -> str:
+    """What is wrong, in words that hold no address, key or data."""
+    for pattern, cause in CAUSES.items():
+        if re.search(pattern, str(error)):
+            return cause
+    if refusal := re.search(r"status code: (\d+)(?:.*?<Code>(\w+)<)?", str(error), re.DOTALL):
+        return f"The object storage refused a request ({refusal[2] or refusal[1]})."
+    return SILENT
+
+
+def read_object(objects: S3Store, key: str, options: "GetOptions | None" = None) -> memoryview:
+    return request(lambda: memoryview(objects.get(key, options=options).bytes()))
 
 
 def find_object(address: ObjectAddress) -> tuple[int, str | None] | None:
     """An object's size and version, or None if it is absent or out of reach."""
-    with reaching_s3(), suppress(FileNotFoundError, PermissionDeniedError):
-        found = open_bucket(address._replace(path=())).head(address.key)
-        return found["size"], found["e_tag"]
+    objects = open_bucket(address._replace(path=()))
+    try:
+        with suppress(FileNotFoundError):
+            # The body is left unread. A HEAD would do, but its errors come without their cause.
+            found = request(partial(objects.get, address.key)).meta
+            return found["size"], found["e_tag"]
+    except UnavailableError as error:
+        if not isinstance(error.__cause__, FileNotFoundError | PermissionDeniedError):
+            raise
     return None
 
 
-@reaching_s3()
 def download(address: ObjectAddress, size: int, version: str | None) -> File:
     """It fails if the object changes meanwhile, and so never mixes two tables."""
     objects, file = open_bucket(address._replace(path=())), File()
-    for start in range(0, size, RANGE):
-        options: GetOptions = {"range": (start, min(start + RANGE, size)), "if_match": version}
-        file.append(memoryview(objects.get(address.key, options=options).bytes()))
+    for start in range(0, size, CHUNK):
+        options: GetOptions = {"range": (start, min(start + CHUNK, size)), "if_match": version}
+        try:
+            file.append(read_object(objects, address.key, options))
+        except FileNotFoundError:
+            raise UnavailableError(CHANGED) from None
     return file

@@ -28,7 +28,7 @@ async def is_alive() -> Alive:
 
 @router.get("/readyz", responses=problems(503))
 async def is_ready(service: Service) -> Ready:
-    """200 while Redis takes writes, the storage answers and a worker is alive."""
+    """200 while Redis and the storage take writes, and a worker is alive."""
     slots = await service.readiness.worker_slots()
     if not slots:
         raise RefusedError(503, "no_workers", "No worker is alive. Start one with lossgap worker.")
