@@ -14,13 +14,12 @@ from contextlib import suppress
 
 from lossgap_worker.runtime.celery_adapter import running_attempts
 from lossgap_worker.runtime.interrupting import SIGNAL
-from lossgap_worker.runtime.webhooks import deliver_due
+from lossgap_worker.runtime.webhooks import Caller
 from lossgap_worker.store import Store, UnavailableError
 from lossgap_worker.store.tasks import Attempt
 
 TICK = 0.5
 WARN_EVERY = 10
-WEBHOOK_THREADS = 4
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +36,7 @@ class Maintenance:
     def start(self) -> None:
         chores: list[Callable[[], None]] = [self._heartbeat, self._watch_tasks, self._requeue]
         chores += [self._store.jobs.expire, self._store.contents.empty_trash]
-        callers = WEBHOOK_THREADS if self._store.settings.webhook_hosts else 1
-        chores += [lambda: deliver_due(self._store)] * callers
+        chores += [Caller(self._store).call_due]
         for chore in chores:
             threading.Thread(target=self._repeat, args=(chore,), daemon=True).start()
 

@@ -8,7 +8,8 @@ from lossgap.errors import InputError
 from lossgap.models.hosts import names_of_listed_host
 from lossgap_worker.store.connection import Connection, Script
 
-Delivery = Literal["delivered", "retried", "abandoned"]
+Delivery = Literal["delivered", "retried", "abandoned", "postponed"]
+"""A postponed call was not made, and counts as no attempt."""
 
 
 class DueWebhook(BaseModel):
