@@ -16,6 +16,8 @@ def make(task, fault: str = "", seconds: float = 0):
         raise ValueError("secret cell value")
     if fault == "memory":
         raise MemoryError
+    if fault == "swell":  # only for a worker whose memory is limited
+        bytearray(b"x") * 2**31
     if fault == "die":
         os.kill(os.getpid(), signal.SIGKILL)
     return LinearRegression()

@@ -90,6 +90,16 @@ def test_lost_messages_are_sent_again_but_waiting_ones_are_not(stack, store):
     assert stack.redis.llen(queue_name(build())) == 2 * length > 0
 
 
+def test_a_job_fails_when_a_task_was_killed_twice_for_memory(store):
+    killed, other = accept(store, 2)
+    for attempt in (Attempt(killed, 0, "a"), Attempt(other, 0, "a"), Attempt(killed, 0, "b")):
+        assert store.tasks.claim(attempt)
+        store.tasks.note_crash(attempt, for_memory=True)
+    error = store.jobs.get("owner", killed).error
+    assert (error.code, "LOSSGAP_WORKERS" in error.detail) == ("out_of_memory", True)
+    assert store.tasks.claim(Attempt(other, 0, "b"))
+
+
 def test_a_job_fails_when_a_task_has_killed_its_process_five_times(store):
     (job,) = accept(store, 1)
     for attempt in (Attempt(job, 0, token) for token in "abcde"):

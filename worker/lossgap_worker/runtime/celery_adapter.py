@@ -13,6 +13,7 @@ from celery.worker.consumer import Consumer
 from celery.worker.request import Request
 from redis import RedisError
 
+from lossgap_worker.runtime.memory import memory_watch
 from lossgap_worker.store import UnavailableError, own_store
 from lossgap_worker.store.server import diagnosis
 from lossgap_worker.store.tasks import Attempt
@@ -33,11 +34,16 @@ def running_attempts() -> dict[Attempt, int | None]:
 class CrashNotingRequest(Request):
     """The parent's view of a running task, which tells the store when the child dies."""
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._earlier_kills = memory_watch.kills()
+
     def on_failure(self, exc_info: Any, *args: Any, **kwargs: Any) -> None:
         error = getattr(exc_info.exception, "exc", exc_info.exception)
         if isinstance(error, WorkerLostError | SystemExit):
+            for_memory = "signal 9 " in str(error) and memory_watch.kills() > self._earlier_kills
             with suppress(UnavailableError):  # then the lease runs out instead
-                own_store().tasks.note_crash(attempt_of(self))
+                own_store().tasks.note_crash(attempt_of(self), for_memory)
         super().on_failure(exc_info, *args, **kwargs)
 
 

@@ -23,12 +23,13 @@ from lossgap.models.fitted.endpoints import connect
 from lossgap.models.fitted.files import read_model
 from lossgap.spec import Spec
 from lossgap_worker.logs import configure_logging, fields
+from lossgap_worker.priority import give_way
 from lossgap_worker.runtime.celery_adapter import CrashNotingTask, attempt_of
 from lossgap_worker.runtime.interrupting import SIGNAL, Interrupted, interruptible
 from lossgap_worker.runtime.plan_cache import PlanCache
 from lossgap_worker.store import RefusedError, UnavailableError, own_store
 from lossgap_worker.store.broker import TASK_NAME
-from lossgap_worker.store.tasks import UNPLANNED, Attempt, Claim
+from lossgap_worker.store.tasks import MEMORY_ADVICE, UNPLANNED, Attempt, Claim
 
 SLOW_TO_LOAD = (
     "scipy.optimize",
@@ -58,6 +59,7 @@ def _start_child(**_: Any) -> None:
     # A daemon may have no children, and an ONNX model runs in one. That ends by itself when idle.
     multiprocessing.current_process().daemon = False
     load_learners()
+    give_way()
     gc.freeze()  # or each full collection would walk all that was imported
     ended_among = own_store().jobs.ended_among
     threading.Thread(target=_plans.sweep_forever, args=(ended_among,), daemon=True).start()
@@ -98,7 +100,7 @@ def _run_or_fail(attempt: Attempt, claim: Claim) -> None:
     except MemoryError:
         for job in _plans.jobs():
             _plans.drop(job)
-        code, detail = "out_of_memory", "A worker ran out of memory. Use fewer rows or columns."
+        code, detail = "out_of_memory", f"A worker ran out of memory. {MEMORY_ADVICE}"
     except Exception as error:
         log.error("A task raised", extra=fields(job_id=attempt.job), exc_info=error)
         code = "internal_error"

@@ -1,6 +1,7 @@
 """The start of a Celery worker."""
 
 import os
+import threading
 import warnings
 
 from celery import signals
@@ -9,6 +10,7 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from lossgap.numerics.threads import ONE_THREAD
 from lossgap_worker.runtime import celery_adapter, execution
 from lossgap_worker.runtime.maintenance import Maintenance
+from lossgap_worker.runtime.memory import memory_watch
 from lossgap_worker.store import own_store
 from lossgap_worker.store.broker import queue_name
 from lossgap_worker.store.build import build
@@ -39,6 +41,7 @@ def run_worker() -> int:
     warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)  # at each reconnection
     maintenance = Maintenance(store)
     signals.worker_ready.connect(lambda **_: maintenance.start(), weak=False)
+    threading.Thread(target=memory_watch.guard_container, args=(_busy_slots,), daemon=True).start()
     worker = app.Worker(
         queues=[queue_name(build())],
         concurrency=store.settings.workers,
@@ -53,3 +56,7 @@ def run_worker() -> int:
     finally:
         maintenance.stop()
     return int(worker.exitcode or 0)
+
+
+def _busy_slots() -> list[int | None]:
+    return list(celery_adapter.running_attempts().values())

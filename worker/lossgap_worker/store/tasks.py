@@ -26,6 +26,10 @@ from lossgap_worker.store.models import Attempt as Attempt
 from lossgap_worker.store.models import MissingFileError, UnavailableError
 
 COMPARERS = TypeAdapter(list[Comparer])
+MEMORY_ADVICE = (
+    "Give the workers more memory, lower LOSSGAP_WORKERS so that fewer tasks share it, or use "
+    "fewer rows or columns."
+)
 TEXTS_AT_ONCE = 50
 LONG_SPEC = 8000  # characters; a shorter one stays in Redis, since every list shows it
 UNPLANNED = -1
@@ -127,9 +131,10 @@ class Tasks:
         is_missing = isinstance(cause, MissingFileError)
         self._postpone(is_missing=is_missing, detail=str(cause), **attempt._asdict())
 
-    def note_crash(self, attempt: Attempt) -> None:
+    def note_crash(self, attempt: Attempt, for_memory: bool = False) -> None:
         """Note that the task's process died, and queue the task again unless that keeps up."""
-        self._broker.publish(self._crash(**attempt._asdict()))
+        about = {"for_memory": for_memory, "advice": MEMORY_ADVICE}
+        self._broker.publish(self._crash(**about, **attempt._asdict()))
 
     def overdue(self) -> list[Message]:
         """The tasks that nobody claimed or renewed in time. Jobs of dead builds are taken over."""

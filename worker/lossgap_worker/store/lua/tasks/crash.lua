@@ -1,8 +1,14 @@
 -- Only a parent that saw this task's process die calls this, so other deaths do not count.
 if not is_wanted() or not holds_lease() then return end
-if count_mishap(given.job, 'crashes', given.task) >= 5 then
-  return fail(given.job, 'worker_crashed', 'A task of this job killed its process five times, most '
-    .. 'likely for lack of memory. Use fewer rows or columns, or give the workers more memory.')
+local crashes = count_mishap(given.job, 'crashes', given.task)
+-- Once may be the fault of another task, with which it shared the memory.
+if given.for_memory and count_mishap(given.job, 'memory_kills', given.task) >= 2 then
+  return fail(given.job, 'out_of_memory', 'A task of this job was killed twice for lack of memory. '
+    .. given.advice)
+end
+if crashes >= 5 then
+  return fail(given.job, 'worker_crashed', 'A task of this job killed its process five times, '
+    .. 'perhaps for lack of memory. ' .. given.advice)
 end
 redis.call('HDEL', LEASES, own_task())
 set_claim_deadline(own_task())
