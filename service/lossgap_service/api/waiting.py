@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import Request
-from fastapi.concurrency import run_in_threadpool
 
 from lossgap_worker.store import Job, RefusedError, Store, UnavailableError
 
@@ -19,6 +19,7 @@ class Waiter:
     def __init__(self, store: Store) -> None:
         self._jobs = store.jobs
         self._waiting: dict[str, set[asyncio.Event]] = {}
+        self._threads = CapacityLimiter(40)  # of their own, since uploads may hold all the others
         self._looked_at = 0.0
         self._is_closing = False
 
@@ -84,7 +85,7 @@ class Waiter:
 
     async def _look(self, owner: str, job_id: str, last: Job | None) -> Job:
         try:
-            return await run_in_threadpool(self._jobs.get, owner, job_id)
+            return await to_thread.run_sync(self._jobs.get, owner, job_id, limiter=self._threads)
         except UnavailableError:
             if last is None:
                 raise

@@ -1,4 +1,4 @@
-"""What runs in the child process that takes in one large or packed file."""
+"""What runs in a child process that takes in files."""
 
 import multiprocessing
 import os
@@ -13,6 +13,7 @@ from lossgap.examples import example_csv
 from lossgap.spec import Spec
 from lossgap_service.intake import steps
 from lossgap_worker.logs import describe
+from lossgap_worker.priority import give_way
 from lossgap_worker.settings import MB, Limits
 from lossgap_worker.store import File, TableFile, UnavailableError
 
@@ -28,6 +29,7 @@ def get_ready(limits: Limits) -> None:
     """Do all that needs no file yet."""
     threading.Thread(target=_end_with_parent, daemon=True).start()
     _cap_memory(limits)
+    give_way()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # a reader's last words may quote the data too
     # A process is slow the first time that it does anything, so it rehearses.
     with suppress(UnavailableError, MemoryError):  # which the real step will meet, and report

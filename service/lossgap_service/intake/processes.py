@@ -1,4 +1,4 @@
-"""The child processes that read files. Each serves once, and the next is started ahead of need."""
+"""The child processes that read files. The next is started ahead of need."""
 
 import asyncio
 import multiprocessing

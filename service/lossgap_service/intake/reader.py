@@ -1,7 +1,8 @@
 """Run a step of the intake without holding up other requests.
 
-What is small in every way is done in a thread. Anything else gets a process of its own, where
-neither the interpreter's lock nor a file that unpacks to gigabytes can reach the API.
+Each runs in a child process, where neither the interpreter's lock nor a file that unpacks to
+gigabytes can reach the API. What is small in every way shares a few children that stay. Anything
+else gets one of its own.
 """
 
 import asyncio
@@ -14,8 +15,6 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import NamedTuple
 
-from fastapi.concurrency import run_in_threadpool
-
 from lossgap.errors import InputError
 from lossgap.models.fitted.files import is_onnx
 from lossgap.tables.io.formats import is_packed
@@ -27,12 +26,16 @@ from lossgap_worker.settings import MB, Limits
 from lossgap_worker.store import File, TableFile
 
 SMALL_FILE, SMALL_SPEC = 2 * MB, 20_000
-IN_THREAD = {"max_body_bytes": 16 * MB, "max_columns": 250}
+IN_SHARED_CHILD = {"max_body_bytes": 16 * MB, "max_columns": 250}
 PARSERS_AT_ONCE = 2
 # Compiled readers abort when an allocation fails, and the kernel kills.
 OUT_OF_MEMORY = (-signal.SIGABRT, -signal.SIGKILL)
 
 log = logging.getLogger(__name__)
+
+
+class CutOffError(InputError):
+    """A refusal of a step that did not end by itself, and whose process is of no more use."""
 
 
 class Load(NamedTuple):
@@ -49,7 +52,7 @@ class Load(NamedTuple):
         return self.spec_bytes <= SMALL_SPEC and all(f.size <= SMALL_FILE for f in files if f)
 
     @property
-    def needs_process(self) -> bool:
+    def needs_own_child(self) -> bool:
         table, model = self.table, self.model
         may_swell = table and not table.is_form and is_packed(table.file.read(4096))
         return bool(may_swell or (model and is_onnx(model.read(1))))
@@ -69,38 +72,54 @@ class Lane:
 
 
 class Reader:
-    """Runs steps in a thread or a child process. A small one never waits for a large one."""
+    """Runs steps in child processes. A small one never waits for a large one."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits, self._children = limits, Children(limits)
-        smaller = {name: min(most, getattr(limits, name)) for name, most in IN_THREAD.items()}
-        self._thread_limits = limits.model_copy(update=smaller)
-        # Few threads, because each that is busy makes the event loop wait for the lock.
-        self._threads, self._small, self._large = Lane(), Lane(), Lane()
+        smaller = {name: min(most, getattr(limits, name)) for name, most in IN_SHARED_CHILD.items()}
+        self._shared_limits = limits.model_copy(update=smaller)
+        self._shared, self._small, self._large = Lane(), Lane(), Lane()
+        self._idle: list[Child] = []
 
     def prepare(self) -> None:
-        """Have a process ready for the next large file from now on, without waiting for it."""
+        """Have a process ready for the next file from now on, without waiting for it."""
         self._children.keep_a_spare()
 
     async def run(self, step: Step[T], load: Load) -> T:
         lane = self._small if load.is_small else self._large
-        if load.is_small and not load.needs_process:
+        if load.is_small and not load.needs_own_child:
             try:
-                async with self._threads.turn(load.owner):
-                    return await run_in_threadpool(step, self._thread_limits)
+                async with self._shared.turn(load.owner):
+                    return await self._run_in_shared_child(step)
             except InputError as error:
-                if error.code not in ("too_large", "limit_exceeded"):
+                is_past_a_limit = error.code in ("too_large", "limit_exceeded")
+                if isinstance(error, CutOffError) or not is_past_a_limit:
                     raise
             lane = self._large
         async with lane.turn(load.owner):
             taken = await self._children.take()
             try:
-                return await self._run_in_child(taken, step)
+                return await self._run_in_child(taken, step, self._limits)
             finally:
                 taken.end()
 
-    async def _run_in_child(self, taken: Child, step: Step[T]) -> T:
-        limits, (process, pool) = self._limits, taken
+    async def _run_in_shared_child(self, step: Step[T]) -> T:
+        self._idle = [each for each in self._idle if each.process.is_alive()]
+        taken, is_sound = self._idle.pop() if self._idle else await self._children.take(), False
+        try:
+            outcome, is_sound = await self._run_in_child(taken, step, self._shared_limits), True
+            return outcome
+        except InputError as error:
+            is_sound = not isinstance(error, CutOffError)
+            raise
+        finally:
+            if is_sound:
+                self._idle.append(taken)
+            else:
+                taken.end()
+
+    async def _run_in_child(self, taken: Child, step: Step[T], limits: Limits) -> T:
+        process, pool = taken
         limit = min("max_check_seconds", "max_unit_seconds", key=partial(getattr, limits))
         try:
             async with asyncio.timeout(getattr(limits, limit)):
@@ -111,15 +130,15 @@ class Reader:
             raise
         except TimeoutError:
             detail = f"Reading and checking it took over {limit} ({getattr(limits, limit):g})."
-            raise InputError("limit_exceeded", detail) from None
+            raise CutOffError("limit_exceeded", detail) from None
         except (BrokenProcessPool, MemoryError) as error:
             log.warning("The reading process failed", extra=fields(exit_code=process.exitcode))
             if isinstance(error, MemoryError) or process.exitcode in OUT_OF_MEMORY:
-                raise InputError(
+                raise CutOffError(
                     "too_large",
                     f"Reading the table takes more memory than max_body_bytes "
-                    f"({limits.max_body_bytes}) allows for, or than the server has. Send fewer "
-                    "rows or columns, and no stray cells far from a sheet's table.",
+                    f"({self._limits.max_body_bytes}) allows for, or than the server has. Send "
+                    "fewer rows or columns, and no stray cells far from a sheet's table.",
                 ) from None
             detail = "Reading the table crashed. It may be damaged."
-            raise InputError("unreadable_data", detail) from None
+            raise CutOffError("unreadable_data", detail) from None

@@ -1,5 +1,6 @@
 """Run the API or a worker in this process."""
 
+import gc
 import os
 import signal
 import socket
@@ -16,6 +17,7 @@ from lossgap_service.settings import Settings
 from lossgap_worker.logs import configure_logging
 
 SUPERVISOR = "LOSSGAP_SUPERVISOR_PID"
+GRACE_SECONDS = 30  # for open requests, once the API is told to stop
 
 
 def settings_from(flags: Mapping[str, object]) -> Settings:
@@ -57,6 +59,7 @@ def run_api(settings: Settings) -> None:
 
     configure_logging(settings.log_level)
     app = create_app(settings)
+    gc.freeze()  # or each full collection would stall all requests, to walk all that was imported
 
     class Server(uvicorn.Server):
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -69,7 +72,7 @@ def run_api(settings: Settings) -> None:
         log_config=None,
         access_log=False,
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=30,
+        timeout_graceful_shutdown=GRACE_SECONDS,
     )
     Server(config).run([listener])
 

@@ -53,6 +53,20 @@ def test_an_unexpected_error_comes_without_its_text():
     assert "secret cell" not in str(raised.value)
 
 
+def test_small_files_share_a_child_until_it_dies():
+    async def pids():
+        reader, small = Reader(Limits()), Load("owner", TableFile(File.of(b"a")))
+        seen = [await reader.run(lambda _: os.getpid(), small) for _ in range(2)]
+        with pytest.raises(InputError, match="crashed"):
+            await reader.run(lambda _: os.kill(os.getpid(), signal.SIGSEGV), small)
+        seen.append(await reader.run(lambda _: os.getpid(), small))
+        reader._idle.pop().end()
+        return seen
+
+    first, second, third = asyncio.run(pids())
+    assert os.getpid() != first == second != third
+
+
 def test_a_spare_process_serves_once_and_one_that_died_is_passed_over():
     async def served():
         children = Children(Limits())
