@@ -6,7 +6,7 @@ FROM ${BASE}
 # LightGBM needs OpenMP. Debian drops old versions from its archive, so a pin would break builds.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libgomp1 \
+    && apt-get install --yes --no-install-recommends libgomp1 tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 lossgap
 
@@ -25,5 +25,6 @@ RUN mkdir files \
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=20s \
     CMD ["python", "-c", "import os, urllib.request as r; r.urlopen('http://127.0.0.1:%s/livez' % os.getenv('LOSSGAP_PORT', '8000'))"]
-ENTRYPOINT ["lossgap"]
+# As process 1, Python would ignore a SIGTERM while it starts, and leave orphans unreaped.
+ENTRYPOINT ["tini", "--", "lossgap"]
 CMD ["api", "--host", "0.0.0.0"]

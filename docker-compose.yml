@@ -1,7 +1,6 @@
 # docker compose up --build --scale worker=3
 x-lossgap: &lossgap
   build: .
-  init: true
   restart: unless-stopped
   depends_on:
     redis:
@@ -65,6 +64,7 @@ services:
     <<: *lossgap
     # Only this machine reaches the published port. Set LOSSGAP_API_KEYS before you widen it.
     command: [api, --host, 0.0.0.0, --allow-unauthenticated]
+    stop_grace_period: 35s  # open requests get 30
     ports:
       - 127.0.0.1:8000:8000
 

@@ -11,11 +11,14 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: lossgap, app.kubernetes.io/component: api}
     spec:
-      terminationGracePeriodSeconds: 40  # open requests get 30
+      terminationGracePeriodSeconds: 45  # the pause, and then open requests get 30
+      automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
+        runAsGroup: 10001
+        seccompProfile: {type: RuntimeDefault}
       containers:
         - name: api
           image: lossgap:latest  # as you pushed it
@@ -38,11 +41,16 @@ spec:
             httpGet: {path: /livez, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
+          # Requests keep coming until every proxy has learnt that the pod is going.
+          lifecycle:
+            preStop:
+              exec: {command: [sleep, "10"]}
           resources:
             requests: {cpu: 500m, memory: 1Gi}
             limits: {cpu: "2", memory: 6Gi}  # most of it for reading two large tables at once
           securityContext:
             allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
             readOnlyRootFilesystem: true
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
@@ -58,3 +66,12 @@ spec:
   selector: {app.kubernetes.io/name: lossgap, app.kubernetes.io/component: api}
   ports:
     - {name: http, port: 80, targetPort: http}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: lossgap-api
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: lossgap, app.kubernetes.io/component: api}

@@ -12,10 +12,13 @@ spec:
       labels: {app.kubernetes.io/name: lossgap, app.kubernetes.io/component: worker}
     spec:
       terminationGracePeriodSeconds: 120  # running tasks end first; any cut off runs again
+      automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
+        runAsGroup: 10001
+        seccompProfile: {type: RuntimeDefault}
       containers:
         - name: worker
           image: lossgap:latest  # as you pushed it
@@ -27,6 +30,7 @@ spec:
             limits: {cpu: "2", memory: 6Gi}  # a slot for each processor
           securityContext:
             allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
             readOnlyRootFilesystem: true
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
