@@ -41,7 +41,7 @@ class Caller:
         webhooks = self._store.webhooks
         while len(busy := self._busy()) < MOST_CALLS and (due := webhooks.take(2 * TIMEOUT)):
             try:
-                job = self._store.jobs.get(due.owner, due.job)
+                job = self._store.jobs.get(due.owner, due.job, with_result=False)
             except RefusedError:  # deleted meanwhile, or for a later release to read
                 continue
             receiver = (due.owner, httpx.URL(job.spec.webhook or "").netloc)
