@@ -1,4 +1,4 @@
-"""Kills for memory, with files in place of the kernel's. benchmarks/single_faults.py has real ones."""
+"""Kills for memory, with files for the kernel's. benchmarks/single_faults.py has real ones."""
 
 import signal
 import subprocess

@@ -44,6 +44,9 @@ class Caller:
                 job = self._store.jobs.get(due.owner, due.job, with_result=False)
             except RefusedError:  # deleted meanwhile, or for a later release to read
                 continue
+            except UnavailableError:  # which is not the receiver's fault
+                webhooks.settle(due.job, "postponed", TIMEOUT)
+                raise
             receiver = (due.owner, httpx.URL(job.spec.webhook or "").netloc)
             if busy.count(receiver) >= MOST_TO_ONE_RECEIVER:
                 webhooks.settle(due.job, "postponed", random.uniform(1, TIMEOUT))
