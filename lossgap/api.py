@@ -55,6 +55,12 @@ class Result(ResultData):
 
         return effects_plot(self)
 
+    def plot_interactions(self) -> "Plot":
+        """For each pair of columns that matters, the effect of one at some values of the other."""
+        from lossgap.questions.interactions.picture import interactions_plot
+
+        return interactions_plot(self)
+
     def compare(
         self,
         a: str,

@@ -2,8 +2,9 @@
 
 from lossgap.questions.effects.result import EffectAnswers
 from lossgap.questions.importance.result import ImportanceAnswers
+from lossgap.questions.interactions.result import InteractionAnswers
 from lossgap.questions.selection.result import SelectionAnswers
 
 
-class ResultData(SelectionAnswers, EffectAnswers, ImportanceAnswers):
+class ResultData(SelectionAnswers, InteractionAnswers, EffectAnswers, ImportanceAnswers):
     """The fields of a result. `lossgap.Result` adds its views and comparisons."""

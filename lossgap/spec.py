@@ -13,6 +13,7 @@ from lossgap.engine.options import CrossFitOptions
 from lossgap.models.options import PredictorOptions
 from lossgap.questions.effects.options import EffectOptions
 from lossgap.questions.importance.options import ImportanceOptions
+from lossgap.questions.interactions.options import InteractionOptions
 from lossgap.questions.selection.options import SelectionOptions
 from lossgap.tables.options import TableOptions
 
@@ -20,6 +21,7 @@ from lossgap.tables.options import TableOptions
 # Fields come in the reverse order of these classes, so `target` is the first.
 class Spec(
     SelectionOptions,
+    InteractionOptions,
     EffectOptions,
     CrossFitOptions,
     ImportanceOptions,

@@ -13,6 +13,7 @@ from lossgap.questions.base import Question
 from lossgap.questions.effects.question import EffectQuestion
 from lossgap.questions.importance.family_stages import find_families
 from lossgap.questions.importance.question import ImportanceQuestion
+from lossgap.questions.interactions.question import InteractionQuestion
 from lossgap.questions.selection.question import SelectionQuestion
 from lossgap.spec import Spec
 
@@ -24,6 +25,7 @@ def questions_of(spec: Spec, importance: ImportanceQuestion) -> list[Question[An
     return [
         importance,
         EffectQuestion(importance, spec.effects or 0),
+        InteractionQuestion(importance, spec.interactions or 0),
         SelectionQuestion(scope.crossfit, learner, scope.labels.columns, spec.select),
     ]
 

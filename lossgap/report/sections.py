@@ -6,6 +6,8 @@ from typing import NamedTuple
 from lossgap.questions.display.svg import Plot
 from lossgap.questions.effects.picture import CAPTION, effects_plot
 from lossgap.questions.effects.sentences import effect_sentences
+from lossgap.questions.interactions import picture as pairs
+from lossgap.questions.interactions.sentences import interaction_sentences
 from lossgap.questions.selection.picture import selection_plot
 from lossgap.questions.selection.sentences import selection_sentences
 from lossgap.result import ResultData
@@ -28,6 +30,13 @@ class Section(NamedTuple):
 
 SECTIONS = (
     Section("Which way", "effects", effect_sentences, effects_plot, CAPTION),
+    Section(
+        "Which act together",
+        "mattering_pairs",
+        interaction_sentences,
+        pairs.interactions_plot,
+        pairs.CAPTION,
+    ),
     Section("Which few are enough", "selection", selection_sentences, selection_plot),
 )
 

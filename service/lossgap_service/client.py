@@ -94,6 +94,10 @@ class Client:
         """The job's effect curves as SVG."""
         return self._get(f"/v1/jobs/{job_id}/effects.svg").text
 
+    def interactions_plot(self, job_id: str) -> str:
+        """The job's pairs of columns that matter, as SVG."""
+        return self._get(f"/v1/jobs/{job_id}/interactions.svg").text
+
     def compare_jobs(
         self, a: str, b: str, method: str | None = None, cause: str | None = None
     ) -> Drift:

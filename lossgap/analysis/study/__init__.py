@@ -31,7 +31,7 @@ from lossgap.tables.rows import build_sample
 from lossgap.tables.segments import read_segments
 from lossgap.tables.target import read_target
 
-DEFAULT_EFFECTS = 10
+DEFAULT_EFFECTS = DEFAULT_PAIRS = 10
 
 
 def make_study(
@@ -157,6 +157,9 @@ def _with_defaults(study: Study) -> Study:
         "groups": {each.name: each.members for each in features if each.is_group},
         "families": has_interval if spec.families is None else spec.families,
         "effects": DEFAULT_EFFECTS * has_interval if spec.effects is None else spec.effects,
+        "interactions": DEFAULT_PAIRS * has_interval
+        if spec.interactions is None
+        else spec.interactions,
         "interval": interval,
     }
     return replace(study, spec=spec.model_copy(update=filled))

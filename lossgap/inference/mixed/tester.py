@@ -111,7 +111,7 @@ class Tester:
             shares = [STRAIGHT / 2, *shares[1:], STRAIGHT / 2]
         # The best of many products looks large by chance, so it counts only if it is significant.
         sized = parts[: 3 + (parts[3].p_value < PRODUCT * (1 - self._level))]
-        lower, size, upper = _sizes(sized, self._level)
+        lower, size, upper = sizes(sized, self._level)
         is_bent = parts[1].p_value < BEND * (1 - self._level)
         return TestOutcome(
             own_p_value=_combined(parts, shares),
@@ -195,7 +195,7 @@ def _combined(parts: Sequence[Statistic], shares: Sequence[float]) -> float:
     return float(min(weighted, default=1))
 
 
-def _sizes(parts: Sequence[Statistic], level: float) -> tuple[float, float, float]:
+def sizes(parts: Sequence[Statistic], level: float) -> tuple[float, float, float]:
     """The parts' summed noncentrality between its one-sided confidence limits, in their unit."""
     if not (df := sum(part.df for part in parts)):
         return 0.0, 0.0, 0.0

@@ -135,6 +135,9 @@ class Block:
             found = np.array([scope.searched.get(each.columns, 0) for each in self._scored])
             adjusted[found == 0] = adjust(p_values[found == 0], method) / (1 - GROUPS_SHARE)
             adjusted = np.minimum(np.where(found, found * p_values, adjusted), 1)
+        if self.test == "residual":
+            of_pairs = [each.p_of_pair for each in self._findings]
+            p_values, adjusted = np.minimum(p_values, of_pairs), np.minimum(adjusted, of_pairs)
         for member, family in self._family_of.items():
             if self.test == "residual":
                 p_values[family] = min(p_values[family], p_values[member])

@@ -1,13 +1,16 @@
 """What is known of one set of columns besides its importance, and the p-value that this gives."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from lossgap.inference.cluster_sums import ClusterSums
 from lossgap.inference.mixed import TestOutcome
+from lossgap.inference.mixed.pairs import PairOutcome
 from lossgap.models.samplers.selection import SamplerChoice
 from lossgap.numerics.arrays import Columns
 from lossgap.questions.importance import projections
 from lossgap.questions.importance.result import ValueContrast
+from lossgap.tables.families import Family
 from lossgap.tables.sample import Sample
 
 HEAVIEST = 0.15  # one row's share of all weight
@@ -23,6 +26,25 @@ class Findings:
     stand_ins: Columns
     """The other columns that predict much of these."""
     contrasts: list[ValueContrast]
+    p_of_pair: float = 1
+    """The least adjusted p-value of a pair that matters, and that needs these columns."""
+
+    def with_pairs(
+        self, columns: Columns, pairs: Sequence[PairOutcome], families: Sequence[Family]
+    ) -> "Findings":
+        """Without one of its columns a pair is lost too, unless a relative can take the place."""
+        own = {at for at in columns if not self.outcome.is_redundant or len(columns) > 1}
+        own -= {at for it in families if not own.issuperset(it.columns) for at in it.columns}
+        if not (lost := [pair for pair in pairs if not own.isdisjoint(pair.columns)]):
+            return self
+        test = self.outcome
+        sizes = {
+            "size": max(test.size, *(pair.size for pair in lost)),
+            "lower_size": max(test.lower_size, *(pair.lower for pair in lost)),
+            "upper_size": max(test.upper_size, *(pair.upper for pair in lost)),
+        }
+        p_value = min(pair.p_adjusted for pair in lost)
+        return replace(self, outcome=test.model_copy(update=sizes), p_of_pair=p_value)
 
     @property
     def has_sound_draws(self) -> bool:

@@ -9,6 +9,7 @@ from lossgap.engine.samplers import SamplerStage
 from lossgap.engine.scoring import take
 from lossgap.engine.stage import Steps
 from lossgap.inference.mixed import TestOutcome
+from lossgap.inference.mixed.pairs import PairOutcome
 from lossgap.models.losses import undefined_loss
 from lossgap.numerics.arrays import Columns
 from lossgap.questions.base import Question
@@ -36,6 +37,8 @@ class ImportanceQuestion(Question[JobFacts]):
     def __init__(self, scope: Scope, model_losses: Sequence[float | None] = ()) -> None:
         """`model_losses` has the loss of the caller's model on all rows at once, for each view."""
         self.scope, self._model_losses = scope, model_losses
+        self.pairs: Mapping[int, Sequence[PairOutcome]] = {}
+        """By cause, the pairs of columns that matter. Their question sets it."""
 
     def prepare(self) -> Steps[None]:
         self._tests = yield from TestStage.of_features(self.scope).by_item()
@@ -183,7 +186,7 @@ class ImportanceQuestion(Question[JobFacts]):
                 shown_contrasts(outcome(at), at, scope.labels, sample.outcome, scope.level)
                 for at in columns
             )
-            yield Findings(
+            findings = Findings(
                 outcome=outcome(*columns),
                 sampler=self._samplers.get(columns),
                 projection=projections.sums(columns) if projections else None,
@@ -192,6 +195,7 @@ class ImportanceQuestion(Question[JobFacts]):
                 stand_ins=tuple(each for at in columns for each in scope.stand_ins.get(at, ())),
                 contrasts=list(chain.from_iterable(contrasts)),
             )
+            yield findings.with_pairs(columns, self.pairs.get(cause, ()), scope.families)
 
     @cached_property
     def _rows_suit_draws(self) -> bool:

@@ -59,7 +59,7 @@ def test_control_characters_reach_no_view(service):
     body = {"target": "y", "data": {name: x.tolist() for name, x in table.items()}, **TINY_JOB}
     job = service.http.post("/v1/jobs?wait=60", json=body).json()
     assert "\\u001b" in json.dumps(job["result"])
-    for view in ("report", "result.csv", "plot.svg", "effects.svg"):
+    for view in ("report", "result.csv", "plot.svg", "effects.svg", "interactions.svg"):
         text = service.http.get(f"/v1/jobs/{job['id']}/{view}").raise_for_status().text
         assert "[2J" in text
         assert not set("\x1b\x07\x00") & set(text)

@@ -121,6 +121,7 @@ def test_effects_selection_segments_and_losses_through_a_form(service):
     with Client(service.url) as client:
         assert client.compare(job["id"], "size", **pair) == expected.compare("size", **pair)
         assert client.effects_plot(job["id"]) == expected.plot_effects().svg
+        assert client.interactions_plot(job["id"]) == expected.plot_interactions().svg
     report = service.http.get(f"/v1/jobs/{job['id']}/report").text
     for text in ("y rises as size rises", "3 columns are enough", "By town", "absolute error"):
         assert text in report

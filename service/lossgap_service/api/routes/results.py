@@ -58,6 +58,12 @@ def get_effects(succeeded: Succeeded) -> Response:
     return SvgResponse(succeeded[1].plot_effects().svg, headers=NOTHING_ACTIVE)
 
 
+@router.get("/interactions.svg", response_class=SvgResponse)
+def get_interactions(succeeded: Succeeded) -> Response:
+    """For each pair of columns that matters, the effect of one at some values of the other."""
+    return SvgResponse(succeeded[1].plot_interactions().svg, headers=NOTHING_ACTIVE)
+
+
 @router.get("/report", response_class=HTMLResponse)
 def get_report(succeeded: Succeeded) -> Response:
     """One self-contained page to send to a colleague."""

@@ -1,0 +1,180 @@
+"""The search for pairs of columns whose effects do not add up, on the scale of the link.
+
+All pairs are screened on an additive model's residuals, and the likeliest get a score test. A pair
+that matters joins the model, so that no pair which is merely correlated with it takes the credit.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from lossgap.inference.mixed.model import MixedModel
+from lossgap.inference.mixed.pairs_model import Additive, Fit
+from lossgap.inference.mixed.pairs_screen import PairScreen
+from lossgap.inference.mixed.pairs_terms import Pair, products
+from lossgap.inference.mixed.score import Directions, ScoreTests, Statistic, directions
+from lossgap.inference.mixed.tester import sizes
+from lossgap.numerics.arrays import Columns, Floats
+from lossgap.numerics.least_squares import side_by_side
+from lossgap.numerics.records import Record
+from lossgap.numerics.seeds import Seed
+from lossgap.tables.sample import Sample
+
+PAIRS_SHARE = 0.5
+"""Of the level, for all pairs together. A false pair would also make false columns."""
+LEADING = 0.85
+"""The share of a pair's level for the product of its leading terms: a choice of what to find."""
+ODD_ROWS, PER_ROW = 5, 0.5
+"""However odd a row is, it falls on the pair's side by chance half of the time. So each of the rows
+that do most for a pair may at most halve its adjusted p-value."""
+SEARCHED, AT_A_TIME = 10, 3  # pairs: the fewest that are looked for, and those tested together
+
+
+class PairOutcome(Record):
+    """Sizes are the loss that the pair saves beside the others, as shares of the baseline's."""
+
+    columns: Pair
+    p_value: float = 1
+    p_adjusted: float = 1
+    """By Bonferroni's bound, for all pairs that were screened, and allowing for odd rows."""
+    size: float = 0
+    lower: float = 0
+    upper: float = 0
+    is_bent: bool = False
+    """Products other than those of the leading terms clearly add something."""
+
+
+@dataclass(frozen=True)
+class PairSearch:
+    additive: Additive
+    families: Sequence[Columns]
+    level: float
+    relevance: float
+    seed: Seed
+    confirmed: Callable[[PairOutcome], PairOutcome] = lambda outcome: outcome
+    """A further check of each significant pair."""
+
+    @cached_property
+    def screen(self) -> PairScreen:
+        additive = self.additive
+        columns = dict.fromkeys([*additive.columns, *range(additive.sample.n_columns)])
+        return PairScreen(list(columns), additive.factor, self.families)
+
+    def matters(self, pair: PairOutcome) -> bool:
+        """By the rule for columns."""
+        is_significant = pair.p_adjusted < 1 - self.level and pair.size > 0
+        return is_significant and pair.upper >= self.relevance
+
+    def best(self, count: int) -> list[PairOutcome]:
+        """The pairs that matter, each tested beside the others, and then the likeliest of the rest.
+
+        This is forward selection, and then backward elimination.
+        """
+        most, found, others = max(count, SEARCHED), list[PairOutcome](), list[PairOutcome]()
+        while len(found) < min(most, self.screen.n_pairs):
+            others = self._tested_until_one_matters([each.columns for each in found], most)
+            if not any(map(self.matters, others)):
+                break
+            found, others = [*found, min(filter(self.matters, others), key=_doubt)], []
+        kept, dropped = self._retested(found)
+        return [*sorted(kept, key=_doubt), *sorted([*dropped, *others], key=_doubt)]
+
+    def test(self, fit: Fit, pair: Pair) -> PairOutcome:
+        """Whether the pair's products add anything to the model, and how much."""
+        terms, own = products(*map(self.additive.factor, pair)), self.additive.own_terms(pair)
+        model = fit.model_for(terms.leading)
+        before = [directions(model, side_by_side([it.basis for it in own]))] if own else []
+        leading = directions(model, terms.leading, *before)
+        parts = [leading, directions(model, terms.further, *before, leading)]
+        tests = ScoreTests(model, [*before, *parts], self.seed.at(*pair))
+        found = [tests.test(each) for each in parts]
+        shares = np.array([LEADING, 1 - LEADING] if found[1].df else [1, 1])
+        p_values = np.array([each.p_value for each in found]) / shares
+        n_sized = 1 + bool(p_values[1] < 1 - self.level)
+        lower, size, upper = sizes(found[:n_sized], (1 + self.level) / 2)
+        multiplicity = self.screen.n_pairs / PAIRS_SHARE
+        floors = np.array(
+            [_floor_for_odd_rows(model, *it) for it in zip(parts, found, strict=True)]
+        )
+        outcome = PairOutcome(
+            columns=pair,
+            p_value=min(*p_values, 1),
+            p_adjusted=min(*np.maximum(p_values, floors / shares) * multiplicity, 1),
+            size=size,
+            upper=upper,
+            is_bent=n_sized > 1,
+        )
+        if outcome.p_adjusted >= 1 - self.level:
+            return outcome  # with no lower limit, since it was picked for looking large
+        effect = np.sum([_fitted(model, each) for each in parts[:n_sized]], axis=0)
+        # Those limits hold the rows fixed. Other rows would show more or less of the effect.
+        error = _relative_error(np.sum(effect**2, axis=1), self.additive.sample)
+        margin = special.ndtri((1 + self.level) / 2) * error * size * max(1 - size, 0)
+        below, above = np.hypot([size - lower, upper - size], margin).tolist()
+        limits = {"lower": max(size - below, 0.0), "upper": size + above}
+        return self.confirmed(outcome.model_copy(update=limits))
+
+    def _tested_until_one_matters(self, known: Sequence[Pair], most: int) -> list[PairOutcome]:
+        fit, tested = self.additive.with_pairs(known), list[PairOutcome]()
+        pairs = self.screen.likeliest(fit.model, known, most)
+        while len(tested) < len(pairs) and not any(map(self.matters, tested)):
+            tested += [self.test(fit, pair) for pair in pairs[len(tested) :][:AT_A_TIME]]
+        return tested
+
+    def _retested(self, found: list[PairOutcome]) -> tuple[list[PairOutcome], list[PairOutcome]]:
+        """Those that matter beside all the others, and those that do not."""
+        pairs, dropped = [each.columns for each in found], list[PairOutcome]()
+        while True:
+            tested = [
+                found[-1]
+                if pair == pairs[-1] and not dropped  # as it was tested on entering
+                else self.test(self.additive.with_pairs([it for it in pairs if it != pair]), pair)
+                for pair in pairs
+            ]
+            if all(map(self.matters, tested)):
+                return tested, dropped
+            dropped.append(max((it for it in tested if not self.matters(it)), key=_doubt))
+            pairs.remove(dropped[-1].columns)
+
+
+def most_tests(count: int) -> int:
+    """A bound on the tests of a search, forwards and backwards."""
+    return 2 * max(count, SEARCHED) ** 2
+
+
+def _fitted(model: MixedModel, tested: Directions) -> Floats:
+    return tested.d @ (tested.d.T @ model.response.values)
+
+
+def _floor_for_odd_rows(model: MixedModel, tested: Directions, found: Statistic) -> float:
+    """The largest p-value without the k rows that add most to the score, times PER_ROW^k.
+
+    To leave out a row is to give it a coefficient of its own, so nothing needs refitting.
+    """
+    if found.p_value > PER_ROW**ODD_ROWS:
+        return found.p_value
+    values, identity, floors = model.response.values, np.eye(tested.width), []
+    residuals, scores = model.residuals(values), tested.d.T @ values
+    odd = np.argsort(-np.sum(_fitted(model, tested) * residuals, axis=1))[:ODD_ROWS]
+    among = model.residuals(1.0 * (np.arange(len(values))[:, None] == odd))[odd]
+    for k in range(1, len(odd) + 1):
+        pull = tested.d[odd[:k]].T @ np.linalg.pinv(among[:k, :k], 1e-6, hermitian=True)
+        left, information = scores - pull @ residuals[odd[:k]], identity - pull @ tested.d[odd[:k]]
+        explained = np.sum(left * np.linalg.solve(information + 1e-6 * identity, left))
+        chi_squared = found.chi_squared * max(explained, 0) / np.sum(scores**2)
+        floors.append(special.chdtrc(found.df, chi_squared) * PER_ROW**k)
+    return float(max(floors))
+
+
+def _relative_error(by_row: Floats, sample: Sample) -> float:
+    """The standard error of a weighted mean, over that mean."""
+    shares = by_row / by_row.sum() - sample.weight / sample.weight.sum()
+    return float(np.linalg.norm(np.bincount(sample.cluster_codes, shares)))
+
+
+def _doubt(pair: PairOutcome) -> tuple[float, float]:
+    """The clearest pair has the least."""
+    return pair.p_value, -pair.size

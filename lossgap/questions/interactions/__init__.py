@@ -1,0 +1,1 @@
+"""Which pairs of columns act together, and how."""
