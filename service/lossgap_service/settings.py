@@ -37,16 +37,25 @@ class Settings(WorkerSettings):
     def _are_object_addresses(cls, urls: list[str]) -> list[str]:
         return [url for url in urls if ObjectAddress.parse(url)]
 
+    @property
+    def valid_keys(self) -> list[str]:
+        return [*self.api_keys, *(key for keys in self.teams.values() for key in keys)]
+
+    @property
+    def needs_key(self) -> bool:
+        """Taking the last key out of the last team must not open the API to all."""
+        return bool(self.api_keys or self.teams)
+
     def answers_to(self, host: str) -> bool:
         """Without a key, any web page could otherwise use the API through its visitor's browser."""
         listed = {urlsplit(f"//{name}").hostname for name in self.allowed_hosts}
-        is_open = bool(self.api_keys) or self.allow_unauthenticated
+        is_open = self.needs_key or self.allow_unauthenticated
         return is_open or _is_loopback(host) or host in listed
 
     @property
     def is_exposed(self) -> bool:
         """Whether other machines could use the API without a key, and nobody said they may."""
-        return not (self.api_keys or self.allow_unauthenticated or _is_loopback(self.host))
+        return not (self.needs_key or self.allow_unauthenticated or _is_loopback(self.host))
 
     @property
     def url(self) -> str:

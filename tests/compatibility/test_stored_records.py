@@ -5,15 +5,19 @@ save_store.py wrote `store_FORMAT.json`. The other two stores are of format 1.
 
 import csv
 import json
+import os
 import re
 from functools import partial
 from pathlib import Path
 
 import pytest
+from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 from lossgap import Result
+from lossgap_service.api.app import create_app
 from lossgap_service.cli import app
+from lossgap_service.settings import Settings
 from lossgap_worker.store.connection import FORMAT
 from lossgap_worker.store.migrations import read_comparers, read_result
 from tests.harness import Stack, until
@@ -227,6 +231,25 @@ def test_older_jobs_are_found_by_their_target(upgraded):
     found = upgraded.http.get("/v1/jobs?target=time").json()["items"]
     assert [job["id"] for job in found] == [j["id"] for j in every if j["spec"]["target"] == "time"]
     assert len(found) >= len(STORES)
+
+
+def test_a_restored_store_gives_every_reply_again(upgraded, tmp_path, monkeypatch):
+    """Of every format, this one included, and with the files in another storage."""
+    monkeypatch.setattr(os, "environ", dict(os.environ))  # where the commands put their flags
+    upgraded.run(SMALL, interval={"subsamples": 4})
+    upgraded.until_idle()
+    own, other = (f"redis://127.0.0.1:{upgraded.redis_port}/{database}" for database in (0, 1))
+    for command, url, storage in (("backup", own, upgraded.folder), ("restore", other, tmp_path)):
+        os.environ["LOSSGAP_STORAGE_URL"] = (storage / "files").as_uri()
+        ran = CliRunner().invoke(app, [command, str(tmp_path / "all.zip"), "--redis-url", url])
+        assert ran.exit_code == 0, ran.output
+    paths = [f"/v1/{kind}?limit=200" for kind in ("jobs", "datasets", "models")]
+    for job in upgraded.http.get(paths[0]).json()["items"]:
+        paths += [f"/v1/jobs/{job['id']}{view}" for view in ("", "/report", "/compare?a=a&b=b")]
+    restored = TestClient(create_app(Settings()), "http://localhost")
+    assert len(paths) > 100
+    for path in paths:
+        assert restored.get(path).text == upgraded.http.get(path).text, path
 
 
 def test_a_later_format_is_refused(upgraded):

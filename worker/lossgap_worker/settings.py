@@ -2,11 +2,13 @@
 
 import hashlib
 from base64 import b64decode
+from pathlib import Path
 from typing import Annotated
 
 import loky
-from pydantic import AfterValidator, BaseModel, Field, SecretStr, field_validator
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationInfo, field_validator
 
+from lossgap.errors import quote
 from lossgap.models.hosts import CommaSeparated, EndpointSettings
 from lossgap_worker.addresses import RedisAddress, storage_address
 
@@ -20,12 +22,18 @@ def _checked_secret(secret: SecretStr) -> SecretStr:
     return secret
 
 
+ApiKey = Annotated[str, Field(pattern=r"^[!-~]+$")]  # what a header can carry
 WebhookSecret = Annotated[SecretStr, AfterValidator(_checked_secret)]
 
 
 def owner_of(api_key: str) -> str:
     """The name under which a caller's records are stored. It does not reveal the key."""
     return hashlib.sha256(api_key.encode()).hexdigest()[:32]
+
+
+def owner_of_team(name: str) -> str:
+    """The same for a team. No key has it, whatever its text."""
+    return f"team_{owner_of(name)}"
 
 
 class Limits(BaseModel, use_attribute_docstrings=True):
@@ -51,7 +59,7 @@ class Limits(BaseModel, use_attribute_docstrings=True):
     max_job_seconds: float = Field(86_400, gt=0)
     """Summed over the job's tasks."""
     max_queued_jobs: int = Field(5000, ge=1)
-    """Unfinished jobs of one API key."""
+    """Unfinished jobs of one API key or team."""
     max_stored_bytes: int = Field(4096 * MB, ge=1)
     """All tables, models, results and partial work together."""
     retention_seconds: float | None = Field(None, gt=0, le=CENTURIES)
@@ -62,6 +70,8 @@ class Limits(BaseModel, use_attribute_docstrings=True):
 
 class WorkerSettings(Limits, EndpointSettings):
     redis_url: str | None = Field(None, repr=False)
+    redis_dir: Path | None = None
+    """Set by `serve`: the folder of its own Redis, whose disk must not fill up."""
     storage_url: str | None = None
     # loky heeds a container's quota, as well as the cores that the process may use.
     workers: int = Field(default_factory=lambda: loky.cpu_count(), ge=1)
@@ -71,6 +81,7 @@ class WorkerSettings(Limits, EndpointSettings):
     webhook_hosts: CommaSeparated = []
     webhook_secret: WebhookSecret | None = None
     webhook_secrets: dict[str, WebhookSecret] = Field({}, repr=False)
+    teams: dict[str, list[ApiKey]] = Field({}, repr=False)
 
     @field_validator("redis_url")
     @classmethod
@@ -82,8 +93,27 @@ class WorkerSettings(Limits, EndpointSettings):
     def _is_storage_address(cls, url: str | None) -> str | None:
         return url if url and storage_address(url) else None
 
+    @field_validator("teams")
+    @classmethod
+    def _are_distinct(
+        cls, teams: dict[str, list[str]], known: ValidationInfo
+    ) -> dict[str, list[str]]:
+        secrets, taken = known.data.get("webhook_secrets", {}), set[str]()
+        for name, keys in teams.items():
+            if taken.intersection(keys):
+                raise ValueError(f"a key of {quote(name)} is in another team too")
+            if len({secrets[key] for key in keys if key in secrets}) > 1:
+                raise ValueError(f"the keys of {quote(name)} differ in LOSSGAP_WEBHOOK_SECRETS")
+            taken.update(keys)
+        return teams
+
+    def owner_for(self, api_key: str) -> str:
+        """Whose records a key reaches: its team's, or else its own."""
+        teams = (owner_of_team(name) for name, keys in self.teams.items() if api_key in keys)
+        return next(teams, owner_of(api_key))
+
     def webhook_secret_of(self, owner: str) -> SecretStr | None:
-        own = (secret for key, secret in self.webhook_secrets.items() if owner_of(key) == owner)
+        own = (each for key, each in self.webhook_secrets.items() if self.owner_for(key) == owner)
         return next(own, self.webhook_secret)
 
     @property

@@ -54,6 +54,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     context.reader.prepare()
     loop = asyncio.get_running_loop()
     threading.Thread(target=context.waiter.listen, args=(loop,), daemon=True).start()
+    threading.Thread(target=context.store.teams.keep_gathering, daemon=True).start()
     yield
     context.waiter.close()
 

@@ -4,6 +4,7 @@ import hmac
 from typing import Annotated
 
 from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from lossgap_service.api.metrics import Metrics
@@ -24,6 +25,7 @@ class Context:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.owners = {owner_of(key): settings.owner_for(key) for key in settings.valid_keys}
         self.store = Store(settings)
         self.waiter = Waiter(self.store)
         self.readiness = Readiness(self.store)
@@ -44,13 +46,17 @@ async def owner_of_key(
     service: Service, given: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)]
 ) -> str:
     """Who is calling, once the key is checked."""
-    if not service.settings.api_keys:
+    if not service.settings.needs_key:
         return ANYONE
-    owner = owner_of(given.credentials if given else "")
-    matches = [hmac.compare_digest(owner, owner_of(key)) for key in service.settings.api_keys]
-    if not any(matches):
+    digest = owner_of(given.credentials if given else "")
+    owners = [
+        owner for valid, owner in service.owners.items() if hmac.compare_digest(digest, valid)
+    ]
+    if not owners:
         raise RefusedError(401, "unauthorized", "Send a valid key as 'Authorization: Bearer KEY'.")
-    return owner
+    if not service.store.teams.have_their_records:
+        await run_in_threadpool(service.store.teams.gather_records)
+    return owners[0]
 
 
 Owner = Annotated[str, Depends(owner_of_key)]

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from lossgap.errors import InputError
 from lossgap.validation import explain
-from lossgap_worker.store import Problem, RefusedError, UnavailableError
+from lossgap_worker.store import DiskFullError, Problem, RefusedError, UnavailableError
 
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {
@@ -19,6 +19,7 @@ HEADERS = {
     408: {"Connection": "close"},
     429: {"Retry-After": "10"},
     503: {"Retry-After": "2"},
+    507: {"Retry-After": "60"},
 }
 
 
@@ -35,6 +36,8 @@ def problem_for(error: Exception) -> Problem:
             status = HTTPStatus(error.status_code)
             advice = "" if status == 400 else " The routes are listed at /docs."
             return Problem.of(status, status.name.lower(), f"{error.detail.rstrip('.')}.{advice}")
+        case DiskFullError():
+            return Problem.of(507, "disk_full", str(error))
         case UnavailableError():
             return Problem.of(503, "unavailable", str(error))
         case ClientDisconnect():

@@ -2,8 +2,9 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
-from lossgap_worker.store import Store, UnavailableError
+from lossgap_worker.store import DiskFullError, Store, UnavailableError
 
 DEADLINE = 2.0  # seconds
 
@@ -33,7 +34,8 @@ class Readiness:
             slots = self._store.workers.probe()
             self._asked = "The storage"
             if storage := self._store.contents.storage:
-                storage.probe()
+                with suppress(DiskFullError):  # callers must still get through, to delete
+                    storage.probe()
         except UnavailableError as error:
             return error  # since by now nobody may be waiting to catch it
         return slots

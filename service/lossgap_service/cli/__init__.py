@@ -24,6 +24,8 @@ Workers = Annotated[int | None, typer.Option(help="Tasks run at once; by default
 RedisUrl = Annotated[
     str | None, typer.Option(help="redis://, rediss://, unix:// or redis+sentinel://.")
 ]
+DataDir = Annotated[Path | None, typer.Option(help="Where serve keeps jobs and files.")]
+Archive = Annotated[Path, typer.Argument(help="The backup, a zip archive.")]
 RootPath = Annotated[str | None, typer.Option(help="The prefix that a proxy strips from paths.")]
 Unauthenticated = Annotated[
     bool, typer.Option("--allow-unauthenticated", help="Serve other machines without API keys.")
@@ -35,7 +37,7 @@ def serve(
     host: Host = None,
     port: Port = None,
     workers: Workers = None,
-    data_dir: Annotated[Path | None, typer.Option(help="Where it keeps jobs and files.")] = None,
+    data_dir: DataDir = None,
     redis_url: RedisUrl = None,
     demo: Annotated[bool, typer.Option("--demo", help="Run an example, and stay up.")] = False,
     root_path: RootPath = None,
@@ -75,6 +77,22 @@ def worker(workers: Workers = None, redis_url: RedisUrl = None) -> None:
     with refusing_bad_input():
         roles.settings_from(flags)
         roles.run_worker()
+
+
+@app.command(no_args_is_help=True)
+def backup(file: Archive, data_dir: DataDir = None, redis_url: RedisUrl = None) -> None:
+    """Save every job, result, table and model of a running service in one file."""
+    from lossgap_service.cli import backups
+
+    backups.back_up(file, {"data_dir": data_dir, "redis_url": redis_url})
+
+
+@app.command(no_args_is_help=True)
+def restore(file: Archive, data_dir: DataDir = None, redis_url: RedisUrl = None) -> None:
+    """Add to a running service whatever a backup holds and the service lacks."""
+    from lossgap_service.cli import backups
+
+    backups.restore(file, {"data_dir": data_dir, "redis_url": redis_url})
 
 
 app.command(cls=CommandWithSpecFlags, no_args_is_help=True)(analyze)

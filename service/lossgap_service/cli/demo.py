@@ -16,7 +16,7 @@ from lossgap_service.settings import Settings
 def run_demo(settings: Settings) -> None:
     typer.echo("\nWhat predicts the progression of diabetes in 442 patients?\n")
     try:
-        with Client(settings.url, next(iter(settings.api_keys), None)) as client:
+        with Client(settings.url, next(iter(settings.valid_keys), None)) as client:
             typer.echo("Waiting for its job, which takes a few seconds ...", err=True)
             job = client.wait(client.submit(example_csv("diabetes").encode(), "progression").id)
     except (ServiceError, httpx.HTTPError) as error:
@@ -27,7 +27,7 @@ def run_demo(settings: Settings) -> None:
         return
     print_result(job.result)
     program = Path(sys.executable).with_name("lossgap")
-    key = ' -H "Authorization: Bearer $KEY"' if settings.api_keys else ""
+    key = ' -H "Authorization: Bearer $KEY"' if settings.needs_key else ""
     typer.echo(
         "Try it from another terminal, and then with a file of your own:\n\n"
         f"  {shlex.quote(str(program)) if program.exists() else 'lossgap'} example diabetes "

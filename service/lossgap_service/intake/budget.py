@@ -12,7 +12,7 @@ from starlette.types import Message
 from lossgap.errors import InputError
 from lossgap_service.settings import Settings
 from lossgap_worker.settings import MB
-from lossgap_worker.store import File, RefusedError
+from lossgap_worker.store import Disks, File, RefusedError
 
 SLOWEST = 10_000  # bytes a second
 SMALL, SPARE = 0.001, 0.25  # of the budget: what counts as a small request, and the room for those
@@ -23,6 +23,7 @@ class Budget:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.disks = Disks(settings)
         self.held = 0
 
     @contextmanager
@@ -69,7 +70,9 @@ class Reservation:
             self.take(size)
             return message
 
-        self._check_body(int(request.headers.get("content-length", 0)))
+        self._check_body(announced := int(request.headers.get("content-length", 0)))
+        if announced >= MB:  # it will lie in the temporary folder, most often on the same disk
+            self._budget.disks.check_intake(announced)
         return Request(request.scope, receive)
 
     async def body(self, request: Request) -> File:

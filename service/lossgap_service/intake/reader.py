@@ -47,9 +47,12 @@ class Load(NamedTuple):
     spec_bytes: int = 0
 
     @property
+    def files(self) -> list[File]:
+        return [file for file in (self.table and self.table.file, self.model) if file]
+
+    @property
     def is_small(self) -> bool:
-        files = (self.table and self.table.file, self.model)
-        return self.spec_bytes <= SMALL_SPEC and all(f.size <= SMALL_FILE for f in files if f)
+        return self.spec_bytes <= SMALL_SPEC and all(f.size <= SMALL_FILE for f in self.files)
 
     @property
     def needs_own_child(self) -> bool:
@@ -86,6 +89,8 @@ class Reader:
         self._children.keep_a_spare()
 
     async def run(self, step: Step[T], load: Load) -> T:
+        for file in load.files:
+            file.descriptor()  # here, since the pool would hide that the disk is full
         lane = self._small if load.is_small else self._large
         if load.is_small and not load.needs_own_child:
             try:

@@ -18,6 +18,8 @@ from redis.retry import Retry
 
 from lossgap_service.exits import stop
 from lossgap_service.launcher.conda_forge import from_conda_forge
+from lossgap_service.launcher.redis_files import RedisFiles
+from lossgap_service.settings import Settings
 
 LONGEST_SOCKET_PATH = 100
 
@@ -34,7 +36,10 @@ class EmbeddedRedis:
         except Timeout:
             stop(f"another lossgap serve uses {self.folder}. Stop it, or pass another --data-dir.")
         self._socket = _socket_path(self.folder)
-        self.url = f"unix://{self._socket}"
+        self._redis = Redis.from_url(
+            f"unix://{self._socket}", retry=Retry(NoBackoff(), 0), socket_timeout=3
+        )
+        self.files = RedisFiles(self.folder, self._redis)
         self._stop_orphan()
 
     def command(self) -> list[str]:
@@ -44,9 +49,11 @@ class EmbeddedRedis:
             "unixsocketperm": "600",
             "dir": str(self.folder),
             "logfile": "redis.log",
+            "loglevel": "warning",
             "save": "",
             "appendonly": "yes",
             "appendfsync": "always",
+            "auto-aof-rewrite-min-size": str(self.files.headroom),
             "maxmemory-policy": "noeviction",
         }
         return [find_server(), *(part for key in options for part in (f"--{key}", options[key]))]
@@ -58,12 +65,22 @@ class EmbeddedRedis:
 
     def _stop_orphan(self) -> None:
         """We hold the lock, so a server that still answers was left by a killed predecessor."""
-        with suppress(RedisError), Redis.from_url(self.url, retry=Retry(NoBackoff(), 0)) as redis:
-            server: Any = redis.info("server")
+        with suppress(RedisError):
+            server: Any = self._redis.info("server")
             os.kill(server["process_id"], signal.SIGTERM)
             deadline = time.monotonic() + 30
             while self._socket.exists() and time.monotonic() < deadline:
                 time.sleep(0.05)
+
+
+def store_of_serve(settings: Settings) -> dict[str, str]:
+    """The settings that lead to the Redis and the files in the data folder."""
+    folder = settings.data_dir.expanduser().resolve()
+    return {
+        "redis_url": f"unix://{_socket_path(folder)}",
+        "redis_dir": str(folder),
+        "storage_url": settings.storage_url or (folder / "files").as_uri(),
+    }
 
 
 def _socket_path(folder: Path) -> Path:

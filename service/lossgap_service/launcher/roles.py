@@ -11,6 +11,7 @@ from types import FrameType
 
 import typer
 from pydantic import ValidationError
+from pydantic_settings import SettingsError
 
 from lossgap_service.exits import BAD_INPUT, stop
 from lossgap_service.settings import Settings
@@ -30,6 +31,8 @@ def settings_from(flags: Mapping[str, object]) -> Settings:
     except ValidationError as error:
         first = error.errors()[0]
         stop(f"the setting {first['loc'][0]} is wrong: {first['msg']}.", BAD_INPUT)
+    except SettingsError as error:
+        stop(f"a setting is no valid JSON: {error}.", BAD_INPUT)
 
 
 def listen(settings: Settings) -> socket.socket:

@@ -13,7 +13,7 @@ import httpx
 import typer
 
 from lossgap_service.exits import stop
-from lossgap_service.launcher.embedded_redis import EmbeddedRedis
+from lossgap_service.launcher.embedded_redis import EmbeddedRedis, store_of_serve
 from lossgap_service.launcher.roles import SUPERVISOR, listen
 from lossgap_service.settings import Settings
 
@@ -43,7 +43,8 @@ class Child:
     def restart_if_dead(self, trouble: Callable[[], str]) -> None:
         if self.is_dead and time.monotonic() - self._started > 1:
             ended = f"The {self.name} ended ({self._process.returncode}); restarting."
-            typer.echo(f"{ended} {trouble()}".strip(), err=True)
+            with suppress(OSError):  # the log may lie on the disk that is full
+                typer.echo(f"{ended} {trouble()}".strip(), err=True)
             self._kill_group()
             self._start()
 
@@ -66,9 +67,8 @@ def serve(settings: Settings, demo: Callable[[Settings], None]) -> None:
     listen(settings).close()
     environment = {"LOSSGAP_LOG_LEVEL": "warning" if settings.demo else "info", **os.environ}
     environment[SUPERVISOR] = str(os.getpid())
-    environment["LOSSGAP_REDIS_URL"] = own_redis.url if own_redis else settings.redis
-    if own_redis and not settings.storage_url:
-        environment["LOSSGAP_STORAGE_URL"] = (own_redis.folder / "files").as_uri()
+    store = store_of_serve(settings) if own_redis else {"redis_url": settings.redis}
+    environment |= {f"LOSSGAP_{name.upper()}": value for name, value in store.items()}
     redis_command = own_redis.command() if own_redis else None
 
     received: list[signal.Signals] = []
@@ -80,6 +80,8 @@ def serve(settings: Settings, demo: Callable[[Settings], None]) -> None:
         for role in ("api", "worker")
     ]
     try:
+        if own_redis:
+            own_redis.files.start()
         if _becomes_ready(settings, [*stores, *roles], received):
             typer.echo(f"lossgap is ready at {settings.url} (try /docs). Ctrl-C stops it.")
             if settings.demo:
@@ -90,6 +92,8 @@ def serve(settings: Settings, demo: Callable[[Settings], None]) -> None:
                 child.restart_if_dead(own_redis.trouble if own_redis else str)
     finally:
         _end(roles, PATIENCE[received[0]] if received else 0)
+        if own_redis:
+            own_redis.files.finish(30)
         _end(stores, 30)
 
 

@@ -114,7 +114,7 @@ def test_the_compose_files_commands_work_as_plain_processes_over_tls(tmp_path):
 
 def test_compose_passes_on_every_setting_that_it_does_not_fix():
     services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
-    fixed = {"host", "port", "allow_unauthenticated", "data_dir", "demo"}
+    fixed = {"host", "port", "allow_unauthenticated", "data_dir", "redis_dir", "demo"}
     wanted = {f"LOSSGAP_{name.upper()}" for name in Settings.model_fields.keys() - fixed}
     for role in ("api", "worker"):
         assert wanted <= {entry.partition("=")[0] for entry in services[role]["environment"]}

@@ -6,11 +6,13 @@ The names exported here are the only border between the service and the workers.
 from functools import cache
 
 from lossgap_worker.settings import WorkerSettings
+from lossgap_worker.store.backup import Backup
 from lossgap_worker.store.blobs import Blob
 from lossgap_worker.store.broker import Broker
 from lossgap_worker.store.columnar import write_form
 from lossgap_worker.store.connection import Connection
 from lossgap_worker.store.contents import Contents, TableFile
+from lossgap_worker.store.disks import Disks, reserve_of
 from lossgap_worker.store.files import File, using_temporary_files
 from lossgap_worker.store.job_files import JobFiles
 from lossgap_worker.store.job_filter import JobFilter
@@ -20,6 +22,7 @@ from lossgap_worker.store.models import (
     Dataset,
     DatasetPage,
     Description,
+    DiskFullError,
     Job,
     JobPage,
     ModelDescription,
@@ -30,8 +33,10 @@ from lossgap_worker.store.models import (
     StoredModel,
     UnavailableError,
 )
+from lossgap_worker.store.restore import Restore
 from lossgap_worker.store.s3 import download, find_object
 from lossgap_worker.store.tasks import Tasks
+from lossgap_worker.store.teams import Teams
 from lossgap_worker.store.uploads import Datasets, Models, Uploads
 from lossgap_worker.store.webhooks import Webhooks
 from lossgap_worker.store.workers import Gauges, Workers
@@ -42,6 +47,8 @@ __all__ = [
     "Dataset",
     "DatasetPage",
     "Description",
+    "DiskFullError",
+    "Disks",
     "File",
     "Gauges",
     "Idempotency",
@@ -60,6 +67,7 @@ __all__ = [
     "Uploads",
     "download",
     "find_object",
+    "reserve_of",
     "using_temporary_files",
     "write_form",
 ]
@@ -77,6 +85,9 @@ class Store:
         self.job_files = JobFiles(connection, self.contents)
         self.jobs = Jobs(connection, self.broker, self.contents, self.job_files)
         self.tasks = Tasks(connection, self.broker, self.job_files)
+        self.backup = Backup(connection, self.contents, self.job_files)
+        self.restore = Restore(connection, self.contents, self.job_files)
+        self.teams = Teams(connection)
         self.webhooks = Webhooks(connection)
         self.workers = Workers(connection)
 

@@ -14,7 +14,7 @@ from lossgap_worker.settings import MB
 from lossgap_worker.store import s3
 from lossgap_worker.store.connection import PREFIX, Connection, Script
 from lossgap_worker.store.files import File
-from lossgap_worker.store.models import MissingFileError, UnavailableError
+from lossgap_worker.store.models import MissingFileError, UnavailableError, unusable
 
 
 class Blob(NamedTuple):
@@ -115,8 +115,7 @@ class Folder(Storage):
         try:
             yield
         except OSError as error:
-            cause = f"The folder in LOSSGAP_STORAGE_URL cannot be used: {error.strerror}."
-            raise UnavailableError(cause) from error
+            raise unusable("The folder in LOSSGAP_STORAGE_URL", error) from error
 
 
 def _sync(folder: Path) -> None:

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, TypeAdapter
 
 from lossgap_worker.settings import WorkerSettings
 from lossgap_worker.store.build import build
+from lossgap_worker.store.disks import Disks
 from lossgap_worker.store.models import RefusedError
 from lossgap_worker.store.server import server_at
 
@@ -33,6 +34,7 @@ class Connection:
     def __init__(self, settings: WorkerSettings) -> None:
         self.settings = settings
         self.redis = server_at(settings.redis)
+        self.disks = Disks(settings)
         self.context = {
             "format": FORMAT,
             "build": build(),

@@ -51,6 +51,7 @@ class Contents:
         """Cache a columnar form, unless there is no room or another request is doing so."""
         blob = Blob(dataset, form_name(read), file.size)
         with suppress(UnavailableError):  # then the workers parse the file
+            self._connection.disks.check_intake(blob.size)
             if blob.size and self._reserve(id=dataset, name=blob.name, bytes=blob.size):
                 self._put(blob, file)
 

@@ -5,12 +5,12 @@ import os
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.reduction import DupFd
 from typing import IO, Any
 
 from lossgap_worker.settings import MB
-from lossgap_worker.store.models import UnavailableError
+from lossgap_worker.store.models import unusable
 
 
 class File:
@@ -21,7 +21,7 @@ class File:
 
     def __init__(self, stream: IO[bytes] | None = None) -> None:
         self.stream: IO[bytes] = stream or tempfile.SpooledTemporaryFile(MB)  # noqa: SIM115
-        self.close = weakref.finalize(self, self.stream.close)
+        self.close = weakref.finalize(self, _close, self.stream)
 
     @classmethod
     def of(cls, content: bytes) -> "File":
@@ -60,11 +60,20 @@ class File:
             digest.update(chunk)
         return digest
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def descriptor(self) -> int:
+        """Asking moves a small file from memory to the disk."""
         with using_temporary_files():
-            descriptor = self.stream.fileno()  # which moves a small file to the disk
+            descriptor = self.stream.fileno()
             self.stream.flush()
-        return _reopened, (DupFd(descriptor), "r+b" if self.stream.writable() else "rb")
+        return descriptor
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopened, (DupFd(self.descriptor()), "r+b" if self.stream.writable() else "rb")
+
+
+def _close(stream: IO[bytes]) -> None:
+    with suppress(OSError):  # it tries once more to write what a full disk has refused
+        stream.close()
 
 
 def _reopened(descriptor: Any, mode: str) -> File:
@@ -76,4 +85,4 @@ def using_temporary_files() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UnavailableError(f"The temporary folder cannot be used: {error.strerror}.") from error
+        raise unusable("The temporary folder", error) from error

@@ -33,6 +33,7 @@ class JobFiles:
         field, entry = piece_field(name, piece), f"{file.sha256().hexdigest()[:16]}:{file.size}"
         about = attempt._asdict() | {"piece": field, "bytes": file.size}
         about["in_storage"] = bool(self._contents.storage)
+        self._connection.disks.check_work(file.size)
         if folder := self._begin(**about):
             self.write(_blob(folder, field, entry), file)
             self._written(folder=folder, entry=entry, **about)

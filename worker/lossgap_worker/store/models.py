@@ -1,5 +1,6 @@
 """Jobs, datasets, models and errors as callers see them."""
 
+import errno
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Literal, NamedTuple
@@ -42,6 +43,15 @@ class RefusedError(Exception):
 
 class UnavailableError(Exception):
     """Redis or the storage cannot be used for now. The text says why, and holds no data."""
+
+
+class DiskFullError(UnavailableError):
+    """There is no room for a write. Reads and deletions go on."""
+
+
+def unusable(place: str, error: OSError) -> UnavailableError:
+    kind = DiskFullError if error.errno in (errno.ENOSPC, errno.EDQUOT) else UnavailableError
+    return kind(f"{place} cannot be used: {error.strerror}.")
 
 
 class UnconfirmedError(UnavailableError):

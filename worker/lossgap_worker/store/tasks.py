@@ -68,6 +68,7 @@ class Tasks:
 
     def claim(self, attempt: Attempt) -> Claim | None:
         """Take the lease, unless the task is done, cancelled or leased to another."""
+        self._connection.disks.check_work()
         return self._claim(**attempt._asdict())
 
     def renew(self, attempt: Attempt) -> bool:
@@ -138,6 +139,7 @@ class Tasks:
 
     def overdue(self) -> list[Message]:
         """The tasks that nobody claimed or renewed in time. Jobs of dead builds are taken over."""
+        self._connection.disks.check_work()  # or they would only be refused again
         found = self._overdue()
         for build in set(found.dead_builds):
             self._broker.delete_queues(build)

@@ -58,6 +58,7 @@ class Uploads(ABC, Generic[Shown]):
         """Store a file. It soon goes again, unless it is kept or a job refers to it."""
         upload, text = new_id(self.kind), description.model_dump_json()
         options, in_storage = read.model_dump_json() if read else "{}", bool(self._contents.storage)
+        self._connection.disks.check_intake(file.size)
         self.check_room(len(text) + (0 if in_storage else file.size))
         record = {"id": upload, "owner": owner, "read": options, "in_storage": in_storage}
         try:
@@ -71,6 +72,8 @@ class Uploads(ABC, Generic[Shown]):
         return upload
 
     def check_room(self, size: int) -> None:
+        """Refuse intake if the disk is full, or if Redis lacks the memory for `size` bytes."""
+        self._connection.disks.check_intake()
         try:
             memory: Any = self._redis.info("memory")
         except UnavailableError as error:
@@ -113,6 +116,11 @@ class Uploads(ABC, Generic[Shown]):
             self._contents.empty_trash(5)
 
 
+def list_older_datasets(connection: Connection) -> None:
+    """Before format 3, no index held them."""
+    connection.once_per_store("datasets_listed", "dataset", "uploads/index")
+
+
 class Datasets(Uploads[Dataset]):
     kind = "dataset"
 
@@ -122,8 +130,7 @@ class Datasets(Uploads[Dataset]):
         return ReadOptions.model_validate_json(record["read"])
 
     def page(self, owner: str, limit: int, cursor: str | None) -> tuple[list[Dataset], str | None]:
-        # Before format 3, no index held the datasets.
-        self._connection.once_per_store("datasets_listed", "dataset", "uploads/index")
+        list_older_datasets(self._connection)
         return super().page(owner, limit, cursor)
 
     def _shown(self, upload: str, record: dict[str, str]) -> Dataset:

@@ -40,7 +40,7 @@ class Upload(Strict):
 @router.post(
     "",
     status_code=201,
-    responses=problems(400, 408, 413, 429),
+    responses=problems(400, 408, 413, 429, 507),
     openapi_extra={"requestBody": DATASET_BODY},
 )
 async def store_dataset(

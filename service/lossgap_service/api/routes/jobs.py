@@ -71,7 +71,7 @@ ANSWERS: dict[int | str, dict[str, Any]] = {
     "",
     status_code=202,
     response_model=None,
-    responses=ANSWERS | problems(400, 404, 408, 413, 429),
+    responses=ANSWERS | problems(400, 404, 408, 413, 429, 507),
     openapi_extra={"requestBody": JOB_BODY},
 )
 async def submit_job(

@@ -24,7 +24,7 @@ router = APIRouter(prefix="/v1/models", tags=["models"], responses=problems(401,
 @router.post(
     "",
     status_code=201,
-    responses=problems(400, 408, 413, 429),
+    responses=problems(400, 408, 413, 429, 507),
     openapi_extra={"requestBody": MODEL_BODY},
 )
 async def store_model(

@@ -32,7 +32,7 @@ local function erase_upload(id)
     count('erasures')
   end
   refund(id)
-  redis.call('UNLINK', key(id), key(id, 'chunks'), key(id, 'jobs'))
+  redis.call('UNLINK', key(id), key(id, 'chunks'), key(id, 'files'), key(id, 'jobs'))
   redis.call('ZREM', EXPIRY, id)
   redis.call('ZREM', UNKEPT, id)
 end

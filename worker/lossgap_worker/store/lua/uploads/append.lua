@@ -1,4 +1,4 @@
 local chunks = key(given.id, 'chunks')
-if field(given.id, 'owner') and redis.call('LLEN', chunks) == given.at then
+if field(given.id, 'format') and redis.call('LLEN', chunks) == given.at then
   redis.call('RPUSH', chunks, text)
 end

@@ -1,4 +1,4 @@
-if field(given.id, 'owner') then
+if field(given.id, 'format') then
   redis.call('HSET', key(given.id), given.name, given.bytes)
   redis.call('HDEL', key(given.id), 'writing:' .. given.name)
 else
