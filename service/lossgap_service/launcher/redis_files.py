@@ -35,7 +35,7 @@ class RedisFiles:
     @property
     def headroom(self) -> int:
         """The bytes that are held for Redis to append."""
-        return min(reserve_of(self._folder) // 8, 64 * MB)
+        return min(reserve_of(self._folder) // 8, 32 * MB)
 
     def start(self) -> None:
         self._thread.start()

@@ -55,8 +55,9 @@ def test_nothing_is_promised_while_the_replica_is_silent_and_a_retry_leaves_one_
 
     stack.kill("replica")
     until(lambda: not stack.redis.info("replication")["connected_slaves"])
-    with pytest.raises(UnavailableError, match="replica"):
-        accept(store, table.id)
+    for action in (lambda: accept(store, table.id), lambda: store.jobs.get(OWNER, unwanted)):
+        with pytest.raises(UnavailableError, match="replica"):  # it may have been promoted
+            action()
     stack.redis.hincrby("lossgap:replicas", "missed_since", -30_000)
     assert accept(store, table.id)
 

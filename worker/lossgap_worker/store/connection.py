@@ -64,16 +64,10 @@ class Connection:
         """The same for a caller's job, dataset or model. No other text may become a key."""
         record = self.read(key, "owner", *names) if kind_of(key) == kind else {}
         if record.get("owner") != owner:
+            # A former master lacks the newest records, and a failover may undo a deletion.
+            self.confirm()
             raise not_found(kind)
         return record
-
-    def check_deletable(self, owner: str, kind: str, key: str) -> None:
-        """A caller who repeats a deletion takes a 404 for success, so no failover may undo it."""
-        try:
-            self.read_own(owner, kind, key)
-        except RefusedError:
-            self.confirm()
-            raise
 
     def once_per_store(self, name: str, kind: str, script: str) -> None:
         """Run a script on each record of a kind, unless that was done before."""

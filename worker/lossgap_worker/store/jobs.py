@@ -132,8 +132,8 @@ class Jobs:
         def is_wanted(job: str, record: dict[str, str]) -> bool:
             return wanted.passes(self._files.with_parts(job, record))
 
-        if wanted.target is not None:  # up to format 4, no index held the jobs by target
-            self._connection.once_per_store("targets_listed", "job", "jobs/index")
+        if wanted.target is not None:
+            self._list_older_targets()
         indexes = wanted.indexes(owner)
         index = min(indexes, key=self._size) if indexes[1:] else indexes[0]
         oldest, cursor = wanted.positions(cursor)
@@ -150,7 +150,7 @@ class Jobs:
         return self.get(owner, job)
 
     def delete(self, owner: str, job: str) -> None:
-        self._connection.check_deletable(owner, "job", job)
+        self._connection.read_own(owner, "job", job)
         self._delete(id=job, owner=owner)
         with suppress(UnavailableError):  # then a worker does it later
             self._contents.empty_trash(5)
@@ -161,6 +161,11 @@ class Jobs:
         """
         while self._expire():
             pass
+        self._list_older_targets()  # before any caller has to wait for it
+
+    def _list_older_targets(self) -> None:
+        """Up to format 4, no index held the jobs by target."""
+        self._connection.once_per_store("targets_listed", "job", "jobs/index")
 
     def _size(self, index: str) -> int:
         size: Any = self._connection.redis.zcard(PREFIX + index)

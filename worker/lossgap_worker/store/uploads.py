@@ -107,7 +107,7 @@ class Uploads(ABC, Generic[Shown]):
         return [self._shown(*each) for each in records.items()], following
 
     def delete(self, owner: str, upload: str) -> None:
-        self._connection.check_deletable(owner, self.kind, upload)
+        self._connection.read_own(owner, self.kind, upload)
         if job := self._delete(id=upload, owner=owner):
             raise RefusedError(
                 409, f"{self.kind}_in_use", f"The unfinished job {job} uses it. Cancel that first."

@@ -9,12 +9,12 @@ end
 
 -- Up to format 4 every record had an expiry, as do those stored while a retention was set.
 local function take_expiry_off(id)
-  local had_expiry = redis.call('HDEL', key(id), 'expires_at') == 1
   if field(id, 'status') then
+    redis.call('HDEL', key(id), 'expires_at')
     list_by_target(id)
     for _, upload in ipairs(uploads_of(id)) do start_table_expiry(upload) end
-  elseif had_expiry then
-    redis.call('HSET', key(id), 'kept', 1)
+  elseif is_kept(id) then
+    keep_for_good(id)
   else  -- an upload whose bytes are still awaited
     redis.call('ZADD', UNKEPT, 'NX', redis.call('ZSCORE', EXPIRY, id), id)
   end

@@ -37,8 +37,10 @@ local function erase_upload(id)
   redis.call('ZREM', UNKEPT, id)
 end
 
--- An upload that was posted by itself is kept, for good or for the time of retention.
-local function is_kept(id) return field(id, 'kept') or field(id, 'expires_at') end
+-- An upload that was posted by itself is kept, until `expires_at` or, if that is empty, for good.
+local function is_kept(id) return field(id, 'expires_at') end
+
+local function keep_for_good(id) redis.call('HSET', key(id), 'expires_at', '') end
 
 -- An unfinished job, or another record that needs the upload's bytes, if there is one.
 local function user_of(id)
