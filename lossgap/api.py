@@ -29,6 +29,7 @@ class Result(ResultData):
     """The importances of a table's columns, with the warnings that go with them."""
 
     _comparers: "list[Comparer]" = []
+    _spec: Spec | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -60,6 +61,21 @@ class Result(ResultData):
         from lossgap.questions.interactions.picture import interactions_plot
 
         return interactions_plot(self)
+
+    def plot_gaps(self) -> "Plot":
+        """A waterfall from one mean to the other, for each of the leading gaps."""
+        from lossgap.questions.gaps.picture import waterfall
+
+        return waterfall(self)
+
+    def log_to_mlflow(self, run_id: str | None = None) -> str:
+        """Log figures, tables and the report to an MLflow run, and return its id.
+
+        By default that is the active run, or else a new one.
+        """
+        from lossgap.report.tracking import log_to_mlflow
+
+        return log_to_mlflow(self, self._spec, run_id)
 
     def compare(
         self,
@@ -111,7 +127,8 @@ def importance(data: object, target: str, *, workers: int = 1, **spec: Any) -> R
     `data` is a path, a pandas or polars frame, or a mapping of columns. `workers` is the number of
     processes to use, and changes no number. The other keywords are the fields of a job's spec;
     `learner` may also be a scikit-learn estimator, and `model` a fitted one, a booster, a function
-    of a frame or a model file's path. Bad input raises `InputError`.
+    of a frame, a model file's path or a model logged with MLflow. `baseline` is a table like
+    `data`. Bad input raises `InputError`.
 
     >>> import lossgap
     >>> from lossgap.examples import diabetes
@@ -121,10 +138,12 @@ def importance(data: object, target: str, *, workers: int = 1, **spec: Any) -> R
     >>> result.compare("bmi", "age").lower > 0
     True
     """
-    from lossgap.analysis.study import make_study
+    from lossgap.analysis.study import Baseline, make_study
     from lossgap.models.learners.nesting import is_frozen
     from lossgap.models.learners.own_estimator import OwnEstimator
     from lossgap.tables.io import read_table
+    from lossgap.tables.io.rebuilding import stacked_frames
+    from lossgap.tables.io.stacking import read_baseline
 
     if not isinstance(workers, int) or workers < 1:
         raise InputError("invalid_value", f"workers: it must be 1 or more; got {quote(workers)}.")
@@ -135,12 +154,17 @@ def importance(data: object, target: str, *, workers: int = 1, **spec: Any) -> R
         # Read options change the cells, so then the frame's own would not do.
         own_learner = OwnEstimator(estimator=estimator, source=None if spec.get("read") else data)
         spec["learner"] = type(estimator).__name__
+    other, baseline = spec.pop("baseline", None), None
     asked = parse(Spec, {"target": target, **spec})
     if given is not None:
         from lossgap.models.fitted.opening import open_model
 
         model = open_model(given, data)
-    return run_study(make_study(read_table(data, asked.read), asked, own_learner, model), workers)
+    table = read_table(data, asked.read)
+    if other is not None:
+        frame = stacked_frames(data, other) if model or own_learner else None
+        baseline = Baseline(read_baseline(lambda: read_table(other, asked.read)), frame)
+    return run_study(make_study(table, asked, own_learner, model, baseline=baseline), workers)
 
 
 def _with_spec_keywords(signature: inspect.Signature) -> inspect.Signature:
@@ -168,5 +192,5 @@ def run_study(
 
     data, comparers = summarise(run_locally(Analysis(study), workers, on_progress))
     result = Result(**dict(data))
-    result._comparers = comparers
+    result._comparers, result._spec = comparers, study.spec
     return result

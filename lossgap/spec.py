@@ -12,6 +12,7 @@ from pydantic import Field, JsonValue, field_validator
 from lossgap.engine.options import CrossFitOptions
 from lossgap.models.options import PredictorOptions
 from lossgap.questions.effects.options import EffectOptions
+from lossgap.questions.gaps.options import GapOptions
 from lossgap.questions.importance.options import ImportanceOptions
 from lossgap.questions.interactions.options import InteractionOptions
 from lossgap.questions.selection.options import SelectionOptions
@@ -20,6 +21,7 @@ from lossgap.tables.options import TableOptions
 
 # Fields come in the reverse order of these classes, so `target` is the first.
 class Spec(
+    GapOptions,
     SelectionOptions,
     InteractionOptions,
     EffectOptions,

@@ -51,6 +51,7 @@ def _without_answers(study: Study, warnings: list[DataWarning]) -> ResultData:
             data_sha256=study.sha256,
             versions=versions(),
             model_sha256=study.model and study.model.sha256,
+            baseline_sha256=study.baseline_sha256,
         ),
         methods=[],
     )

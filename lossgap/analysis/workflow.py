@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from lossgap.analysis.gaps import gaps_asked
 from lossgap.analysis.predictions import PredictionStage, ReadingStage
 from lossgap.analysis.study import Study
 from lossgap.engine.plan import Plan
@@ -11,22 +12,23 @@ from lossgap.engine.scoring import take
 from lossgap.engine.stage import Steps
 from lossgap.questions.base import Question
 from lossgap.questions.effects.question import EffectQuestion
+from lossgap.questions.gaps.question import GapQuestion
 from lossgap.questions.importance.family_stages import find_families
 from lossgap.questions.importance.question import ImportanceQuestion
 from lossgap.questions.interactions.question import InteractionQuestion
 from lossgap.questions.selection.question import SelectionQuestion
-from lossgap.spec import Spec
 
 
-def questions_of(spec: Spec, importance: ImportanceQuestion) -> list[Question[Any]]:
+def questions_of(study: Study, importance: ImportanceQuestion) -> list[Question[Any]]:
     """The table of questions. Each is given what it needs, and may build on those before it."""
-    scope = importance.scope
+    scope, spec = importance.scope, study.spec
     learner = scope.learners[scope.methods[0]].learner
     return [
         importance,
         EffectQuestion(importance, spec.effects or 0),
         InteractionQuestion(importance, spec.interactions or 0),
         SelectionQuestion(scope.crossfit, learner, scope.labels.columns, spec.select),
+        GapQuestion(gaps_asked(study, scope)),
     ]
 
 
@@ -54,7 +56,7 @@ class Analysis:
         predicted = yield from PredictionStage(study).by_item()
 
         importance = ImportanceQuestion(scope, predicted.get("loss", []))
-        questions = questions_of(study.spec, importance)
+        questions = questions_of(study, importance)
         for question in questions:
             yield from question.prepare()
         first = [each for question in questions for each in question.first_measurements()]

@@ -15,6 +15,7 @@ class Provenance(Answer):
     versions: dict[str, str]
     model_sha256: str | None = None
     """Of the caller's model, if that was a file."""
+    baseline_sha256: str | None = None
 
 
 class JobFacts(Answer):

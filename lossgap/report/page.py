@@ -2,10 +2,11 @@
 
 from lossgap.questions.display.rendering import render
 from lossgap.questions.display.svg import WIDTHS
+from lossgap.questions.gaps.sentences import gap_title
 from lossgap.questions.importance import row_words, segments
 from lossgap.questions.importance.picture import MOST_ON_A_PAGE, forest_plot
 from lossgap.questions.importance.sentences import sentences
-from lossgap.report.sections import sections_of
+from lossgap.report.sections import GAPS, sections_of
 from lossgap.report.warnings import grouped
 from lossgap.result import ResultData
 from lossgap.spec import Spec
@@ -26,6 +27,8 @@ def _page(template: str, result: ResultData, **values: object) -> str:
     return render(
         template,
         result=result,
+        gaps=GAPS,
+        gap_title=gap_title,
         sections=sections_of(result),
         warnings=grouped(result, handled=False),
         notes=grouped(result, handled=True),

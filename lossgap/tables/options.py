@@ -91,5 +91,8 @@ class TableOptions(Strict):
     """A column that is added to the score on the link's scale, such as the log of an exposure."""
     holdout: str | None = None
     """A true/false column. Models are fitted on the false rows, and scored on the true ones."""
+    between: str | None = None
+    """A column whose levels are each compared with its commonest, for `gaps`. It is no feature of a
+    learner, and need not be an input of a model."""
     read: ReadOptions = ReadOptions()
     """How to read the file."""

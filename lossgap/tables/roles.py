@@ -16,7 +16,10 @@ from lossgap.tables.io.table import refuse_unusable
 from lossgap.tables.options import TableOptions
 
 FEW_CLASSES = 10
-SPECIAL_FIELDS = ("event", "cluster", "time_order", "weight", "offset", "holdout", "prediction")
+SPECIAL_FIELDS = (
+    *("event", "cluster", "time_order", "weight", "offset"),
+    *("holdout", "prediction", "between"),
+)
 NO_INPUTS = ("target", "holdout", "prediction")  # a fitted model may take the other special columns
 
 
@@ -85,9 +88,12 @@ def assign_roles(
     }
     taken = {"target": [target.name]} | {field: [column.name] for field, column in special.items()}
     _refuse_overlaps(taken)
-    also_features = {f for f in ("cluster", "time_order") if f in taken and taken[f][0] in include}
+    may_be_inputs = ["cluster", "time_order", *["between"] * bool(fitted)]
+    also_features = {f for f in may_be_inputs if f in taken and taken[f][0] in include}
     if options.time_folds == "blocks":
         also_features.add("time_order")
+    if fitted and keeps_identifiers:
+        also_features.add("between")
     only = {field: names for field, names in taken.items() if field not in also_features}
     _refuse_overlaps(only | {"include": include})
     _refuse_overlaps({"target": [target.name], "exclude": exclude, "include": include})
@@ -188,7 +194,8 @@ def _check_prediction(column: Column, has_model: bool) -> None:
 def _rows(
     target: Column, special: dict[str, Column], options: TableOptions
 ) -> tuple[Ints, dict[str, int]]:
-    may_lack = {"prediction", "cluster", *(["time_order"] * (options.time_folds == "blocks"))}
+    may_lack = {"prediction", "cluster", "between"}
+    may_lack.update(["time_order"] * (options.time_folds == "blocks"))
     usable, dropped = np.ones(len(target.values), dtype=bool), {}
     for field, column in ({"target": target} | special).items():
         lacking = np.isnan(column.values) | ((column.values == 0) & (field == "weight"))

@@ -21,7 +21,7 @@ class View(NamedTuple):
     segment: int | None = None
 
 
-def read_segments(column: Column, rows: Ints) -> tuple[Ints, tuple[str, ...]]:
+def read_segments(column: Column, rows: Ints, field: str = "by") -> tuple[Ints, tuple[str, ...]]:
     """Each row's segment, and the segments' labels in sorted order. Gaps come last."""
     refuse_unusable([column := column if column.levels else column.as_text or column])
     values, codes = np.unique(column.values[rows], return_inverse=True)
@@ -31,7 +31,7 @@ def read_segments(column: Column, rows: Ints) -> tuple[Ints, tuple[str, ...]]:
         advice = "Merge rare levels" if column.levels else "Cut it into a few bands in a new column"
         raise InputError(
             "invalid_value",
-            f"by: {quote(column.name)} has {len(known)} different values, but segments need a "
+            f"{field}: {quote(column.name)} has {len(known)} different values, but segments need a "
             f"column of at most {MOST_SEGMENTS} levels that many rows share. {advice}.",
         )
     labels = [column.label(value) for value in known]

@@ -42,7 +42,8 @@ class Client:
     def submit(self, data: File | Dataset, target: str, **spec: Any) -> Job:
         """Queue a job on a file, given as its path or its content, or on a stored table.
 
-        `model` is a stored model or its id, an endpoint, or a file.
+        `model` is a stored model or its id, an endpoint, a file, or a model logged with MLflow.
+        `baseline` is a stored table or its id, or a file.
         """
         files = {}
         if isinstance(data, Dataset):
@@ -51,8 +52,12 @@ class Client:
             files["data"] = _content(data)
         if isinstance(model := spec.get("model"), StoredModel):
             spec["model"] = model.id
-        elif isinstance(model, str | bytes | os.PathLike) and not _is_id(model):
-            files["model"] = _content(spec.pop("model"))
+        elif isinstance(model, str | bytes | os.PathLike) and not _is_id(model, "model"):
+            files["model"] = _model_content(spec.pop("model"))
+        if isinstance(baseline := spec.get("baseline"), Dataset):
+            spec["baseline"] = baseline.id
+        elif baseline is not None and not _is_id(baseline, "ds"):
+            files["baseline"] = _content(spec.pop("baseline"))
         files["spec"] = json.dumps({"target": target, **spec}).encode()
         return _job(self._request("POST", "/v1/jobs", files=files).json())
 
@@ -97,6 +102,10 @@ class Client:
     def interactions_plot(self, job_id: str) -> str:
         """The job's pairs of columns that matter, as SVG."""
         return self._get(f"/v1/jobs/{job_id}/interactions.svg").text
+
+    def gaps_plot(self, job_id: str) -> str:
+        """The job's waterfalls as SVG."""
+        return self._get(f"/v1/jobs/{job_id}/gaps.svg").text
 
     def compare_jobs(
         self, a: str, b: str, method: str | None = None, cause: str | None = None
@@ -146,7 +155,7 @@ class Client:
         return map(Dataset.model_validate, self._items("/v1/datasets"))
 
     def store_model(self, model: File) -> StoredModel:
-        reply = self._request("POST", "/v1/models", content=_content(model))
+        reply = self._request("POST", "/v1/models", content=_model_content(model))
         return StoredModel.model_validate_json(reply.content)
 
     def model(self, model_id: str) -> StoredModel:
@@ -190,8 +199,14 @@ def _content(file: File) -> bytes:
     return file if isinstance(file, bytes) else Path(file).read_bytes()
 
 
-def _is_id(model: object) -> bool:
-    return isinstance(model, str) and bool(re.fullmatch("model_[0-9a-f]{32}", model))
+def _model_content(model: File) -> bytes:
+    from lossgap.models.fitted.logged import is_logged, logged_as_file
+
+    return logged_as_file(model) if is_logged(model) else _content(model)
+
+
+def _is_id(given: object, prefix: str) -> bool:
+    return isinstance(given, str) and bool(re.fullmatch(prefix + "_[0-9a-f]{32}", given))
 
 
 def _job(body: Any) -> Job:

@@ -8,7 +8,7 @@ import typer
 
 from lossgap.errors import InputError
 
-FAILED, BAD_INPUT, UNREACHABLE, INTERRUPTED = 1, 2, 3, 130
+FAILED, BAD_INPUT, UNREACHABLE, ALERTED, INTERRUPTED = 1, 2, 3, 4, 130
 
 
 def stop(message: str, code: int = FAILED) -> NoReturn:

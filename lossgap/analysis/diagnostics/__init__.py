@@ -39,6 +39,7 @@ def before_fitting(study: Study, scope: Scope | None = None) -> list[DataWarning
     return [
         *spelling.of_reading(study),
         *study.notes,
+        *(study.sets.warnings if study.sets else ()),
         *check_data(data, study.spec.folds, study.model is not None),
         *(each for check in BEFORE_FITTING for each in check(study)),
         *warnings.before_fitting(scope or study.scope),

@@ -3,8 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from lossgap.analysis.study import detection, fitted, settings
+from lossgap.analysis.study import comparison, detection, fitted, settings
 from lossgap.analysis.study.checked import Study
+from lossgap.analysis.study.comparison import Baseline
 from lossgap.analysis.study.losses import check_by, choose_losses, prepared_outcome
 from lossgap.analysis.study.offset import with_offset
 from lossgap.analysis.study.positive import with_positive
@@ -25,6 +26,7 @@ from lossgap.questions.selection.question import choose_selection
 from lossgap.spec import Spec
 from lossgap.tables.checks.target import holds_codes
 from lossgap.tables.io import Table
+from lossgap.tables.io.stacking import stacked, typed_like
 from lossgap.tables.prepared import Prepared
 from lossgap.tables.roles import assign_roles
 from lossgap.tables.rows import build_sample
@@ -40,12 +42,46 @@ def make_study(
     own_learner: OwnEstimator | None = None,
     model: FittedModel | None = None,
     checks_readings: bool = True,
+    baseline: Baseline | None = None,
 ) -> Study:
     """Check the spec against the table, and against the estimator or model that the caller gave.
 
     `checks_readings` tries other readings of a model, which takes predictions. A worker leaves
     that out, since the job has passed it. An endpoint is sent no row before its job runs.
     """
+    comparison.check_fields(spec, baseline is not None)
+    if baseline:
+        study = _with_baseline(table, baseline, spec, own_learner, model)
+    else:
+        study = _of_table(table, spec, own_learner, model)
+        study = replace(study, sets=comparison.between_levels(study)) if spec.between else study
+    comparison.check_threshold(study)
+    if model and checks_readings and not model.is_remote:
+        check_readings(study.trial)
+    return study
+
+
+def _with_baseline(
+    table: Table,
+    baseline: Baseline,
+    spec: Spec,
+    own_learner: OwnEstimator | None,
+    model: FittedModel | None,
+) -> Study:
+    both = stacked(table, baseline.table)
+    study = _of_table(typed_like(table, both) if model else table, spec, own_learner, model)
+    joined = comparison.Joined(study, table, baseline.table, both)
+    if own_learner and own_learner.source is not None:
+        own_learner = own_learner.model_copy(update={"source": baseline.frame})
+    model = model and model.with_source(baseline.frame)
+    joint = _of_table(joined.table, joined.spec, own_learner, model)
+    sets = joined.sets(joint)
+    return replace(study, sets=sets, joint=joint, baseline_sha256=baseline.table.sha256)
+
+
+def _of_table(
+    table: Table, spec: Spec, own_learner: OwnEstimator | None, model: FittedModel | None
+) -> Study:
     spec = fitted.checked_spec(spec, model is not None, own_learner is not None)
     given, model = model, model and with_options(model, spec.model_options, table)
     learners = {} if model else settings.choose_learners(spec, own_learner)
@@ -75,12 +111,10 @@ def make_study(
         # Starting again from the spec that is echoed makes sure that it gives the same result.
         inputs = set(data.names) if model or picks_columns else scored & set(data.names)
         del sample, codings, data  # or a large table would be held twice
-        return make_study(
-            table, detection.with_column(spec, found, inputs), own_learner, given, checks_readings
-        )
+        return _of_table(table, detection.with_column(spec, found, inputs), own_learner, given)
     if spec.task == "auto" and not (is_callers or spec.offset) and holds_codes(data):
         with suppress(InputError):  # the spec may ask for what only a regression has
-            return make_study(table, detection.as_classes(spec))
+            return _of_table(table, detection.as_classes(spec), None, None)
     sample, notes = detection.with_copies_together(data, found)
     spec = detection.with_enough_clusters(spec, sample, found.copies is not None)
     features, segments = choose_features(table, roles, spec), tuple[str, ...]()
@@ -113,8 +147,6 @@ def make_study(
     study = _with_defaults(_with_callers_own(study, own_learner))
     if model:
         settings.check_size(study.spec, sample, holds_out=False)
-        if checks_readings and not model.is_remote:
-            check_readings(study.trial)
     else:
         settings.check_folds(study.spec, sample, losses, study.crossfit.seed())
     return study
@@ -165,4 +197,4 @@ def _with_defaults(study: Study) -> Study:
     return replace(study, spec=spec.model_copy(update=filled))
 
 
-__all__ = ["Study", "make_study"]
+__all__ = ["Baseline", "Study", "make_study"]

@@ -1,6 +1,6 @@
 """The study: a spec that has been checked against a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lossgap.analysis.study.losses import Losses
@@ -12,6 +12,7 @@ from lossgap.models.fitted.readings.evidence import Trial
 from lossgap.models.learners import NamedLearner
 from lossgap.models.learners.model import Model
 from lossgap.questions.base import Labels
+from lossgap.questions.gaps.sets import Sets
 from lossgap.questions.importance.features import Feature
 from lossgap.questions.importance.scope import Scope
 from lossgap.spec import Spec
@@ -43,6 +44,11 @@ class Study:
     """The caller's own, which every learner then answers with."""
     notes: tuple[DataWarning, ...] = ()
     """On the copies of rows that are kept together."""
+    sets: Sets | None = None
+    """The rows to compare, if gaps are asked for."""
+    joint: "Study | None" = None
+    """With a baseline, the study of both tables' rows, which gives them one coding and model."""
+    baseline_sha256: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -63,6 +69,10 @@ class Study:
     def trial(self) -> Trial:
         """The caller's model on some of the rows, on which to try other readings of it."""
         assert self.model
+        if self.joint and (sets := self.sets) and sets.is_enough(sets.versus, need_outcome=True):
+            # A fault in the table is what the job is to find, and must not pass for a misreading.
+            rows = self.joint.sample.take(sets.rows(sets.versus, need_outcome=True))
+            return replace(self.joint, sample=rows).trial
         wanted = Wanted(self.target.labels, takes_labels=set(self.losses) == {"error_rate"})
         return make_trial(self.model, self.codings, wanted, self.sample, self.target.unit)
 

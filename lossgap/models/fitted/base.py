@@ -74,6 +74,10 @@ class FittedModel(ABC):
     knows_missing: bool = False
     """Whether the value that it takes for a gap is stated."""
 
+    def with_source(self, frame: object) -> "FittedModel":
+        """The same model, for rows that come from another frame of the caller's."""
+        return self
+
     def adapt(self, columns: list[Column]) -> list[Column]:
         """Its columns, typed as it takes them. Refuse those that it cannot take."""
         return columns

@@ -36,6 +36,9 @@ class PythonModel(FittedModel):
         self.picks_columns = self.signature.n_columns is None
         self.knows_missing = _is_from(model, "xgboost", "XGBModel") and not np.isnan(model.missing)
 
+    def with_source(self, frame: object) -> FittedModel:
+        return PythonModel(self._model, frame)
+
     def adapt(self, columns: list[Column]) -> list[Column]:
         return without_merged_cells(self._source, columns)
 

@@ -33,16 +33,19 @@ def tidy_frame(result: ImportanceAnswers, which: Rows = "importances") -> pl.Dat
 
 
 def tidy_csv(result: ImportanceAnswers, which: Rows = "importances") -> str:
-    """The frame as CSV. Control characters are spelt out, so that names stay distinct, and an
-    apostrophe stands before text that a spreadsheet would run.
-    """
-    texts = pl.col(TEXTS).str.replace(FORMULA_START, "'${1}").map_elements(_spelt_out, pl.String)
     frame = tidy_frame(result, which)
     numbers = [
         pl.when(frame[name].str.contains(NEGATIVE_NUMBER)).then(frame[name]).otherwise(name)
         for name in VALUES
     ]
-    return frame.with_columns(texts).with_columns(numbers).write_csv()
+    return frame.with_columns(as_plain_text(TEXTS)).with_columns(numbers).write_csv()
+
+
+def as_plain_text(names: tuple[str, ...]) -> pl.Expr:
+    """These columns for a CSV file. Control characters are spelt out, so that names stay distinct,
+    and an apostrophe stands before text that a spreadsheet would run.
+    """
+    return pl.col(names).str.replace(FORMULA_START, "'${1}").map_elements(_spelt_out, pl.String)
 
 
 def _cells(row: Importance, block: MethodResult) -> dict[str, object]:

@@ -49,6 +49,27 @@ class FrameBuilder:
         return import_module("pandas").DataFrame(series, copy=False)
 
 
+def stacked_frames(frame: Any, baseline: Any) -> Any:
+    """The first's columns with the rows of both, in the types that they share; None unless both are
+    frames of one kind.
+    """
+    if isinstance(frame, pl.DataFrame) and isinstance(baseline, pl.DataFrame):
+        try:
+            return pl.concat([frame, baseline], how="diagonal_relaxed")
+        except pl.exceptions.PolarsError:  # some column's types have nothing in common
+            return None
+    if not (is_pandas(frame, "DataFrame") and is_pandas(baseline, "DataFrame")):
+        return None
+    both = import_module("pandas").concat([frame, baseline], ignore_index=True)
+    # Categories whose levels differ come out as plain objects, and so do those that were emptied.
+    for side in (frame, baseline):
+        for name, cells in side.select_dtypes("category").items():
+            known = cells.cat.categories
+            levels = known.append(both[name].astype("category").cat.categories).unique()
+            both[name] = both[name].astype("category").cat.set_categories(levels, cells.cat.ordered)
+    return both
+
+
 def without_merged_cells(source: object, columns: Sequence[Column]) -> list[Column]:
     """The columns, as plain categories where reading merged cells that a model could tell apart.
 

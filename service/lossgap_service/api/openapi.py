@@ -22,6 +22,7 @@ FILE = {
     "description": "CSV, Parquet, Arrow, xlsx, JSON, ARFF, SPSS, Stata or SAS; also zipped.",
 }
 MODEL_FILE = FILE | {"description": "LightGBM text, XGBoost JSON or UBJSON, or ONNX."}
+BASELINE_FILE = FILE | {"description": "Rows to compare the table with, such as last month's."}
 TABLE = {
     "description": "A list of row objects, or an object of columns.",
     "anyOf": [
@@ -131,7 +132,7 @@ def _with_names(fields: dict[str, Any]) -> dict[str, Any]:
 def _job_form(fields: dict[str, Any]) -> dict[str, Any]:
     flat = {name: _form_field(schema) for name, schema in fields.items()}
     target = {"type": "string", "examples": ["progression"]}
-    own = {"model": MODEL_FILE, "target": target, "spec": AS_JSON}
+    own = {"model": MODEL_FILE, "baseline": BASELINE_FILE, "target": target, "spec": AS_JSON}
     return {
         "title": "JobForm",
         "type": "object",

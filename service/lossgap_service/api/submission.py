@@ -17,11 +17,12 @@ from lossgap.models.fitted.base import FittedModel
 from lossgap.models.fitted.endpoints import connect
 from lossgap.models.options import Endpoint
 from lossgap.spec import Spec
+from lossgap.tables.options import ReadOptions
 from lossgap.validation import parse
 from lossgap_service.api.context import Context
 from lossgap_service.intake import steps
 from lossgap_service.intake.budget import Reservation
-from lossgap_service.intake.forms import Body, is_multipart, read_form
+from lossgap_service.intake.forms import FILE_OR_ID, Body, is_multipart, read_form
 from lossgap_service.intake.json_text import check_size_and_unicode
 from lossgap_service.intake.reader import Load
 from lossgap_worker.store import File, Idempotency, Job, RefusedError, TableFile
@@ -40,6 +41,8 @@ class Submission:
     """Where the table is stored already."""
     model: File | None
     """The model's file. If it is stored already, the spec has its id."""
+    baseline: steps.BaselineFile | None
+    """Likewise."""
 
     async def dry_run(self) -> steps.DryRun:
         planned = await self._plan(is_dry=True)
@@ -69,14 +72,17 @@ class Submission:
             # In threads of their own, since the server may be slow to answer.
             asking = partial(connect, self.spec.model, self.service.settings)
             model = await asyncio.to_thread(asking)
-        step = partial(steps.plan, self.spec, self.table, model, form, is_dry)
-        load = Load(self.owner, self.table, self.model, len(self.spec.model_dump_json()))
+        step = partial(steps.plan, self.spec, self.table, model, self.baseline, form, is_dry)
+        size, other = len(self.spec.model_dump_json()), self.baseline and self.baseline.table
+        load = Load(self.owner, self.table, self.model, size, other)
         return await self.service.reader.run(step, load)
 
     def _find_earlier(self, key: str) -> tuple[Idempotency, Job | None]:
         # Without defaults, so that a field added by a later release changes no fingerprint.
         spec = self.spec.model_dump(mode="json", exclude_defaults=True)
         spec |= {} if self.model is None else {"model": self.model.sha256().hexdigest()}
+        if self.baseline and self.spec.baseline is None:
+            spec["baseline"] = self.baseline.table.file.sha256().hexdigest()
         try:
             return self._find_by(key, spec)
         except RefusedError:
@@ -112,6 +118,11 @@ class Submission:
                 model = store.models.add(owner, self.model, planned.model)
                 unless_used.callback(store.models.discard_if_unused, model)
                 spec = spec.model_copy(update={"model": model})
+            if self.baseline and planned.baseline and spec.baseline is None:
+                file, read = self.baseline.table.file, self.baseline.read
+                baseline = store.datasets.add(owner, file, planned.baseline, read)
+                unless_used.callback(store.datasets.discard_if_unused, baseline)
+                spec = spec.model_copy(update={"baseline": baseline})
             return store.jobs.accept(owner, dataset, spec, planned.forecast, once)
 
 
@@ -130,12 +141,13 @@ async def receive_submission(
     request: Request, service: Context, owner: str, reservation: Reservation
 ) -> Submission:
     if is_multipart(request):
-        fields, data, model = await read_form(request, reservation, service.settings)
+        body = await read_form(request, reservation, service.settings)
     else:
-        fields, data, model = await split_json(await reservation.body(request), service, owner)
+        body = await split_json(await reservation.body(request), service, owner)
+    fields, data, model, baseline = body
     dataset, store = fields.pop("dataset", None), service.store
     check_size_and_unicode(fields)
-    spec = parse(Spec, fields | ({} if model is None else {"model": None}))
+    spec = parse(Spec, fields | {name: None for name in FILE_OR_ID if getattr(body, name)})
     if spec.webhook is not None:
         store.webhooks.check(spec.webhook, owner)
     if data is not None and dataset is not None:
@@ -147,14 +159,31 @@ async def receive_submission(
         await run_in_threadpool(store.models.get, owner, spec.model)
         reservation.take(await run_in_threadpool(store.contents.size, spec.model))
         model = reservation.hold(await run_in_threadpool(store.contents.file, spec.model))
-    if data is not None:
-        return Submission(service, owner, reservation, spec, TableFile(data), None, model)
-    read = spec.read.over(await run_in_threadpool(store.datasets.read_options, owner, dataset))
-    reservation.take(await run_in_threadpool(store.contents.size, dataset))
-    table = await run_in_threadpool(store.contents.table, dataset, read)
+    if data is None:
+        read = spec.read.over(await run_in_threadpool(store.datasets.read_options, owner, dataset))
+        spec = spec.model_copy(update={"read": read})
+    table = TableFile(data) if data else await _stored(service, reservation, dataset, spec.read)
+    other = steps.BaselineFile(TableFile(baseline), spec.read) if baseline else None
+    if spec.baseline is not None:
+        if not spec.baseline.startswith("ds_"):
+            raise InputError(
+                "invalid_value",
+                "baseline: this is neither a file nor a dataset's id. With curl, write "
+                "-F baseline=@FILE.",
+            )
+        own = await run_in_threadpool(store.datasets.read_options, owner, spec.baseline)
+        read = own.over(spec.read)
+        other = steps.BaselineFile(await _stored(service, reservation, spec.baseline, read), read)
+    return Submission(service, owner, reservation, spec, table, dataset, model, other)
+
+
+async def _stored(
+    service: Context, reservation: Reservation, dataset: str, read: ReadOptions
+) -> TableFile:
+    reservation.take(await run_in_threadpool(service.store.contents.size, dataset))
+    table = await run_in_threadpool(service.store.contents.table, dataset, read)
     reservation.hold(table.file)
-    spec = spec.model_copy(update={"read": read})
-    return Submission(service, owner, reservation, spec, table, dataset, model)
+    return table
 
 
 async def split_json(body: File, service: Context, owner: str, may_be_table: bool = False) -> Body:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from lossgap.errors import InputError, quote
-from lossgap_service.exits import INTERRUPTED, refusing_bad_input, stop
+from lossgap_service.exits import ALERTED, INTERRUPTED, refusing_bad_input, stop
 
 
 def analyze(
@@ -20,6 +20,12 @@ def analyze(
         Literal["table", "json", "csv"], typer.Option(help="Of the output.")
     ] = "table",
     report: Annotated[Path | None, typer.Option(help="Also write an HTML report.")] = None,
+    fail_on_alert: Annotated[
+        bool, typer.Option("--fail-on-alert", help="Exit with 4 if there is an alert.")
+    ] = False,
+    mlflow: Annotated[
+        bool, typer.Option("--mlflow", help="Also log to MLflow: to MLFLOW_RUN_ID, or a new run.")
+    ] = False,
 ) -> None:
     """Find which columns of a table matter, on all cores or through a running service."""
     from lossgap_service.cli import running
@@ -27,6 +33,7 @@ def analyze(
     with refusing_bad_input():
         fields = running.spec_fields(context.obj)
         running.check_folder(report)
+        running.check_flags(fields, fail_on_alert, mlflow)
         data = _content(file)
         try:
             spec, result = (
@@ -35,6 +42,10 @@ def analyze(
         except KeyboardInterrupt:
             stop("canceled.", INTERRUPTED)
         running.deliver(spec, result, format, report)
+        if mlflow:
+            running.log(spec, result)
+    if fail_on_alert and result.alerts:
+        stop("\n".join(f"{each.code}: {each.message}" for each in result.alerts), ALERTED)
 
 
 def _content(file: Path) -> bytes:

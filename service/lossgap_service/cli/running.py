@@ -1,24 +1,28 @@
 """Run a job for `lossgap analyze`, and hand over its result."""
 
+import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
 import httpx
 import typer
 
-from lossgap.analysis.study import make_study
+from lossgap.analysis.study import Baseline, make_study
 from lossgap.api import Result, run_study
 from lossgap.errors import InputError, quote
+from lossgap.models.fitted.logged import using_mlflow
 from lossgap.models.fitted.opening import open_model
 from lossgap.questions.importance.tidy import tidy_csv
 from lossgap.report.page import report_html
 from lossgap.report.terminal import print_result, print_warnings, progress_bar
+from lossgap.report.tracking import log_to_mlflow
 from lossgap.spec import Spec
 from lossgap.tables.io import read_table
+from lossgap.tables.io.stacking import read_baseline
 from lossgap.validation import parse
 from lossgap_service.client import Client, ServiceError
 from lossgap_service.exits import BAD_INPUT, FAILED, UNREACHABLE, stop
@@ -44,10 +48,30 @@ def check_folder(report: Path | None) -> None:
         raise InputError("invalid_value", f"--report: there is no folder {report.parent}.")
 
 
+def check_flags(fields: dict[str, Any], fail_on_alert: bool, mlflow: bool) -> None:
+    """Before the job, so that neither a gate nor a log is found to be idle only afterwards."""
+    if fail_on_alert and not fields.keys() & {"baseline", "between", "series"}:
+        raise InputError(
+            "missing_field", "--fail-on-alert: alerts need --baseline, --between or --series."
+        )
+    if mlflow:
+        with using_mlflow("--mlflow") as package:
+            package.MlflowClient()
+
+
+def log(spec: Spec, result: Result) -> None:
+    with redirect_stdout(sys.stderr):  # MLflow prints the run's address
+        run = log_to_mlflow(result, spec)
+    typer.echo(f"Logged to the MLflow run {run}.", err=True)
+
+
 def here(data: bytes, fields: dict[str, Any]) -> tuple[Spec, Result]:
     spec = parse(Spec, fields)
     model = open_model(spec.model) if spec.model else None
-    study = make_study(read_table(data, spec.read), spec, model=model)
+    table, baseline = read_table(data, spec.read), None
+    if spec.baseline is not None:
+        baseline = Baseline(read_baseline(lambda: read_table(spec.baseline, spec.read)))
+    study = make_study(table, spec, model=model, baseline=baseline)
     try:
         with progress_bar() as show:
             return study.spec, run_study(study, WorkerSettings().workers, show)

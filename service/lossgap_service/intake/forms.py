@@ -11,6 +11,7 @@ from lossgap_service.intake.spec_fields import decode_field, takes_only_json
 from lossgap_worker.settings import MB, Limits
 from lossgap_worker.store import File, using_temporary_files
 
+FILE_OR_ID = ("model", "baseline")
 MOST_FIELDS = 20_000
 MOST_TEXT = 4 * MB  # before parsing, which drops spaces and escapes
 
@@ -25,6 +26,7 @@ class Body(NamedTuple):
     fields: dict[str, Any]
     data: File | None = None
     model: File | None = None
+    baseline: File | None = None
 
 
 async def read_form(request: Request, reservation: Reservation, limits: Limits) -> Body:
@@ -35,11 +37,13 @@ async def read_form(request: Request, reservation: Reservation, limits: Limits) 
     for name, part in form.multi_items():
         given = part if isinstance(part, str) else reservation.hold(File(part.file))
         # A browser sends an untouched file field as an empty file without a name.
-        if name != "model" or isinstance(part, str) or part.size or part.filename:
+        if name not in FILE_OR_ID or isinstance(part, str) or part.size or part.filename:
             parts[name].append(given)
-    has_model = any(isinstance(part, File) for part in parts["model"])
     data = _file("data", parts.pop("data", []))
-    model = _file("model", parts.pop("model")) if has_model else None
+    model, baseline = (
+        _file(name, parts.pop(name)) if any(isinstance(it, File) for it in parts[name]) else None
+        for name in FILE_OR_ID
+    )
     texts = {name: _texts(name, given) for name, given in parts.items()}
     if sum(len(text) for given in texts.values() for text in given) > MOST_TEXT:
         raise InputError("too_large", "The spec is larger than 1 MiB.")
@@ -47,7 +51,7 @@ async def read_form(request: Request, reservation: Reservation, limits: Limits) 
     spec = fields.pop("spec", {})
     if not isinstance(spec, dict):
         raise InputError("invalid_value", "spec: it must be a JSON object.")
-    return Body(spec | fields, data, model)
+    return Body(spec | fields, data, model, baseline)
 
 
 def _file(name: str, parts: list[File | str]) -> File | None:

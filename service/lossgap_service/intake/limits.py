@@ -24,6 +24,7 @@ def check_plan(study: Study, forecast: Forecast, limits: Limits) -> None:
     check_names("group", study.spec.groups, limits)
     check_names("class", study.target.labels, limits)
     check_names("segment", study.segments, limits)
+    check_names("level", study.sets.labels.segments if study.sets else (), limits)
     if forecast.fits > limits.max_fits:
         raise InputError(
             "limit_exceeded",

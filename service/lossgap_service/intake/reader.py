@@ -45,10 +45,12 @@ class Load(NamedTuple):
     table: TableFile | None = None
     model: File | None = None
     spec_bytes: int = 0
+    baseline: TableFile | None = None
 
     @property
     def files(self) -> list[File]:
-        return [file for file in (self.table and self.table.file, self.model) if file]
+        tables = (each.file for each in (self.table, self.baseline) if each)
+        return [file for file in (*tables, self.model) if file]
 
     @property
     def is_small(self) -> bool:
@@ -56,8 +58,8 @@ class Load(NamedTuple):
 
     @property
     def needs_own_child(self) -> bool:
-        table, model = self.table, self.model
-        may_swell = table and not table.is_form and is_packed(table.file.read(4096))
+        tables, model = filter(None, (self.table, self.baseline)), self.model
+        may_swell = any(not it.is_form and is_packed(it.file.read(4096)) for it in tables)
         return bool(may_swell or (model and is_onnx(model.read(1))))
 
 

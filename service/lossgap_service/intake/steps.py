@@ -1,10 +1,11 @@
 """The steps of taking in a request whose cost grows with the table. reader.py runs them."""
 
 import json
+from functools import partial
 from typing import Any, NamedTuple
 
 from lossgap.analysis.diagnostics import about_table, before_fitting
-from lossgap.analysis.study import make_study
+from lossgap.analysis.study import Baseline, make_study
 from lossgap.analysis.workflow import Analysis
 from lossgap.answer import Answer, DataWarning
 from lossgap.engine.plan import Forecast, Plan
@@ -14,6 +15,7 @@ from lossgap.models.fitted.files import read_model
 from lossgap.spec import Spec
 from lossgap.tables.io import Table
 from lossgap.tables.io.limits import SizeLimits
+from lossgap.tables.io.stacking import read_baseline
 from lossgap.tables.io.table import refuse_unusable
 from lossgap.tables.options import ReadOptions
 from lossgap_service.intake.json_text import check_size_and_unicode, parse_json
@@ -50,6 +52,12 @@ class Planned(NamedTuple):
     description: Description
     forecast: Forecast
     model: ModelDescription | None
+    baseline: Description | None
+
+
+class BaselineFile(NamedTuple):
+    table: TableFile
+    read: ReadOptions
 
 
 def split_body(may_be_table: bool, body: File, data: File, limits: Limits) -> dict[str, Any] | None:
@@ -87,6 +95,7 @@ def plan(
     spec: Spec,
     data: TableFile,
     given: File | FittedModel | None,
+    baseline: BaselineFile | None,
     form: File | None,
     is_dry: bool,
     limits: Limits,
@@ -94,7 +103,8 @@ def plan(
     """`given` is a model's file or endpoint, and `form` takes the table's columnar form."""
     model = _read_model(given, limits) if isinstance(given, File) else given
     table = _read(data, spec.read, limits)
-    study = make_study(table, spec, model=model)
+    other = baseline and Baseline(read_baseline(partial(_read, *baseline, limits)))
+    study = make_study(table, spec, model=model, baseline=other)
     made = Plan(Analysis(study))
     check_plan(study, made.forecast, limits)
     warnings = before_fitting(study) if is_dry else []
@@ -104,7 +114,8 @@ def plan(
     described = _model_description(model) if model else None
     if form:
         write_form(table, form)
-    return Planned(study.spec, warnings, _description(table), forecast, described)
+    of_baseline = _description(other.table) if other else None
+    return Planned(study.spec, warnings, _description(table), forecast, described, of_baseline)
 
 
 def _read_model(file: File, limits: Limits) -> FittedModel:

@@ -192,7 +192,7 @@ def test_webhooks_are_signed_retried_and_never_redirected(platform, receiver):
     assert [path for path, _, _ in receiver.calls] == ["/hook", "/hook"]
     assert len({headers["webhook-id"] for _, headers, _ in receiver.calls}) == 1
     _, headers, body = receiver.calls[1]
-    data = {"id": job["id"], "status": "succeeded", "metadata": {"n": 1}}
+    data = {"id": job["id"], "status": "succeeded", "metadata": {"n": 1}, "alerts": 0}
     assert Webhook(SECRET).verify(body, headers) == {
         "type": "job.succeeded",
         "timestamp": job["finished_at"],

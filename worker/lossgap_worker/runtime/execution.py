@@ -13,7 +13,7 @@ from typing import Any
 from billiard.util import get_logger
 from celery import shared_task, signals
 
-from lossgap.analysis.study import make_study
+from lossgap.analysis.study import Baseline, make_study
 from lossgap.analysis.summary import summarise
 from lossgap.analysis.workflow import Analysis, JobPlan
 from lossgap.engine.plan import Plan
@@ -138,7 +138,11 @@ def _plan(job: str, claim: Claim) -> JobPlan:
     if plan is None:
         dataset, spec = store.tasks.inputs(job)
         table = store.contents.table(dataset, spec.read).read(spec.read)
-        plan = Plan(Analysis(make_study(table, spec, model=_model(spec), checks_readings=False)))
+        baseline = None
+        if spec.baseline is not None:
+            baseline = Baseline(store.contents.baseline(spec.baseline, spec.read))
+        study = make_study(table, spec, None, _model(spec), False, baseline)
+        plan = Plan(Analysis(study))
     if len(plan.outputs) != max(claim.stage, 0):
         plan = Plan(plan.workflow, store.tasks.outputs(job, claim))
     _plans.put(job, plan)

@@ -61,7 +61,7 @@ class Caller:
         return list(self._receivers.values())
 
     def _deliver(self, due: DueWebhook, job: Job) -> None:
-        reply = _send(job, due.owner, self._store)
+        reply = _send(job, due, self._store)
         outcome: Delivery = "retried"
         if reply and reply.is_success:
             outcome = "delivered"
@@ -77,15 +77,15 @@ class Caller:
         log.info("Webhook %s", outcome, extra=details)
 
 
-def _send(job: Job, owner: str, store: Store) -> httpx.Response | None:
+def _send(job: Job, due: DueWebhook, store: Store) -> httpx.Response | None:
     url, shown = job.spec.webhook or "", job.model_dump(mode="json", exclude={"result"})
-    data = {name: shown[name] for name in ("id", "status", "metadata")}
+    data = {name: shown[name] for name in ("id", "status", "metadata")} | {"alerts": due.alerts}
     body = json.dumps(
         {"type": f"job.{job.status}", "timestamp": shown["finished_at"], "data": data}
     )
     try:
-        store.webhooks.check(url, owner)  # the list may have shrunk since the job was accepted
-        secret = store.settings.webhook_secret_of(owner)
+        store.webhooks.check(url, due.owner)  # the list may have shrunk since the job came
+        secret = store.settings.webhook_secret_of(due.owner)
         assert secret is not None
         signer, now = Webhook(secret.get_secret_value()), datetime.now(UTC)
         headers = {

@@ -72,6 +72,12 @@ class Contents:
                 return TableFile(self.storage.fetch(Blob(dataset, name, int(size))), is_form=True)
         return TableFile(self.file(dataset))
 
+    def baseline(self, dataset: str, read: ReadOptions) -> Table:
+        """It is read as it was when it came, and as the job's table is where that is silent."""
+        own = self._connection.read(dataset, "read").get("read", "{}")
+        read = ReadOptions.model_validate_json(own).over(read)
+        return self.table(dataset, read).read(read)
+
     def empty_trash(self, most: int = 50) -> None:
         """Erase the blobs of some records that have gone, the latest first."""
         notes = self._trash(most=most) if self.storage else []

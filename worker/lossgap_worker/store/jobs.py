@@ -91,6 +91,7 @@ class Jobs:
             owner=owner,
             dataset=dataset,
             model=spec.model if isinstance(spec.model, str) else "",
+            baseline=spec.baseline or "",
             has_webhook=spec.webhook is not None,
             forecast=forecast._asdict(),
             **once._asdict(),

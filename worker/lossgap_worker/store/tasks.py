@@ -119,7 +119,7 @@ class Tasks:
             for name, text in (parts | ({"spec": spec} if len(spec) > LONG_SPEC else {})).items():
                 self._files.put(attempt, name, 0, File.of(text.encode()))
             parts = dict.fromkeys(parts, "")
-        more = {"seconds": seconds, "comparers": parts["reruns"]}
+        more = {"seconds": seconds, "comparers": parts["reruns"], "alerts": len(result.alerts)}
         if self._succeed(parts["result"], **more, **attempt._asdict()):
             with suppress(UnavailableError):  # then whoever first reads the job does it
                 confirm_ending(self._connection, attempt.job)

@@ -16,6 +16,7 @@ class DueWebhook(BaseModel):
     job: str
     owner: str
     attempt: int
+    alerts: int
 
 
 class Webhooks:

@@ -79,9 +79,11 @@ def delete_dataset(id: str, service: Service, owner: Owner) -> None:
 async def _store(
     request: Request, service: Context, owner: str, query: RawUpload, reservation: Reservation
 ) -> Dataset:
-    fields, data, model = await _body(request, service, owner, reservation)
+    fields, data, model, baseline = await _body(request, service, owner, reservation)
     if model is not None:
         raise InputError("unknown_field", "Send a model to /v1/models, or with its job.")
+    if baseline is not None:
+        raise InputError("unknown_field", "Send the table in 'data', not in 'baseline'.")
     if query.read:
         fields.setdefault("read", parse_json(query.read, "read", service.settings))
     check_size_and_unicode(fields)

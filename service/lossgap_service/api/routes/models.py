@@ -61,10 +61,10 @@ def delete_model(id: str, service: Service, owner: Owner) -> None:
 
 
 async def _file(request: Request, service: Context, reservation: Reservation) -> File:
-    fields, _, model = (
+    fields, _, model, _ = (
         await read_form(request, reservation, service.settings)
         if is_multipart(request)
-        else ({}, None, await reservation.body(request))
+        else ({}, None, await reservation.body(request), None)
     )
     if not (model and model.size):
         raise InputError("missing_field", "Send the file as the body, or with -F model=@FILE.")

@@ -7,6 +7,7 @@ from fastapi.responses import HTMLResponse
 
 from lossgap.answer import Comparison
 from lossgap.api import Result
+from lossgap.questions.gaps.tidy import gaps_csv
 from lossgap.questions.importance.comparisons import Pair, compare_pair
 from lossgap.questions.importance.result import Rows
 from lossgap.questions.importance.tidy import tidy_csv
@@ -62,6 +63,18 @@ def get_effects(succeeded: Succeeded) -> Response:
 def get_interactions(succeeded: Succeeded) -> Response:
     """For each pair of columns that matters, the effect of one at some values of the other."""
     return SvgResponse(succeeded[1].plot_interactions().svg, headers=NOTHING_ACTIVE)
+
+
+@router.get("/gaps.csv", response_class=CsvResponse)
+def get_gaps(succeeded: Succeeded) -> Response:
+    """A row for each gap, for each of its parts, and for what is unexplained."""
+    return CsvResponse(gaps_csv(succeeded[1]))
+
+
+@router.get("/gaps.svg", response_class=SvgResponse)
+def get_waterfall(succeeded: Succeeded) -> Response:
+    """A waterfall from one mean to the other, for each of the leading gaps."""
+    return SvgResponse(succeeded[1].plot_gaps().svg, headers=NOTHING_ACTIVE)
 
 
 @router.get("/report", response_class=HTMLResponse)

@@ -3,6 +3,7 @@ if earlier then return earlier end
 if is_owned(id) then return {job = id, record = redis.call('HGETALL', key(id))} end
 if not is_owned(given.dataset) then return {refused = 'dataset'} end
 if given.model ~= '' and not is_owned(given.model) then return {refused = 'model'} end
+if given.baseline ~= '' and not is_owned(given.baseline) then return {refused = 'dataset'} end
 local unfinished = redis.call('ZCARD', key('index', owner, 'queued'))
   + redis.call('ZCARD', key('index', owner, 'running'))
 if unfinished >= given.max_queued_jobs then return {refused = 'quota'} end
@@ -17,6 +18,7 @@ if given.idempotency ~= '' then
   redis.call('HSET', key(id), 'idempotency', idempotency_key(), 'fingerprint', given.fingerprint)
 end
 if given.model ~= '' then redis.call('HSET', key(id), 'model', given.model) end
+if given.baseline ~= '' then redis.call('HSET', key(id), 'baseline', given.baseline) end
 for _, upload in ipairs(uploads_of(id)) do
   redis.call('SADD', key(upload, 'jobs'), id)
   list_upload(upload)

@@ -66,4 +66,10 @@ local function release_upload(id, holder)
   if not field(id, 'table_expires_at') then start_table_expiry(id) end
 end
 
-local function uploads_of(job) return {field(job, 'dataset'), field(job, 'model') or nil} end
+local function uploads_of(job)
+  local uploads = {}
+  for _, name in ipairs({'dataset', 'model', 'baseline'}) do
+    uploads[#uploads + 1] = field(job, name) or nil
+  end
+  return uploads
+end

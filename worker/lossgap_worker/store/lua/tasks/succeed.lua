@@ -3,6 +3,7 @@ local id = given.job
 if not is_wanted() then return false end
 book_task_done()
 redis.call('HSET', key(id), 'total', field(id, 'done'))
+if given.alerts > 0 then redis.call('HSET', key(id), 'alerts', given.alerts) end
 if text ~= '' then
   redis.call('HSET', key(id), 'result', text, 'reruns', given.comparers)
   charge(id, #text + #given.comparers)

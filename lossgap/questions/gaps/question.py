@@ -1,0 +1,60 @@
+"""The question of gaps: why a mean differs between two sets of rows."""
+
+from collections.abc import Mapping
+
+from lossgap.answer import DataWarning
+from lossgap.engine.stage import ItemStage, Steps, Values
+from lossgap.numerics.records import Record
+from lossgap.questions.base import Question
+from lossgap.questions.gaps.alerts import Alerts
+from lossgap.questions.gaps.asked import Asked
+from lossgap.questions.gaps.comparison import Comparison
+from lossgap.questions.gaps.means import Sums
+from lossgap.questions.gaps.result import Alert, Gap
+from lossgap.questions.gaps.sums import SumStage
+from lossgap.questions.result import JobFacts
+
+
+class Compared(Record):
+    gaps: list[Gap]
+    alerts: list[Alert]
+    warnings: list[DataWarning]
+
+
+class ComparisonStage(ItemStage[int, Compared]):
+    """For each set, its gaps and alerts."""
+
+    name, part_type = "gaps", Values[Compared]
+
+    def __init__(self, asked: Asked, blocks: list[Sums]) -> None:
+        self._asked, self._blocks, sample = asked, blocks, asked.sets.sample
+        super().__init__(asked.sets.compared, 0.05 + 2e-6 * len(sample) + 5e-3 * sample.n_columns)
+
+    def compute(self, item: int) -> Compared:
+        comparison = Comparison(self._asked, Sums.joined(self._blocks), item)
+        splits = list(comparison.splits())
+        return Compared(
+            gaps=[split.gap for split in splits],
+            alerts=Alerts(comparison, splits).all(),
+            warnings=comparison.warnings(),
+        )
+
+
+class GapQuestion(Question[JobFacts]):
+    def __init__(self, asked: Asked | None) -> None:
+        self._asked, self._found = asked, list[Compared]()
+
+    def prepare(self) -> Steps[None]:
+        if self._asked:
+            sums = yield from SumStage(self._asked).request()
+            self._found = (yield from ComparisonStage(self._asked, sums.values).request()).values
+
+    def answer(self, result: JobFacts) -> Mapping[str, object]:
+        if not self._asked:
+            return {}
+        warnings = [warning for each in self._found for warning in each.warnings]
+        return {
+            "gaps": [gap for each in self._found for gap in each.gaps],
+            "alerts": [alert for each in self._found for alert in each.alerts],
+            "warnings": [*result.warnings, *warnings],
+        }

@@ -1,0 +1,161 @@
+"""In words: how large a gap is, where it comes from, and what an alert is about."""
+
+from collections.abc import Iterator
+
+from lossgap.models.losses import LABELS
+from lossgap.questions.display import words
+from lossgap.questions.gaps.result import Difference, Gap, GapAnswers, Part
+from lossgap.questions.gaps.shifts import SAME
+
+MOST_GAPS, MOST_PARTS = 6, 3
+CAPTION = (
+    "Each bar is what one driver adds to the gap, with its interval; dark bars matter. This "
+    "describes the data and the model. It shows no cause and effect, and is no legal finding."
+)
+
+
+def leading_gaps(result: GapAnswers) -> list[Gap]:
+    """Those to tell of, in order. A learner only serves to split the outcome's gap."""
+    order, alpha = ["outcome", "flagged", "prediction", "loss"], 1 - result.interval.level
+    if any(gap.is_of_model and gap.between is None for gap in result.gaps):
+        order = ["loss", "prediction", "flagged", "outcome"]
+    gaps = (gap for gap in result.gaps if gap.is_of_model or gap.of in order[:2])
+    told = sorted(gaps, key=lambda it: (is_quiet(it, alpha), order.index(it.of), it.p_value))
+    return told[:MOST_GAPS]
+
+
+def is_quiet(gap: Gap, alpha: float) -> bool:
+    is_located = gap.unexplained and gap.unexplained.located
+    return gap.p_value >= alpha and not (_causes(gap) or is_located)
+
+
+def gap_title(result: GapAnswers) -> str:
+    between = result.gaps[0].between
+    if between is None:
+        return "What has changed since the baseline"
+    return words.printable(f"Why {result.target or 'the prediction'} differs by {between}")
+
+
+def gap_sentences(result: GapAnswers) -> list[str]:
+    """A few on each gap. Against a baseline, the first tells whether there is an alert."""
+    said = []
+    for gap in leading_gaps(result):
+        is_clear = gap.p_value < 1 - result.interval.level
+        chance = "" if is_clear else " That may be chance."
+        details = _details(gap, is_clear, 1 - result.interval.level)
+        said.append(" ".join([headline(gap, result.target) + chance, *details]))
+    if result.gaps and result.gaps[0].between is None:
+        said.insert(0, alerts_in_short(result))
+    return list(map(words.printable, said))
+
+
+def alerts_in_short(result: GapAnswers) -> str:
+    events = {
+        "loss_rose": "the loss rose",
+        "prediction_moved": "the predictions moved",
+        "outcome_moved": "the outcome moved",
+    }
+    by_cause: dict[str | None, list[str]] = {}
+    for alert in result.alerts:
+        by_cause.setdefault(alert.feature, []).append(events[alert.code])
+    told = [words.series(own) + f", led by {name}" * bool(name) for name, own in by_cause.items()]
+    if not told:
+        return "No alert: nothing has changed both clearly and beyond its tolerance."
+    return f"Alert: {'; '.join(told)}."
+
+
+def subject(gap: Gap, target: str | None) -> str:
+    if gap.of == "loss":
+        return f"The {LABELS[str(gap.loss)]}"
+    if gap.of == "flagged":
+        return f"The share flagged as {gap.class_}"
+    if gap.of == "outcome":
+        return f"The share with {target} = {gap.class_}" if gap.class_ else f"The mean of {target}"
+    return f"The mean probability of {gap.class_}" if gap.class_ else "The mean prediction"
+
+
+def headline(gap: Gap, target: str | None) -> str:
+    own, other = mean(gap, gap.segment_mean), mean(gap, gap.versus_mean)
+    if gap.between is None:
+        verb = "rose" if gap.lower > 0 else "fell" if gap.upper < 0 else "went"
+        return f"{subject(gap, target)} {verb} from {other} to {own}: {_with_limits(gap, gap)}."
+    return (
+        f"{subject(gap, target)} is {own} where {gap.between} is {gap.segment}, against {other} "
+        f"where it is {gap.versus}: {_with_limits(gap, gap)}."
+    )
+
+
+def alarm(gap: Gap, cause: Part | None, target: str) -> str:
+    said = [headline(gap, target)]
+    if cause and cause.lower <= 0 <= cause.upper:  # its contributions changed in size alone
+        said.append(f"{cause.label} has changed: {cause.shift}.")
+    elif cause:
+        said.append(f"{_cause(gap, cause)}.")
+    return words.printable(" ".join([*said, *_located(gap)]))
+
+
+def beyond_range(column: str, shift: str, gap: Gap) -> str:
+    return words.printable(
+        f"{column} predicts the outcome, and in {gap.segment} it has left the range that it has in "
+        f"{gap.versus}: {shift}."
+    )
+
+
+def mean(gap: Gap, value: float) -> str:
+    """With digits enough to tell the gap's two means apart."""
+    if gap.class_:
+        return f"{value:.{1 if max(gap.segment_mean, gap.versus_mean) >= 0.02 else 3}%}"
+    is_too_rough = words.figure(gap.segment_mean) == words.figure(gap.versus_mean)
+    return f"{value:,.6g}" if is_too_rough and gap.lower * gap.upper > 0 else words.figure(value)
+
+
+def amount(gap: Gap, value: float) -> str:
+    """A change with its sign. That of a share is in points."""
+    value *= 100 if gap.class_ else 1
+    rounded = value if abs(value) >= 10 else float(f"{value:.2g}")
+    return "+" * (rounded > 0) + words.round_figure(rounded)
+
+
+def _with_limits(gap: Gap, of: Difference) -> str:
+    estimate, lower, upper = (amount(gap, each) for each in (of.estimate, of.lower, of.upper))
+    return f"{estimate}{' points' * bool(gap.class_)} ({lower} to {upper})"
+
+
+def _details(gap: Gap, is_clear: bool, alpha: float) -> Iterator[str]:
+    if (rest := gap.unexplained) is None:
+        yield "The two sets hardly overlap, so it is not split."
+        return
+    causes = _causes(gap)
+    yield from (f"{_cause(gap, part)}." for part in causes[:MOST_PARTS])
+    if others := [part.label for part in causes[MOST_PARTS:]]:
+        yield f"So {'do' if len(others) > 1 else 'does'} {words.series(others, 5)}, by less."
+    if is_clear and not causes:
+        yield "No one column clearly accounts for it."
+    if gap.of == "outcome" and (is_clear or causes):
+        meaning = ": rows that are alike have other outcomes" * (rest.p_value < alpha)
+        yield f"The columns leave {_with_limits(gap, rest)} unexplained{meaning}."
+    elif gap.of == "loss" and is_clear and rest.p_value < alpha:
+        yield f"A constant guess's loss changes too, by {_with_limits(gap, rest)}."
+    yield from _located(gap)
+
+
+def _causes(gap: Gap) -> list[Part]:
+    return [part for part in gap.parts if part.verdict == "matters"]
+
+
+def _cause(gap: Gap, part: Part) -> str:
+    said = f"{part.label} accounts for {_with_limits(gap, part)}"
+    if part.feature == gap.between:
+        return f"{said}: the model takes it as an input"
+    if part.shift != SAME:
+        return f"{said}{', with' if len(part.columns) > 1 else ':'} {part.shift}"
+    if gap.of == "loss":
+        fit = "less" if part.estimate > 0 else "more"
+        return f"{said}: its values are {SAME}, but tell {fit} about the outcome"
+    return said
+
+
+def _located(gap: Gap) -> Iterator[str]:
+    if gap.unexplained and (places := [each.change for each in gap.unexplained.located]):
+        than = f"where {gap.between} is {gap.versus}" if gap.between else "in the baseline"
+        yield f"Compared with like rows {than}, the outcome is {words.series(places)}."

@@ -1,0 +1,130 @@
+"""The stage that explains every row of the sets, and adds its contributions up by group."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse, special
+
+from lossgap.engine.stage import LONGEST_TASK, ItemStage, Values
+from lossgap.numerics.arrays import Floats, Ints
+from lossgap.questions.gaps.asked import DRAWS, Asked
+from lossgap.questions.gaps.means import Sums
+from lossgap.questions.gaps.terms import design
+
+if TYPE_CHECKING:
+    from lossgap.models.contributions import Contributions, Explainer
+
+CELLS_AT_ONCE = 1_000_000  # a limit of memory
+
+
+class SumStage(ItemStage[int, Sums]):
+    """A learner is cross-fitted on `versus`. Each fold's model also takes its share of the other
+    sets, so that all rows are explained once, and by models that have not seen them.
+
+    Groups are dealt out in turn to the items, and those in turn to the folds.
+    """
+
+    name, part_type = "contributions to gaps", Values[Sums]
+
+    def __init__(self, asked: Asked) -> None:
+        self._asked, self._last = asked, dict[int, "Explainer"]()
+        sample, folds = asked.sets.sample, asked.n_folds
+        shape = (len(sample), sample.n_columns, sample.outcome.n_free_outputs)
+        fitting = asked.learner.seconds(*shape)
+        seconds, predictions = asked.explaining
+        wanted = math.ceil(seconds / folds / max(LONGEST_TASK, 2 * fitting))
+        self._count = count = folds * min(wanted, asked.n_groups // folds)
+        super().__init__(range(count), fitting + seconds / count, int(not asked.is_fitted))
+        self.cost = self.cost._replace(predictions=predictions)
+
+    def compute(self, item: int) -> Sums:
+        asked, sample = self._asked, self._asked.sets.sample
+        is_compared = np.isin(asked.sets.segment, [asked.sets.versus, *asked.sets.compared])
+        rows = np.flatnonzero(is_compared & (asked.group % self._count == item))
+        shape = (len(range(item, asked.n_groups, self._count)), len(asked.sets.labels.segments))
+        at_once = max(CELLS_AT_ONCE // (sample.n_columns * len(asked.classes)), 1)
+        explainer, totals = self._explainer(item % asked.n_folds), dict[str, Floats]()
+        for some in np.array_split(rows, math.ceil(len(rows) / at_once)):
+            cells = asked.group[some] // self._count * shape[1] + asked.sets.segment[some]
+            for name, sums in self._sums(explainer, some, cells, math.prod(shape)):
+                totals[name] = totals.get(name, 0) + sums.reshape(*shape, *sums.shape[1:])
+        return Sums(by_name=totals)
+
+    def release_memory(self) -> None:
+        self._last = {}
+
+    def _explainer(self, fold: int) -> "Explainer":
+        from lossgap.models.contributions import Explainer
+
+        if fold not in self._last:
+            asked, sets, seed = self._asked, self._asked.sets, self._asked.seed.at(fold)
+            rows = sets.rows(sets.versus, need_outcome=not asked.is_fitted)
+            if not asked.is_fitted:
+                rows = rows[asked.group[rows] % asked.n_folds != fold]
+            train, players = sets.sample.take(rows), [it for it in asked.drivers.values() if it]
+            model = asked.learner.fit(train, seed)
+            self._last = {fold: Explainer(model, players, train.x, train.weight, seed, draws=DRAWS)}
+        return self._last[fold]
+
+    def _sums(
+        self, explainer: "Explainer", rows: Ints, cells: Ints, n_cells: int
+    ) -> Iterator[tuple[str, Floats]]:
+        """Each of shape (n_cells, n_classes, n_figures), where a cell is one group of one set."""
+        asked, some = self._asked, self._asked.sets.sample.take(rows)
+
+        def by_cell(weight: Floats, figures: Floats) -> Floats:
+            """From figures of shape (n_rows, n_figures), which gain the weight as their first."""
+            adding = sparse.csr_array((weight, (cells, np.arange(len(rows)))), (n_cells, len(rows)))
+            return np.column_stack([adding.sum(axis=1), np.asarray(adding @ figures)])
+
+        def by_class(weight: Floats, figures: list[Floats]) -> Floats:
+            return np.stack([by_cell(weight, each) for each in figures], axis=1)
+
+        weight, scores = asked.sets.sample.weight[rows], explainer.explain(some.x)
+        on_predictions = explainer.on_predictions(scores, some.outcome)
+        predicted = [self._figures(on_predictions, at) for at in asked.classes.values()]
+        yield "prediction", by_class(weight, predicted)
+        yield "prediction squared", by_class(weight, [each[:, :1] ** 2 for each in predicted])
+        yield "spread", by_class(weight, [np.abs(each[:, 1:]) for each in predicted])
+        if asked.threshold is not None:
+            soft = self._figures(on_predictions.through(self._soft_flag), 0)
+            flag = predicted[0][:, :1] >= asked.threshold
+            yield "flagged", by_class(weight, [np.hstack([flag, soft[:, 1:]])])
+            yield (
+                "soft flag",
+                by_class(weight, [soft[:, :1] * np.hstack([flag**0, flag, soft[:, :1]])]),
+            )
+        if not asked.sets.has_outcome.any():
+            return
+        weight = weight * asked.sets.has_outcome[rows]
+        losses = self._figures(explainer.on_loss(scores, asked.loss, some), 0, with_offset=False)
+        yield "loss", by_class(weight, [losses])
+        terms, products = np.ascontiguousarray(design(asked.sets.terms, some.x).T), []
+        yield "terms", by_cell(weight, terms)[:, None, 1:]
+        for figures, y in zip(predicted, some.targets.T[list(asked.classes.values())], strict=True):
+            residuals = y - figures[:, 0]
+            if asked.between_at is not None:  # what the model makes of the level is no other's part
+                residuals += figures[:, 1 + asked.between_at]
+                figures[:, 1 + asked.between_at] = 0
+            figures[:, 0] = y
+            products.append(by_cell(weight * residuals, terms))
+            products[-1][:, 0] = np.bincount(cells, weight, n_cells)
+        yield "residuals", np.stack(products, axis=1)
+        yield "outcome", by_class(weight, predicted)
+        yield "outcome squared", by_class(weight, [each[:, :1] ** 2 for each in predicted])
+
+    def _soft_flag(self, probabilities: Floats) -> Floats:
+        """It rises smoothly from 0 to 1 around the threshold, so it has a slope to split it by.
+
+        A sharper one would spill more of one driver's part onto the others.
+        """
+        own = np.clip(probabilities[:, list(self._asked.classes.values())], 0, 1)
+        return special.expit(special.logit(own) - special.logit(self._asked.threshold or 0))
+
+    def _figures(self, found: "Contributions", output: int, with_offset: bool = True) -> Floats:
+        """Each row's total, and then its drivers' contributions. An offset's is in the base."""
+        has_offset = self._asked.sets.sample.outcome.offset is not None
+        offset = [found.base[:, output] * with_offset] * has_offset
+        return np.column_stack([found.total[:, output], found.values[:, :, output], *offset])
