@@ -190,6 +190,11 @@ def run_study(
     from lossgap.analysis.workflow import Analysis
     from lossgap.engine.runner import run_locally
 
+    if study.spec.series:
+        raise InputError(
+            "conflicting_fields",
+            "series: only a service keeps one. Send the job to one, or leave it out.",
+        )
     data, comparers = summarise(run_locally(Analysis(study), workers, on_progress))
     result = Result(**dict(data))
     result._comparers, result._spec = comparers, study.spec

@@ -8,11 +8,13 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import quote
 
 import httpx
 
 from lossgap.answer import Comparison
 from lossgap.questions.importance.result import Drift
+from lossgap.report.history import Series, SeriesHead
 from lossgap.spec import Spec
 from lossgap_worker.store import Dataset, Job, Problem, Status, StoredModel
 
@@ -143,6 +145,25 @@ class Client:
         wanted |= {"created_after": created_after, "created_before": created_before}
         return map(_job, self._items("/v1/jobs", status=status, target=target, **wanted))
 
+    def series(self, name: str) -> Series:
+        """A series' jobs, oldest first."""
+        return Series.model_validate_json(self._get(_series_path(name)).content)
+
+    def list_series(self) -> Iterator[SeriesHead]:
+        return map(SeriesHead.model_validate, self._items("/v1/series"))
+
+    def series_report(self, name: str) -> str:
+        """Its page of trends, as HTML."""
+        return self._get(f"{_series_path(name)}/report").text
+
+    def move_baseline(self, name: str, job_id: str) -> Series:
+        """Compare the series' jobs to come with this job's table."""
+        reply = self._request("PUT", _series_path(name), json={"baseline": job_id})
+        return Series.model_validate_json(reply.content)
+
+    def delete_series(self, name: str) -> None:
+        self._request("DELETE", _series_path(name))
+
     def store_dataset(self, data: File, **read: Any) -> Dataset:
         """Store a file, or a table at an s3:// URL, for many jobs. Keywords say how to read it."""
         if isinstance(data, str) and data.startswith("s3://"):
@@ -197,6 +218,10 @@ class Client:
 
 def _content(file: File) -> bytes:
     return file if isinstance(file, bytes) else Path(file).read_bytes()
+
+
+def _series_path(name: str) -> str:
+    return f"/v1/series/{quote(name, safe='')}"
 
 
 def _model_content(model: File) -> bytes:

@@ -30,9 +30,10 @@ class Baseline(NamedTuple):
 
 
 def check_fields(spec: Spec, has_baseline: bool) -> None:
-    field = "baseline" if has_baseline else "between" if spec.between else None
-    if has_baseline and spec.between:
-        raise InputError("conflicting_fields", "between: give either it or baseline, not both.")
+    given = {"series": spec.series, "baseline": has_baseline, "between": spec.between}
+    field = next((name for name, value in given.items() if value), None)
+    if spec.between and field != "between":
+        raise InputError("conflicting_fields", f"between: give either it or {field}, not both.")
     if field and spec.event:
         raise InputError(
             "conflicting_fields", f"{field}: it compares means, which censored times do not have."

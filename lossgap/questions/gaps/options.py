@@ -21,6 +21,8 @@ class GapOptions(Strict):
 
     baseline: str | None = None
     """Rows to compare the table with, such as last month's: a file, or a stored dataset's id."""
+    series: str | None = Field(None, max_length=100, pattern=r"^\w[\w .:@+-]*$")
+    """On a service, a name for a model's history. Its first job is the later ones' baseline."""
     threshold: float | None = Field(None, gt=0, lt=1)
     """For gaps with two classes: the probability from which a row is flagged."""
     tolerances: Tolerances = Tolerances()

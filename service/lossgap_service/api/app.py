@@ -23,6 +23,7 @@ from lossgap_service.api.routes import (
     models,
     probes,
     results,
+    series,
 )
 from lossgap_service.settings import Settings
 
@@ -38,7 +39,7 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
     app.state.context = context = Context(settings)
-    for resource in (jobs, results, comparisons, datasets, models, capabilities, probes):
+    for resource in (jobs, results, comparisons, series, datasets, models, capabilities, probes):
         app.include_router(resource.router)
     add_handlers(app)
     complete_openapi(app.openapi())

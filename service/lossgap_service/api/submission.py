@@ -42,7 +42,7 @@ class Submission:
     model: File | None
     """The model's file. If it is stored already, the spec has its id."""
     baseline: steps.BaselineFile | None
-    """Likewise."""
+    """The spec's own, or that of its series."""
 
     async def dry_run(self) -> steps.DryRun:
         planned = await self._plan(is_dry=True)
@@ -81,7 +81,7 @@ class Submission:
         # Without defaults, so that a field added by a later release changes no fingerprint.
         spec = self.spec.model_dump(mode="json", exclude_defaults=True)
         spec |= {} if self.model is None else {"model": self.model.sha256().hexdigest()}
-        if self.baseline and self.spec.baseline is None:
+        if self.baseline and self.baseline.dataset is None:
             spec["baseline"] = self.baseline.table.file.sha256().hexdigest()
         try:
             return self._find_by(key, spec)
@@ -118,9 +118,10 @@ class Submission:
                 model = store.models.add(owner, self.model, planned.model)
                 unless_used.callback(store.models.discard_if_unused, model)
                 spec = spec.model_copy(update={"model": model})
-            if self.baseline and planned.baseline and spec.baseline is None:
-                file, read = self.baseline.table.file, self.baseline.read
-                baseline = store.datasets.add(owner, file, planned.baseline, read)
+            if (other := self.baseline) and planned.baseline:
+                baseline = other.dataset or store.datasets.add(
+                    owner, other.table.file, planned.baseline, other.read
+                )
                 unless_used.callback(store.datasets.discard_if_unused, baseline)
                 spec = spec.model_copy(update={"baseline": baseline})
             return store.jobs.accept(owner, dataset, spec, planned.forecast, once)
@@ -163,18 +164,31 @@ async def receive_submission(
         read = spec.read.over(await run_in_threadpool(store.datasets.read_options, owner, dataset))
         spec = spec.model_copy(update={"read": read})
     table = TableFile(data) if data else await _stored(service, reservation, dataset, spec.read)
-    other = steps.BaselineFile(TableFile(baseline), spec.read) if baseline else None
-    if spec.baseline is not None:
-        if not spec.baseline.startswith("ds_"):
-            raise InputError(
-                "invalid_value",
-                "baseline: this is neither a file nor a dataset's id. With curl, write "
-                "-F baseline=@FILE.",
-            )
-        own = await run_in_threadpool(store.datasets.read_options, owner, spec.baseline)
-        read = own.over(spec.read)
-        other = steps.BaselineFile(await _stored(service, reservation, spec.baseline, read), read)
+    if baseline:
+        other: steps.BaselineFile | None = steps.BaselineFile(TableFile(baseline), spec.read)
+    else:
+        other = await _stored_baseline(service, owner, reservation, spec, dataset)
     return Submission(service, owner, reservation, spec, table, dataset, model, other)
+
+
+async def _stored_baseline(
+    service: Context, owner: str, reservation: Reservation, spec: Spec, dataset: str | None
+) -> steps.BaselineFile | None:
+    """The one that the spec names, or else its series' table, unless that is the job's own."""
+    store, baseline = service.store, spec.baseline
+    if baseline is None and spec.series:
+        baseline = await run_in_threadpool(store.series.table_of, owner, spec.series)
+        baseline = None if baseline == dataset else baseline
+    if baseline is None:
+        return None
+    if not baseline.startswith("ds_"):
+        raise InputError(
+            "invalid_value",
+            "baseline: this is neither a file nor a dataset's id. With curl, write "
+            "-F baseline=@FILE.",
+        )
+    read = (await run_in_threadpool(store.datasets.read_options, owner, baseline)).over(spec.read)
+    return steps.BaselineFile(await _stored(service, reservation, baseline, read), read, baseline)
 
 
 async def _stored(

@@ -58,6 +58,8 @@ class Planned(NamedTuple):
 class BaselineFile(NamedTuple):
     table: TableFile
     read: ReadOptions
+    dataset: str | None = None
+    """Where it is stored already."""
 
 
 def split_body(may_be_table: bool, body: File, data: File, limits: Limits) -> dict[str, Any] | None:
@@ -103,7 +105,7 @@ def plan(
     """`given` is a model's file or endpoint, and `form` takes the table's columnar form."""
     model = _read_model(given, limits) if isinstance(given, File) else given
     table = _read(data, spec.read, limits)
-    other = baseline and Baseline(read_baseline(partial(_read, *baseline, limits)))
+    other = baseline and Baseline(read_baseline(partial(_read, *baseline[:2], limits)))
     study = make_study(table, spec, model=model, baseline=other)
     made = Plan(Analysis(study))
     check_plan(study, made.forecast, limits)

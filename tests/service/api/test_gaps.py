@@ -65,6 +65,33 @@ def test_a_webhook_counts_the_alerts(service, receiver, tmp_path):
     assert json.loads(call[2])["data"]["alerts"] == len(job.result.alerts) == 2
 
 
+def test_a_series(service, client):
+    name = "shops north"
+    months = {"May": MAY, "<b>June": JUNE, "July": JULY}
+    jobs = [run(client, data, series=name, metadata={"m": it}) for it, data in months.items()]
+    series = client.series(name)
+    assert [each.spec.baseline for each in jobs] == [None, series.dataset, series.dataset]
+    assert [(it.job, it.alerts, it.skill) for it in series.items] == [
+        (it.id, it.result.alerts, it.result.methods[0].model.skill) for it in jobs
+    ]
+    assert [bool(item.alerts) for item in series.items] == [False, True, False]
+    assert name in [each.name for each in client.list_series()]
+    echo = jobs[0].spec.model_dump(mode="json") | {"dataset": jobs[0].dataset}
+    assert (
+        client.wait(service.http.post("/v1/jobs", json=echo).json()["id"]).result == jobs[0].result
+    )
+
+    client.delete(jobs[0].id)
+    page = client.series_report(name)
+    assert all(it in page for it in ("&lt;b&gt;June", "empty in 100% of rows", "which is kept"))
+    assert client.move_baseline(name, jobs[2].id).dataset == jobs[2].dataset
+    problem(service.http.put(f"/v1/series/{name}", json={"job": "x"}), 422, "unknown_field")
+    client.delete_series(name)
+    problem(service.http.get(f"/v1/series/{name}"), 404, "not_found")
+    with pytest.raises(lossgap.InputError, match="only a service"):
+        lossgap.importance(MAY, "y", model=MODEL, series=name)
+
+
 def test_refusals(service):
     def post(baseline, key=""):
         files = {"data": JULY, "model": MODEL, "baseline": baseline, "spec": json.dumps(BRIEF)}

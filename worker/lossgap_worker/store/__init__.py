@@ -35,6 +35,7 @@ from lossgap_worker.store.models import (
 )
 from lossgap_worker.store.restore import Restore
 from lossgap_worker.store.s3 import download, find_object
+from lossgap_worker.store.series import AllSeries, SeriesPage
 from lossgap_worker.store.tasks import Tasks
 from lossgap_worker.store.teams import Teams
 from lossgap_worker.store.uploads import Datasets, Models, Uploads
@@ -59,6 +60,7 @@ __all__ = [
     "ModelPage",
     "Problem",
     "RefusedError",
+    "SeriesPage",
     "Status",
     "Store",
     "StoredModel",
@@ -85,6 +87,7 @@ class Store:
         self.job_files = JobFiles(connection, self.contents)
         self.jobs = Jobs(connection, self.broker, self.contents, self.job_files)
         self.tasks = Tasks(connection, self.broker, self.job_files)
+        self.series = AllSeries(connection, self.contents, self.jobs)
         self.backup = Backup(connection, self.contents, self.job_files)
         self.restore = Restore(connection, self.contents, self.job_files)
         self.teams = Teams(connection)

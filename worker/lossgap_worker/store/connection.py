@@ -21,7 +21,7 @@ FORMAT = 5
 PREFIX = "lossgap:"
 ID_PREFIXES = {"job": "job", "dataset": "ds", "model": "model"}
 MOST_EXAMINED = 20_000  # records for one page, which may then be short and still have a next
-SHARED_LUA = ("records", "replicas", "uploads", "files", "tasks", "jobs")
+SHARED_LUA = ("records", "replicas", "uploads", "files", "tasks", "jobs", "series")
 
 T = TypeVar("T")
 LuaList = Annotated[list[T], BeforeValidator(lambda given: given or [])]

@@ -51,13 +51,16 @@ class Idempotency(NamedTuple):
     fingerprint: str = ""
 
 
+Refusal = Literal["dataset", "model", "storage", "reused", "quota", "series_begun", "series_limit"]
+
+
 class Admission(BaseModel):
     """A job's record as alternating names and values, or the reason why it was refused."""
 
     job: str = ""
     record: list[str] = []
     messages: LuaList[Message] = []
-    refused: Literal["dataset", "model", "storage", "reused", "quota"] | None = None
+    refused: Refusal | None = None
 
 
 class Jobs:
@@ -92,6 +95,7 @@ class Jobs:
             dataset=dataset,
             model=spec.model if isinstance(spec.model, str) else "",
             baseline=spec.baseline or "",
+            series=spec.series or "",
             has_webhook=spec.webhook is not None,
             forecast=forecast._asdict(),
             **once._asdict(),
@@ -190,6 +194,12 @@ class Jobs:
                 raise not_found(reply.refused)
             case "storage":
                 raise storage_full(f"max_stored_bytes ({self._limits.max_stored_bytes})")
+            case "series_begun":
+                raise RefusedError(
+                    409, "series_begun", "Another job has just begun this series. Send this again."
+                )
+            case "series_limit":
+                raise RefusedError(422, "limit_exceeded", "series: you have 1,000. Delete some.")
             case "reused":
                 raise RefusedError(
                     422,

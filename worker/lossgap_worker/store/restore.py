@@ -20,7 +20,7 @@ from lossgap_worker.store.files import File
 from lossgap_worker.store.job_files import LARGE_PARTS, JobFiles
 from lossgap_worker.store.models import UnavailableError
 
-CHARGED_FIELDS = (*LARGE_PARTS, "error_detail", "description", "read")
+CHARGED_FIELDS = (*LARGE_PARTS, "error_detail", "digest", "description", "read")
 
 
 class Restore:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from lossgap.engine.plan import Forecast
 from lossgap.questions.importance.comparisons import Comparer
+from lossgap.report.history import Digest
 from lossgap.result import ResultData
 from lossgap.spec import Spec
 from lossgap_worker.store.broker import Broker, Message
@@ -120,6 +121,7 @@ class Tasks:
                 self._files.put(attempt, name, 0, File.of(text.encode()))
             parts = dict.fromkeys(parts, "")
         more = {"seconds": seconds, "comparers": parts["reruns"], "alerts": len(result.alerts)}
+        more["digest"] = Digest.of(result).model_dump_json()
         if self._succeed(parts["result"], **more, **attempt._asdict()):
             with suppress(UnavailableError):  # then whoever first reads the job does it
                 confirm_ending(self._connection, attempt.job)

@@ -108,10 +108,11 @@ class Uploads(ABC, Generic[Shown]):
 
     def delete(self, owner: str, upload: str) -> None:
         self._connection.read_own(owner, self.kind, upload)
-        if job := self._delete(id=upload, owner=owner):
-            raise RefusedError(
-                409, f"{self.kind}_in_use", f"The unfinished job {job} uses it. Cancel that first."
-            )
+        if user := self._delete(id=upload, owner=owner):
+            detail = f"The unfinished job {user} uses it. Cancel that first."
+            if name := self._connection.read(user, "name").get("name"):
+                detail = f"It is the baseline of the series {name!r}. Move that or end it first."
+            raise RefusedError(409, f"{self.kind}_in_use", detail)
         with suppress(UnavailableError):  # then a worker does it later
             self._contents.empty_trash(5)
 

@@ -8,6 +8,7 @@ local unfinished = redis.call('ZCARD', key('index', owner, 'queued'))
   + redis.call('ZCARD', key('index', owner, 'running'))
 if unfinished >= given.max_queued_jobs then return {refused = 'quota'} end
 if not has_room(#text) then return {refused = 'storage'} end
+if series_refusal() then return {refused = series_refusal()} end
 
 redis.call('HSET', key(id), 'format', given.format, 'owner', owner, 'position', next_position(),
   'dataset', given.dataset, 'spec', text, 'build', given.build, 'created_at', now, 'done', 0,
@@ -24,5 +25,6 @@ for _, upload in ipairs(uploads_of(id)) do
   list_upload(upload)
 end
 list_job(id, 'queued')
+if given.series ~= '' then join_series(id, given.series) end
 local messages = open_stage(id, 0, given.forecast)
 return {job = id, record = redis.call('HGETALL', key(id)), messages = messages}

@@ -35,4 +35,14 @@ for _, kind in ipairs({'ds', 'model'}) do
     redis.call('ZADD', index_of_upload(id), position, id)
   end
 end
+
+-- If two members used the same name, the series that comes over later gets a mark after it.
+for _, id in ipairs(some_of('series')) do
+  local name = field(id, 'name')
+  while find_series(given.team, name) do name = name .. '+' end
+  redis.call('HSET', key(id), 'owner', given.team, 'name', name)
+  local position = redis.call('ZSCORE', index_of_series(given.owner), id)
+  redis.call('ZREM', index_of_series(given.owner), id)
+  redis.call('ZADD', index_of_series(given.team), position, id)
+end
 return has_moved

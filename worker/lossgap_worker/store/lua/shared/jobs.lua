@@ -70,6 +70,7 @@ local function erase_job(id)
   finish(id, 'canceled')
   local uploads, idempotency = uploads_of(id), field(id, 'idempotency')
   unlist_job(id)
+  if field(id, 'series') then redis.call('ZREM', key(field(id, 'series'), 'jobs'), id) end
   redis.call('ZREM', EXPIRY, id)
   redis.call('ZREM', WEBHOOKS, id)
   if idempotency then redis.call('DEL', idempotency) end

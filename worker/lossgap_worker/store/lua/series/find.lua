@@ -1,0 +1,1 @@
+return find_series(given.owner, given.name)
