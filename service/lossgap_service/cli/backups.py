@@ -26,8 +26,8 @@ def back_up(file: Path, flags: Mapping[str, object]) -> None:
                 partial.flush()
                 os.fchmod(partial.fileno(), 0o600)
                 os.fsync(partial.fileno())
-            Path(partial.name).replace(file)
-    typer.echo(f"Saved {_counts(saved)} in {file}.")
+            path = Path(partial.name).replace(f"{file}.incomplete" if damaged else file)
+    typer.echo(f"Saved {_counts(saved)} in {path}.")
     if damaged:
         stop(f"left out {listing(damaged)}, whose files are not at LOSSGAP_STORAGE_URL.")
 

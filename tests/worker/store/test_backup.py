@@ -3,8 +3,10 @@
 import zipfile
 
 import pytest
+from typer.testing import CliRunner
 
 from lossgap.errors import InputError
+from lossgap_service.cli import app
 from lossgap_worker.store import File, JobFilter
 from tests.records import OWNER, accept, add_model, add_table, claim, keys_left, store_on, succeed
 
@@ -104,6 +106,19 @@ def test_keys_of_any_kind_are_carried_without_the_jobs_that_went_meanwhile(stack
         {"a"},
     )
     assert redis.zrange("lossgap:history", 0, -1, withscores=True) == [(stays, 1798606776432631)]
+
+
+def test_a_backup_of_the_wrong_storage_does_not_replace_a_good_one(
+    stack, tmp_path, path, monkeypatch
+):
+    store = store_on(stack, tmp_path / "files")
+    dataset = store.datasets.keep(OWNER, add_table(store)).id
+    path.write_bytes(b"good")
+    monkeypatch.setenv("LOSSGAP_REDIS_URL", stack.settings["redis_url"])
+    monkeypatch.setenv("LOSSGAP_STORAGE_URL", (tmp_path / "other").as_uri())
+    ran = CliRunner().invoke(app, ["backup", str(path)])
+    assert (ran.exit_code, dataset in ran.stderr, path.read_bytes()) == (1, True, b"good")
+    assert zipfile.is_zipfile(f"{path}.incomplete")
 
 
 def test_a_restore_that_is_cut_off_leaves_no_bytes(stack, tmp_path, path):

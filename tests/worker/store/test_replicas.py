@@ -8,8 +8,8 @@ import pytest
 from redis import Redis
 
 from lossgap_worker.store import JobFilter, UnavailableError
-from tests.harness import Stack, until
-from tests.infrastructure import frozen, start_sentinel
+from tests.harness import Stack, free_port, until
+from tests.infrastructure import Proxy, frozen, oldest_redis, read_only, start_sentinel
 from tests.records import OWNER, accept, add_model, add_table, claim, some_result, store_on, succeed
 
 
@@ -87,3 +87,19 @@ def test_a_planned_failover_loses_nothing_that_was_promised(stack, tmp_path):
     assert all(store.jobs.get(OWNER, job).result for job in results)
     assert not any(stack.replica.exists(f"lossgap:{job}") for job in deleted)
     assert before > 0
+
+
+def test_an_address_that_leads_to_a_new_master_is_followed_at_once(tmp_path):
+    """As with managed failovers. Redis 6 reports READONLY from a script as any other error."""
+    with Stack(tmp_path) as stack:
+        new = Redis("127.0.0.1", port := free_port())
+        stack.start("redis", stack.redis_command(server=oldest_redis()))
+        stack.start("redis new", stack.redis_command("--port", str(port), "--appendonly", "no"))
+        until(lambda: stack.redis.ping() and new.ping())
+        address = Proxy(stack.redis_port)
+        stack.settings["redis_url"] = f"redis://127.0.0.1:{address.port}"
+        store = store_on(stack)
+        add_table(store)
+        address._behind = port
+        with read_only(stack.redis):
+            assert new.exists(f"lossgap:{add_table(store)}")
