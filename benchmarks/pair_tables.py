@@ -17,12 +17,15 @@ from lossgap.numerics.arrays import Floats
 from lossgap.tables.design.encoding import Encoder
 from lossgap.tables.sample import Sample
 
+BENDS = (np.square, np.abs, np.sign, np.tanh, np.sin, lambda z: np.log(z - z.min() + 0.1))
+
 
 class Line(NamedTuple):
     """One line of the benchmark."""
 
     truth: str
-    """How each column acts alone: straight, smooth or steps."""
+    """How each column acts alone: as in a `straight`, `smooth` or `steps` fit of the real outcome,
+    or by made-up `bends`."""
     product: str = ""
     """Of two columns' `values` or `ranks`, if there is one."""
     outcome: str = "number"
@@ -39,7 +42,9 @@ class Case(NamedTuple):
 def make_case(table: Table, folder: Path, line: Line, seed: int) -> Case:
     sample = columns_of(table, folder)
     rng = np.random.default_rng([seed, *f"{table.source} {line}".encode()])
-    signal, residuals = _additive_fit(table, folder, line.truth)
+    is_made_up = line.truth == "bends"
+    signal, residuals = _additive_fit(table, folder, "smooth" if is_made_up else line.truth)
+    signal = _bends(sample, rng) if is_made_up else signal
     signs = rng.choice([-1, 1], len(sample))
     noise = rng.permutation(residuals) if line.noise == "shuffled" else signs * residuals
     if line.outcome != "number":
@@ -65,6 +70,17 @@ def least_squares(case: Case) -> float:
     spare = len(x) - Encoder(case.sample).matrix.shape[1] - 2
     explained = (x @ y) ** 2 / max(x @ x, 1e-12)
     return float(stats.f.sf(spare * explained / (y @ y - explained), 1, spare))
+
+
+def _bends(sample: Sample, rng: np.random.Generator) -> Floats:
+    """A sum over half of the columns, with a variance of one."""
+    signal = np.zeros(len(sample))
+    for at in rng.permutation(sample.n_columns)[: -(-sample.n_columns // 2)]:
+        values = sample.x[:, at]
+        scores = np.nan_to_num(values - np.nanmean(values)) / np.nanstd(values)
+        effect = BENDS[rng.integers(len(BENDS))](scores)
+        signal += effect / max(effect.std(), 1e-3)
+    return signal / max(signal.std(), 1e-3)
 
 
 def _less_lines(sample: Sample, values: Floats) -> Floats:

@@ -25,7 +25,7 @@ from lossgap.tables.sample import Sample
 
 PAIRS_SHARE = 0.5
 """Of the level, for all pairs together. A false pair would also make false columns."""
-LEADING = 0.85
+LEADING = 0.9
 """The share of a pair's level for the product of its leading terms: a choice of what to find."""
 ODD_ROWS, PER_ROW = 5, 0.5
 """However odd a row is, it falls on the pair's side by chance half of the time. So each of the rows
@@ -84,12 +84,8 @@ class PairSearch:
 
     def test(self, fit: Fit, pair: Pair) -> PairOutcome:
         """Whether the pair's products add anything to the model, and how much."""
-        terms, own = products(*map(self.additive.factor, pair)), self.additive.own_terms(pair)
-        model = fit.model_for(terms.leading)
-        before = [directions(model, side_by_side([it.basis for it in own]))] if own else []
-        leading = directions(model, terms.leading, *before)
-        parts = [leading, directions(model, terms.further, *before, leading)]
-        tests = ScoreTests(model, [*before, *parts], self.seed.at(*pair))
+        model, parts, beside = self._directions(fit, pair)
+        tests = ScoreTests(model, [*parts, *beside], self.seed.at(*pair))
         found = [tests.test(each) for each in parts]
         shares = np.array([LEADING, 1 - LEADING] if found[1].df else [1, 1])
         p_values = np.array([each.p_value for each in found]) / shares
@@ -117,6 +113,23 @@ class PairSearch:
         limits = {"lower": max(size - below, 0.0), "upper": size + above}
         return self.confirmed(outcome.model_copy(update=limits))
 
+    def _directions(
+        self, fit: Fit, pair: Pair
+    ) -> tuple[MixedModel, list[Directions], list[Directions]]:
+        """The model, the leading and the further products in it, and the columns' own terms.
+
+        Each product comes after its factors. Where one column varies at only one value of the
+        other, a product is no more than those, and would pass off a bend as an interaction.
+        """
+        a, b = map(self.additive.factor, pair)
+        terms, lacking = products(a, b), [it.basis for it in self.additive.own_terms(pair)]
+        model = fit.model_for(terms.leading)
+        lines = directions(model, side_by_side([a.leading, b.leading, *lacking]))
+        leading = directions(model, terms.leading, lines)
+        bends = directions(model, side_by_side([a.further, b.further]), lines, leading)
+        further = directions(model, terms.further, lines, leading, bends)
+        return model, [leading, further], [lines, bends]
+
     def _tested_until_one_matters(self, known: Sequence[Pair], most: int) -> list[PairOutcome]:
         fit, tested = self.additive.with_pairs(known), list[PairOutcome]()
         pairs = self.screen.likeliest(fit.model, known, most)
@@ -138,11 +151,6 @@ class PairSearch:
                 return tested, dropped
             dropped.append(max((it for it in tested if not self.matters(it)), key=_doubt))
             pairs.remove(dropped[-1].columns)
-
-
-def most_tests(count: int) -> int:
-    """A bound on the tests of a search, forwards and backwards."""
-    return 2 * max(count, SEARCHED) ** 2
 
 
 def _fitted(model: MixedModel, tested: Directions) -> Floats:
@@ -175,6 +183,6 @@ def _relative_error(by_row: Floats, sample: Sample) -> float:
     return float(np.linalg.norm(np.bincount(sample.cluster_codes, shares)))
 
 
-def _doubt(pair: PairOutcome) -> tuple[float, float]:
+def _doubt(pair: PairOutcome) -> tuple[float, ...]:
     """The clearest pair has the least."""
-    return pair.p_value, -pair.size
+    return pair.p_adjusted, pair.p_value, -pair.size

@@ -1,10 +1,11 @@
 """How the two columns of a pair act together: their joint effect, on a grid of real values."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from lossgap.inference.mixed.model import MixedModel, WorkingResponse
 from lossgap.inference.mixed.pairs import PairOutcome
 from lossgap.inference.mixed.pairs_model import Additive, Term
 from lossgap.inference.mixed.pairs_terms import Factor, own_gap, own_levels, products
@@ -37,36 +38,45 @@ class Shape(NamedTuple):
 
 def shapes(
     additive: Additive, pairs: Sequence[PairOutcome], families: Sequence[Columns]
-) -> list[Shape]:
+) -> Iterator[Shape]:
     """With the other columns held fixed, though not a pair's relatives, which move with it."""
-    effects, found = additive.effects([each.columns for each in pairs]), []
+    if not pairs:
+        return
+    effects = additive.effects([each.columns for each in pairs])
+    scores = sum((each for _, each in effects), additive.start)
+    response = WorkingResponse.at(additive.likelihood, scores)
     for pair in pairs:
         related = (each for each in families if not set(each).isdisjoint(pair.columns))
         moving = {*pair.columns, *(at for family in related for at in family)}
-        fixed = (each for columns, each in effects if not _is_within(columns, moving))
-        found.append(_shape(additive, pair, sum(fixed, additive.start)))
-    return found
+        fixed = (each for columns, each in effects if not moving.issuperset(columns))
+        yield _shape(additive, pair, response, sum(fixed, additive.start))
 
 
-def _is_within(columns: Columns, among: Collection[int]) -> bool:
-    return all(at in among for at in columns)
-
-
-def _shape(additive: Additive, pair: PairOutcome, offset: Floats) -> Shape:
+def _shape(
+    additive: Additive, pair: PairOutcome, response: WorkingResponse, offset: Floats
+) -> Shape:
+    """The products are a random block, with a prior that is even over the grid. So a rare level
+    is drawn towards the others, and its luck is not shown as its effect.
+    """
     sample, x = additive.sample, additive.sample.x
     order = sorted(pair.columns, key=lambda at: (not sample.levels[at], len(np.unique(x[:, at]))))
     by, across = (_axis(additive, *each) for each in zip(order, (BY, ACROSS), strict=True))
 
-    def design(rows_by: Ints | slice, rows_across: Ints | slice) -> Floats:
+    def designs(rows_by: Ints | slice, rows_across: Ints | slice) -> tuple[Floats, Floats]:
         a = Factor(*(each[rows_by] for each in additive.factor(by.column)))
         b = Factor(*(each[rows_across] for each in additive.factor(across.column)))
         joint = products(a, b).terms if pair.is_bent else products(a, b).leading
-        return np.hstack([a.terms, b.terms, joint])
+        return np.hstack([a.terms, b.terms]), joint
 
-    terms = [additive.constant, Term(pair.columns, design(slice(None), slice(None)))]
-    slopes = additive.slopes(terms, offset)[1]
-    grid = design(np.repeat(by.rows, len(across.rows)), np.tile(across.rows, len(by.rows)))
-    effects = (grid - np.average(terms[1].basis, axis=0, weights=sample.weight)) @ slopes
+    own, joint = designs(slice(None), slice(None))
+    grid = designs(np.repeat(by.rows, len(across.rows)), np.tile(across.rows, len(by.rows)))
+    scales = np.maximum(grid[1].std(axis=0), 1) * np.sqrt(joint.shape[1])
+    lines = np.hstack([additive.constant.basis, own, offset])
+    model = MixedModel(response, lines, lines[:, :0], [joint / scales])
+    random = Term(pair.columns, joint / scales, model.noise / model.variances[0])
+    slopes = additive.slopes([additive.constant, Term(pair.columns, own), random], offset)
+    centred = (grid[1] - np.average(joint, axis=0, weights=sample.weight)) / scales
+    effects = grid[0] @ slopes[1] + centred @ slopes[2]
     if isinstance(additive.likelihood, Normal):  # whose scores are standardised
         link = additive.likelihood.link(offset)
         effects = link(effects) - link(0 * effects)

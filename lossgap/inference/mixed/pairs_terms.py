@@ -40,6 +40,8 @@ class Factor(NamedTuple):
         values, weight = sample.x[:, column], sample.weight
         if sample.levels[column]:
             levels = 1.0 * (values[:, None] == own_levels(values))
+            if (is_rare := ~levels.any(axis=1)).sum() < FEWEST_IN_LEVEL:
+                levels[is_rare, 0] = 1
             terms = orthonormal(levels - weight @ levels / weight.sum(), weight)
             return cls(terms, terms[:, :0])
         places, present = position(values), ~np.isnan(values)

@@ -1,13 +1,14 @@
 """A fitted model's own score as the outcome, since the question is what that model does."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lossgap.inference.mixed.outcome import ContrastScale
-from lossgap.inference.mixed.pairs import PairOutcome
+from lossgap.inference.mixed.pairs import SEARCHED, PairOutcome
 from lossgap.models.learners.model import Model
-from lossgap.numerics.arrays import Floats
+from lossgap.numerics.arrays import Columns, Floats
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.outcomes import Classes, Outcome
 from lossgap.tables.sample import Sample
@@ -25,16 +26,34 @@ class Scores(Outcome):
         return self.y
 
 
+def most_predictions(n_rows: int, n_columns: int, count: int) -> int:
+    """A bound on the rows that the model is sent, in a search for so many pairs."""
+    pairs = min(math.comb(n_columns, 2), _most_probes(count))
+    return n_rows + min(n_rows, PROBED_ROWS) * (pairs + min(n_columns, 2 * pairs))
+
+
+def _most_probes(count: int) -> int:
+    return 3 * max(count, SEARCHED)
+
+
 class OwnScore:
     """The model's predictions on the scale of its link."""
 
-    def __init__(self, model: Model, link: str | None, rows: Sample, seed: Seed) -> None:
-        self._model, self._link = model, link
+    def __init__(
+        self, model: Model, link: str | None, rows: Sample, count: int, seed: Seed
+    ) -> None:
+        self._model, self._link, self._most_probes = model, link, _most_probes(count)
         self._has_classes = isinstance(rows.outcome, Classes)
-        self._scores, self._precision = self._on_link(model.predict(rows.x))
-        weight = rows.weight * self._precision
-        self.sample = replace(rows, outcome=Scores(self._scores), weight=weight / weight.mean())
-        self._probed, self._donors = seed.rng().integers(len(rows), size=(2, PROBED_ROWS))
+        scores, precision = self._on_link(model.predict(rows.x))
+        weight = rows.weight * precision
+        self.sample = replace(rows, outcome=Scores(scores), weight=weight / weight.mean())
+        self._variance = np.mean(self.sample.weight @ (scores - self.sample.constant) ** 2)
+        self._variance /= len(rows)
+        rng = seed.rng()
+        self._probed, self._donors = (rng.permutation(len(rows))[:PROBED_ROWS] for _ in range(2))
+        self._changed: dict[Columns, tuple[Floats, Floats]] = {
+            (): (scores[self._probed], precision[self._probed])
+        }
 
     @property
     def scale(self) -> ContrastScale:
@@ -48,18 +67,23 @@ class OwnScore:
         With a' and b' from another row, f(a, b) - f(a', b) - f(a, b') + f(a', b') is exactly zero
         if they add up, however the columns are correlated. Its variance is about four times theirs.
         """
-        x, (a, b) = self.sample.x, pair.columns
-        changed = np.tile(x[self._probed], (4, 1, 1))
-        changed[[1, 3], :, a], changed[[2, 3], :, b] = x[self._donors, a], x[self._donors, b]
-        scores, precision = self._on_link(self._model.predict(changed.reshape(-1, x.shape[1])))
-        neither, first, second, both = scores.reshape(4, PROBED_ROWS, -1)
-        squares = np.sum((neither - first - second + both) ** 2, axis=1)
-        variance = np.average(squares, weights=precision.reshape(4, -1).min(axis=0)) / 4
-        whole = self.sample.weight @ (self._scores - self.sample.constant) ** 2 / len(x)
-        share = float(variance / whole.sum())
-        if share >= FAR_BELOW * pair.size:
+        (a, b), probed = pair.columns, [each for each in self._changed if len(each) == 2]
+        if len(probed) >= self._most_probes and (a, b) not in probed:
+            return PairOutcome(columns=pair.columns, size=pair.size, upper=pair.upper)
+        scores, precisions = zip(*map(self._with_others, [(), (a,), (b,), (a, b)]), strict=True)
+        squares = (scores[0] - scores[1] - scores[2] + scores[3]) ** 2
+        variance = np.average(squares.mean(axis=1), weights=np.min(precisions, axis=0)) / 4
+        if (share := float(variance / self._variance)) >= FAR_BELOW * pair.size:
             return pair
         return PairOutcome(columns=pair.columns, upper=share)
+
+    def _with_others(self, columns: Columns) -> tuple[Floats, Floats]:
+        """`_on_link` of the probed rows, with these columns from other rows."""
+        if columns not in self._changed:
+            x = self.sample.x[self._probed]
+            x[:, columns] = self.sample.x[self._donors][:, columns]
+            self._changed[columns] = self._on_link(self._model.predict(x))
+        return self._changed[columns]
 
     def _on_link(self, predictions: Floats) -> tuple[Floats, Floats]:
         """The scores, and each row's weight. Log odds count as they do in a logistic regression,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from lossgap.answer import Estimate
 from lossgap.engine.stage import ItemStage, Steps, Values
 from lossgap.inference.mixed.contrasts import contrast_scale
-from lossgap.inference.mixed.pairs import PairOutcome, PairSearch, most_tests
+from lossgap.inference.mixed.pairs import PairOutcome, PairSearch
 from lossgap.inference.mixed.pairs_model import Additive
 from lossgap.inference.mixed.pairs_shape import shapes
 from lossgap.numerics.records import Record
@@ -17,7 +17,7 @@ from lossgap.questions.importance.result import ImportanceAnswers
 from lossgap.questions.importance.scope import Scope
 from lossgap.questions.importance.significance import rows_for_tests
 from lossgap.questions.interactions.joint import joint_effect
-from lossgap.questions.interactions.own_score import PROBED_ROWS, OwnScore
+from lossgap.questions.interactions.own_score import OwnScore, most_predictions
 from lossgap.questions.interactions.result import Interaction, JointEffect
 from lossgap.tables.splits import at_most
 
@@ -44,8 +44,8 @@ class PairStage(ItemStage[int, list[Found]]):
         seconds = 0.05 + (5e-5 + 2e-7 * sample.n_columns) * self._n_rows + 1e-3 * sample.n_columns
         predictions = 0
         if scope.model and causes:
-            predictions = self._n_rows + 4 * PROBED_ROWS * most_tests(count)
-            seconds += 2 * self._n_rows * scope.model.seconds_per_row
+            predictions = most_predictions(self._n_rows, sample.n_columns, count)
+            seconds += predictions * scope.model.seconds_per_row
         super().__init__(causes, seconds)
         self.cost = self.cost._replace(predictions=predictions)
 
@@ -55,7 +55,7 @@ class PairStage(ItemStage[int, list[Found]]):
         rows = at_most(crossfit.rows(item).net_of_offset(), self._n_rows, seed)
         if scope.model:
             model = scope.learners[scope.methods[0]].learner.fit(rows, seed)
-            own = OwnScore(model, scope.model.link_name, rows, seed.at("probes"))
+            own = OwnScore(model, scope.model.link_name, rows, self._count, seed.at("probes"))
             additive, scale = Additive(own.sample, None), own.scale
         else:
             additive = Additive(rows, crossfit.loss.quantile)

@@ -46,14 +46,36 @@ def interaction_sentences(result: InteractionAnswers) -> list[str]:
     if not result.interactions:
         return []
     if not (pairs := result.mattering_pairs):
-        return ["No two columns are shown to act together, allowing for how many pairs there are."]
+        return [words.printable(_none_found(result.interactions[0]))]
     said = [
         f"{names(pair)} act together, which adds {size(pair)}.{_how(pair.joint, result)}"
         for pair in pairs[:MOST_SPOKEN_OF]
     ]
     if more := [f"{names(pair)}, {size(pair)}" for pair in pairs[MOST_SPOKEN_OF:]]:
         said.append(f"So do {'; '.join(more)}.")
-    return [words.printable(each) for each in (*said, _meaning(pairs[0].joint, result))]
+    return [
+        words.printable(each)
+        for each in (*said, *_relatives(result), _meaning(pairs[0].joint, result))
+    ]
+
+
+def _none_found(first: Interaction) -> str:
+    said = "No two columns are shown to act together, allowing for how many pairs there are."
+    if (first.scaled.upper or 0) < words.INVISIBLE:
+        return said
+    return f"{said} The likeliest, {names(first)}, add at most {words.percent(first.scaled.upper)}."
+
+
+def _relatives(result: InteractionAnswers) -> Iterator[str]:
+    """Which member of a family gets into a pair is largely chance."""
+    paired = {name for pair in result.mattering_pairs for name in pair.features}
+    block, found = result.methods[0], []
+    for family in (row for row in block.drivers if row_words.members(row, block)):
+        own = [name for name in family.columns if name in paired]
+        if own and (others := [name for name in family.columns if name not in paired]):
+            found.append(f"{words.series(own)} also for {words.series(others, 4)}")
+    if found:
+        yield f"A member of a family stands for its relatives here: {'; '.join(found)}."
 
 
 def _meaning(joint: JointEffect | None, result: InteractionAnswers) -> str:

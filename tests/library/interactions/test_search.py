@@ -67,6 +67,11 @@ def bends_of_correlated_columns(rng):
     return sample_of(np.c_[a, a + b / 2, np.exp(a + c)], a**2 + 2 * (a + b / 2 > 1) + error / 2)
 
 
+def an_amount_that_only_some_have(rng):
+    has, area = rng.random(400) < 0.6, rng.lognormal(size=400)
+    return sample_of(np.c_[has, has * area], np.log1p(has * area) + rng.standard_normal(400) / 2)
+
+
 def three_odd_rows(rng):
     x, y = rng.standard_normal((200, 3)), rng.standard_normal(200)
     x[:3, :2], y[:3] = [[4, 4], [-4, -4], [4, -4]], [12, 12, -12]
@@ -88,6 +93,7 @@ def uneven_weights_and_noise(rng):
     "make",
     [
         bends_of_correlated_columns,
+        an_amount_that_only_some_have,
         three_odd_rows,
         columns_that_vary_by_cluster,
         uneven_weights_and_noise,
