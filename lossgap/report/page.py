@@ -2,11 +2,12 @@
 
 from lossgap.questions.display.rendering import render
 from lossgap.questions.display.svg import WIDTHS
-from lossgap.questions.gaps.sentences import gap_title
+from lossgap.questions.gaps import picture as gap_picture
+from lossgap.questions.gaps import sentences as gap_words
 from lossgap.questions.importance import row_words, segments
 from lossgap.questions.importance.picture import MOST_ON_A_PAGE, forest_plot
 from lossgap.questions.importance.sentences import sentences
-from lossgap.report.sections import GAPS, sections_of
+from lossgap.report.sections import sections_of
 from lossgap.report.warnings import grouped
 from lossgap.result import ResultData
 from lossgap.spec import Spec
@@ -27,8 +28,8 @@ def _page(template: str, result: ResultData, **values: object) -> str:
     return render(
         template,
         result=result,
-        gaps=GAPS,
-        gap_title=gap_title,
+        gap_picture=gap_picture,
+        gap_words=gap_words,
         sections=sections_of(result),
         warnings=grouped(result, handled=False),
         notes=grouped(result, handled=True),

@@ -6,8 +6,6 @@ from typing import NamedTuple
 from lossgap.questions.display.svg import Plot
 from lossgap.questions.effects.picture import CAPTION, effects_plot
 from lossgap.questions.effects.sentences import effect_sentences
-from lossgap.questions.gaps import sentences as gaps
-from lossgap.questions.gaps.picture import waterfall
 from lossgap.questions.interactions import picture as pairs
 from lossgap.questions.interactions.sentences import interaction_sentences
 from lossgap.questions.selection.picture import selection_plot
@@ -30,8 +28,6 @@ class Section(NamedTuple):
         return bool(getattr(result, self.field))
 
 
-GAPS = Section("Why it differs", "gaps", gaps.gap_sentences, waterfall, gaps.CAPTION)
-"""If it was asked for, it comes before the importances."""
 SECTIONS = (
     Section("Which way", "effects", effect_sentences, effects_plot, CAPTION),
     Section(

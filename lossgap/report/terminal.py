@@ -9,11 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from lossgap.questions.display import words
+from lossgap.questions.gaps.sentences import gap_sentences
 from lossgap.questions.importance import row_words
 from lossgap.questions.importance.drift_page import direction, drift_sentences
 from lossgap.questions.importance.result import Drift, Importance, MethodResult
 from lossgap.questions.importance.sentences import sentences
-from lossgap.report.sections import GAPS, Section, sections_of
+from lossgap.report.sections import sections_of
 from lossgap.report.warnings import grouped
 from lossgap.result import ResultData
 
@@ -22,7 +23,7 @@ PIPED_WIDTH = 110
 
 def print_result(result: ResultData) -> None:
     console = _console()
-    _print_section(GAPS, result, console)
+    _print_section("Why it differs", gap_sentences(result), console)
     for block in result.methods:
         rows = block.n_rows or result.n_rows
         heading = f"{row_words.title(block, result)}: {block.model.learner.name} on {rows:,} rows"
@@ -32,15 +33,15 @@ def print_result(result: ResultData) -> None:
         _print_table(_table(block, result, console), console)
         console.print()
     for section in sections_of(result):
-        _print_section(section, result, console)
+        _print_section(section.heading, section.sentences(result), console)
     for handled in (False, True):
         for group in grouped(result, handled):
             _print_warning(console, group.code, group.text, handled)
 
 
-def _print_section(section: Section, result: ResultData, console: Console) -> None:
-    if said := section.sentences(result):
-        console.print(section.heading, style="bold")
+def _print_section(heading: str, said: list[str], console: Console) -> None:
+    if said:
+        console.print(heading, style="bold")
         console.print("\n".join(said) + "\n", soft_wrap=True)
 
 

@@ -7,15 +7,16 @@ from lossgap.questions.display import words
 from lossgap.questions.display.panels import padded
 from lossgap.questions.display.rendering import render
 from lossgap.questions.display.svg import Axis, shortened
+from lossgap.questions.gaps.result import AlertCode, Quantity
 from lossgap.report.history import Figure, Series, SeriesItem
 
 WIDTH, HEIGHT, LEFT, RIGHT = 360, 110, 56, 24  # pixels
 MOST_DRIVERS, MOST_TICKS = 8, 4
-GAPS = {
-    "loss": "Loss",
-    "prediction": "Mean prediction",
-    "flagged": "Share flagged",
-    "outcome": "Mean outcome",
+GAPS: dict[Quantity, tuple[str, AlertCode]] = {
+    "loss": ("Loss", "loss_rose"),
+    "prediction": ("Mean prediction", "prediction_moved"),
+    "flagged": ("Share flagged", "prediction_moved"),
+    "outcome": ("Mean outcome", "outcome_moved"),
 }
 
 
@@ -38,15 +39,18 @@ class Trend(NamedTuple):
 
 def trends_html(series: Series) -> str:
     items = [item for item in series.items if item.status == "succeeded"]
-    alerted = [bool(item.alerts) for item in items]
+
+    def alerted(code: AlertCode) -> list[bool]:
+        return [any(alert.code == code for alert in item.alerts) for item in items]
+
     skills = [
         None if it.skill is None else Figure(estimate=it.skill, lower=None, upper=None)
         for it in items
     ]
-    overall = [_trend("Skill", skills, items, alerted, is_share=True)]
-    for of, title in GAPS.items():
-        gaps = [{str(name): gap for name, gap in it.gaps.items()}.get(of) for it in items]
-        overall.append(_trend(f"{title}, minus the baseline's", gaps, items, alerted))
+    overall = [_trend("Skill", skills, items, alerted("loss_rose"), is_share=True)]
+    for of, (title, code) in GAPS.items():
+        gaps = [it.gaps.get(of) for it in items]
+        overall.append(_trend(f"{title}, minus the baseline's", gaps, items, alerted(code)))
     return render(
         "report/trends.html",
         series=series,

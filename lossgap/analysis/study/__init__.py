@@ -74,7 +74,12 @@ def _with_baseline(
     if own_learner and own_learner.source is not None:
         own_learner = own_learner.model_copy(update={"source": baseline.frame})
     model = model and model.with_source(baseline.frame)
-    joint = _of_table(joined.table, joined.spec, own_learner, model)
+    try:
+        joint = _of_table(joined.table, joined.spec, own_learner, model)
+    except InputError as error:
+        # The table has passed by itself. Rows are counted through it, and on through the baseline.
+        about = "" if error.detail.startswith("baseline") else "baseline: with its rows added, "
+        raise InputError(error.code, about + error.detail) from None
     sets = joined.sets(joint)
     return replace(study, sets=sets, joint=joint, baseline_sha256=baseline.table.sha256)
 

@@ -89,6 +89,7 @@ class Joined:
                 "no_features",
                 f"baseline: only {listing(self._left_out)} is left, and it is a time.",
             )
+        self._check_alike()
         kept = ("cluster", "weight", "offset", *["holdout"] * bool(study.model))
         special = {
             field: column.name
@@ -96,12 +97,13 @@ class Joined:
             if field in kept and (field != "holdout" or counterpart(baseline, column.name))
         }
         names = {*inputs, *special.values(), spec.target}
-        columns = [self._usable(it) for it in self._both.columns if it.name in names]
-        self.table = replace(self._both, columns=tuple(columns))
+        columns = tuple(map(self._usable, both.columns))
+        self.table = replace(self._both, columns=columns)
         self.spec = Spec(
             **spec.model_dump(include=SHARED, exclude_none=True),
             **special,
             include=[name for name in inputs if name not in (spec.weight, spec.offset)],
+            exclude=[column.name for column in columns if column.name not in names],
             dependence="none",
             folds=2,
         )
@@ -127,6 +129,26 @@ class Joined:
                     f"rows{what}, but a gap takes {ENOUGH}.",
                 )
         return replace(sets, warnings=list(self._warnings(sets)))
+
+    def _check_alike(self) -> None:
+        study = self._study
+        if study.model and study.model.signature.goes_by_position:
+            order = [it.name for it in self._baseline.columns if it.name in study.names]
+            if order != [name for name in study.names if name in order]:
+                raise InputError(
+                    "columns_differ",
+                    "baseline: its columns come in another order than the table's, and the model "
+                    "has no names for them. Give its order in model_options.columns.",
+                )
+        if study.target.positive and study.spec.target:
+            column = self._both.column(study.spec.target, "target")
+            seen = np.unique(column.values[~np.isnan(column.values)])
+            if len(seen) > 2 and not column.error:
+                raise InputError(
+                    "columns_differ",
+                    f"baseline: {quote(column.name)} has two classes in the table, but the two "
+                    f"tables have {listing(map(column.label, seen))}. Spell them alike.",
+                )
 
     @property
     def _has_outcome(self) -> Flags:

@@ -52,7 +52,8 @@ class Alerts:
                 # One that has changed comes first, since the others' parts may be its spill.
                 first = has_changed & (parts > max(FAIR_PART * np.max(parts * causes), least / 2))
                 cause = self._largest(gap, parts * (first if first.any() else causes))
-                yield self._alert("loss_rose", gap, cause)
+                outcome = None if cause else self._of("outcome")[0].gap
+                yield self._alert("loss_rose", gap, cause, outcome)
 
     def _of_predictions(self) -> Iterator[Alert]:
         for split in self._of("prediction"):
@@ -82,9 +83,7 @@ class Alerts:
                 cause = next((it for it in causes if it.estimate * gap.estimate > 0), None)
                 if rest and cause and rest.estimate / cause.estimate > 1 and rest.located:
                     cause = None
-                alert = self._alert("outcome_moved", gap, cause)
-                located = rest.located[0].feature if rest and rest.located else None
-                yield alert.model_copy(update={"feature": alert.feature or located})
+                yield self._alert("outcome_moved", gap, cause, gap)
 
     def _changes(self, split: Split) -> tuple[Flags, Floats]:
         """Whether each driver's contributions have clearly moved or changed in size, and how far.
@@ -129,6 +128,11 @@ class Alerts:
         name = self._drivers[int(sizes.argmax())] if sizes.any() else None
         return next((part for part in gap.parts if part.feature == name), None)
 
-    def _alert(self, code: AlertCode, gap: Gap, cause: Part | None) -> Alert:
-        message = sentences.alarm(gap, cause, self._asked.sets.labels.target_name)
-        return Alert(code=code, feature=cause and cause.columns[0], message=message)
+    def _alert(
+        self, code: AlertCode, gap: Gap, cause: Part | None, outcome: Gap | None = None
+    ) -> Alert:
+        """Without a part as its cause, it is the column where the `outcome`'s change is located."""
+        located = outcome.unexplained.located if outcome and outcome.unexplained else []
+        feature = cause.columns[0] if cause else located[0].feature if located else None
+        message = sentences.alarm(gap, cause, self._asked.sets.labels.target_name, outcome)
+        return Alert(code=code, feature=feature, message=message)

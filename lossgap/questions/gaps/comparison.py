@@ -92,7 +92,9 @@ class Comparison:
         if len(columns) < 2:
             return self._shifts[columns[0]].finding.text if columns else "the offset"
         moved = (at for at in columns[:MOST_NAMED] if self._shifts[at].finding.size)
-        return "; ".join(f"{names[at]}: {self._shifts[at].finding.text}" for at in moved) or SAME
+        return words.series(
+            [f"{names[at]} ({self._shifts[at].finding.text})" for at in moved] or [SAME]
+        )
 
     def _of(self, quantity: Quantity, class_at: int) -> Split:
         figures = self.difference(quantity, class_at)
@@ -142,12 +144,14 @@ class Comparison:
             is_of_model=self.asked.is_fitted,
             segment_mean=own,
             versus_mean=other,
-            parts=self._parts(parts, quantity) if parts else [],
+            parts=self._parts(parts, quantity, other) if parts else [],
             unexplained=Unexplained(**unexplained, located=located) if parts else None,
         )
         return Split(gap, class_at, found.take(range(figures.shape[1])))
 
-    def _parts(self, records: list[dict[str, float]], quantity: Quantity) -> list[Part]:
+    def _parts(
+        self, records: list[dict[str, float]], quantity: Quantity, mean: float
+    ) -> list[Part]:
         sizes, p_values, lower, upper = (
             np.array([each[name] for each in records])
             for name in ("estimate", "p_value", "lower", "upper")
@@ -158,6 +162,7 @@ class Comparison:
         bounds = np.where(is_clear, abs(sizes), np.maximum(-lower, upper))
         is_small = bounds <= FAIR_PART * np.abs(sizes).max()
         is_leading = abs(sizes) >= FAIR_PART_IF_SAME * np.abs(sizes[is_clear]).max(initial=0)
+        is_leading &= abs(sizes) >= self.asked.options.tolerances.loss * mean
         is_clear &= self.differs | (is_leading & (quantity == "loss"))
         parts = []
         for at, (driver, record) in enumerate(zip(self.asked.drivers, records, strict=True)):

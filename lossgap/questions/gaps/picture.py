@@ -12,7 +12,8 @@ from lossgap.questions.gaps.result import Difference, Gap, GapAnswers
 from lossgap.questions.gaps.shifts import SAME
 
 MOST_BARS, FEWEST_BARS = 8, 3
-NOTES = {"loss": "a constant guess's loss", "flagged": "the shape of the scores"}
+NOTES = {"loss": "the outcomes themselves", "flagged": "the shape of the scores"}
+SPILL = 0.5  # of the width of the gap's interval, from which the others' sum needs a word
 HEAD, ROW, FOOT, FIGURES = 28, 32, 36, 62  # pixels
 
 
@@ -43,11 +44,14 @@ class Panel(NamedTuple):
     ticks: list[tuple[float, str]]
 
 
-def waterfall(result: GapAnswers, width: int = WIDTHS["wide"]) -> Plot:
-    """A panel for each gap that has something to show, or else for the first."""
+def drawn_gaps(result: GapAnswers) -> list[Gap]:
+    """Each that has something to show, or else the first."""
     gaps, alpha = sentences.leading_gaps(result), 1 - result.interval.level
-    shown = [gap for gap in gaps if gap.parts and not sentences.is_quiet(gap, alpha)] or gaps[:1]
-    panels = [_panel(gap, result, width) for gap in shown]
+    return [gap for gap in gaps if gap.parts and not sentences.is_quiet(gap, alpha)] or gaps[:1]
+
+
+def waterfall(result: GapAnswers, width: int = WIDTHS["wide"], only: Gap | None = None) -> Plot:
+    panels = [_panel(gap, result, width) for gap in ([only] if only else drawn_gaps(result))]
     tops = list(accumulate((HEAD + ROW * len(it.bars) + FOOT for it in panels), initial=0))
     placed, height = zip(tops, panels, strict=False), tops[-1] or HEAD
     sizes = {"width": width, "height": height, "head": HEAD, "row": ROW}
@@ -55,7 +59,7 @@ def waterfall(result: GapAnswers, width: int = WIDTHS["wide"]) -> Plot:
 
 
 def _panel(gap: Gap, result: GapAnswers, width: int) -> Panel:
-    steps, room = _steps(gap, 1 - result.interval.level), 0.42 * width
+    steps, room = _steps(gap, 1 - result.interval.level), 0.45 * width
     starts = list(accumulate((step.size for step in steps), initial=gap.versus_mean))
     limits = [
         [start + step.of.lower, start + step.of.upper] if step.of else []
@@ -71,7 +75,7 @@ def _panel(gap: Gap, result: GapAnswers, width: int) -> Panel:
     bars = [
         Bar(
             shortened(step.label, 1.15 * room),
-            shortened(step.note, 1.4 * room),
+            shortened(step.note, 1.2 * room),
             sentences.amount(gap, step.size),
             axis.x(start),
             axis.x(start + step.size),
@@ -96,13 +100,16 @@ def _steps(gap: Gap, alpha: float) -> list[Step]:
     count = min(max(sum(part.verdict == "matters" for part in parts), FEWEST_BARS), MOST_BARS)
     count += len(parts) == count + 1
     steps = [
-        Step(
-            it.label, "" if it.shift == SAME else it.shift, it.estimate, it, it.verdict == "matters"
-        )
+        Step(it.label, it.shift * (it.shift != SAME), it.estimate, it, it.verdict == "matters")
         for it in parts[:count]
     ]
     if others := parts[count:]:
-        steps.append(Step(f"{len(others)} others", "", sum(it.estimate for it in others), None))
+        size = sum(it.estimate for it in others)
+        is_spill = all(it.shift == SAME for it in others) and abs(size) > SPILL * (
+            gap.upper - gap.lower
+        )
+        note = "much the same; they act with those above" * is_spill
+        steps.append(Step(f"{len(others)} others", note, size, None))
     if gap.of != "prediction":
         note = NOTES.get(gap.of) or words.series([each.change for each in rest.located] or [""])
         steps.append(Step("unexplained", note, rest.estimate, rest, rest.p_value < alpha))

@@ -38,15 +38,19 @@ def gap_title(result: GapAnswers) -> str:
 
 def gap_sentences(result: GapAnswers) -> list[str]:
     """A few on each gap. Against a baseline, the first tells whether there is an alert."""
-    said = []
+    has_baseline = bool(result.gaps) and result.gaps[0].between is None
+    return [alerts_in_short(result)] * has_baseline + [text for _, text in paragraphs(result)]
+
+
+def paragraphs(result: GapAnswers) -> Iterator[tuple[Gap, str]]:
+    """How a column differs is told only once."""
+    alpha, told = 1 - result.interval.level, set[tuple[str, str]]()
     for gap in leading_gaps(result):
-        is_clear = gap.p_value < 1 - result.interval.level
-        chance = "" if is_clear else " That may be chance."
-        details = _details(gap, is_clear, 1 - result.interval.level)
-        said.append(" ".join([headline(gap, result.target) + chance, *details]))
-    if result.gaps and result.gaps[0].between is None:
-        said.insert(0, alerts_in_short(result))
-    return list(map(words.printable, said))
+        known = {feature for segment, feature in told if segment == gap.segment}
+        chance = " That may be chance." * (gap.p_value >= alpha)
+        said = [headline(gap, result.target) + chance, *_details(gap, alpha, known)]
+        told |= {(gap.segment, part.feature) for part in _causes(gap)[:MOST_PARTS]}
+        yield gap, words.printable(" ".join(said))
 
 
 def alerts_in_short(result: GapAnswers) -> str:
@@ -61,7 +65,7 @@ def alerts_in_short(result: GapAnswers) -> str:
     told = [words.series(own) + f", led by {name}" * bool(name) for name, own in by_cause.items()]
     if not told:
         return "No alert: nothing has changed both clearly and beyond its tolerance."
-    return f"Alert: {'; '.join(told)}."
+    return words.printable(f"Alert: {'; '.join(told)}.")
 
 
 def subject(gap: Gap, target: str | None) -> str:
@@ -85,13 +89,14 @@ def headline(gap: Gap, target: str | None) -> str:
     )
 
 
-def alarm(gap: Gap, cause: Part | None, target: str) -> str:
+def alarm(gap: Gap, cause: Part | None, target: str, outcome: Gap | None = None) -> str:
+    """It ends with where the `outcome`'s relation to the columns has changed."""
     said = [headline(gap, target)]
     if cause and cause.lower <= 0 <= cause.upper:  # its contributions changed in size alone
         said.append(f"{cause.label} has changed: {cause.shift}.")
     elif cause:
         said.append(f"{_cause(gap, cause)}.")
-    return words.printable(" ".join([*said, *_located(gap)]))
+    return words.printable(" ".join([*said, *(_located(outcome) if outcome else ())]))
 
 
 def beyond_range(column: str, shift: str, gap: Gap) -> str:
@@ -121,12 +126,12 @@ def _with_limits(gap: Gap, of: Difference) -> str:
     return f"{estimate}{' points' * bool(gap.class_)} ({lower} to {upper})"
 
 
-def _details(gap: Gap, is_clear: bool, alpha: float) -> Iterator[str]:
+def _details(gap: Gap, alpha: float, known: set[str]) -> Iterator[str]:
     if (rest := gap.unexplained) is None:
         yield "The two sets hardly overlap, so it is not split."
         return
-    causes = _causes(gap)
-    yield from (f"{_cause(gap, part)}." for part in causes[:MOST_PARTS])
+    causes, is_clear = _causes(gap), gap.p_value < alpha
+    yield from (f"{_cause(gap, part, part.feature in known)}." for part in causes[:MOST_PARTS])
     if others := [part.label for part in causes[MOST_PARTS:]]:
         yield f"So {'do' if len(others) > 1 else 'does'} {words.series(others, 5)}, by less."
     if is_clear and not causes:
@@ -135,7 +140,7 @@ def _details(gap: Gap, is_clear: bool, alpha: float) -> Iterator[str]:
         meaning = ": rows that are alike have other outcomes" * (rest.p_value < alpha)
         yield f"The columns leave {_with_limits(gap, rest)} unexplained{meaning}."
     elif gap.of == "loss" and is_clear and rest.p_value < alpha:
-        yield f"A constant guess's loss changes too, by {_with_limits(gap, rest)}."
+        yield f"The outcomes account for {_with_limits(gap, rest)}, even under a constant guess."
     yield from _located(gap)
 
 
@@ -143,12 +148,14 @@ def _causes(gap: Gap) -> list[Part]:
     return [part for part in gap.parts if part.verdict == "matters"]
 
 
-def _cause(gap: Gap, part: Part) -> str:
+def _cause(gap: Gap, part: Part, is_known: bool = False) -> str:
     said = f"{part.label} accounts for {_with_limits(gap, part)}"
+    if is_known:
+        return said
     if part.feature == gap.between:
         return f"{said}: the model takes it as an input"
     if part.shift != SAME:
-        return f"{said}{', with' if len(part.columns) > 1 else ':'} {part.shift}"
+        return f"{said}{', through' if len(part.columns) > 1 else ':'} {part.shift}"
     if gap.of == "loss":
         fit = "less" if part.estimate > 0 else "more"
         return f"{said}: its values are {SAME}, but tell {fit} about the outcome"

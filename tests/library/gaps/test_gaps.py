@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import lossgap
 from tests.helpers import linear_table, quick, warned
@@ -253,7 +253,19 @@ def test_refusals(spec, code, words):
     assert raised.value.code == code
 
 
+def test_other_classes_and_another_order_of_unnamed_inputs_are_refused():
+    with pytest.raises(lossgap.InputError, match=r"tables have .*'mid'"):
+        quick(month(1), baseline=month(2, 3))
+    unnamed = LinearRegression().fit(MAY[list("abcd")].to_numpy(), MAY.y)
+    with pytest.raises(lossgap.InputError, match="another order"):
+        against(june(), MAY[list("bacdy")], unnamed)
+    assert against(
+        june(), MAY[list("bacdy")], unnamed, model_options={"columns": list("abcd")}
+    ).gaps
+
+
 def test_a_learner_leaves_out_what_only_names_the_table():
-    result = quick(june().assign(month="June"), baseline=MAY.assign(month="May", old=1))
+    may, read = MAY.assign(month="May", old=1, note=1), {"types": {"note": "categorical"}}
+    result = quick(june().assign(month="June", note=2), baseline=may, exclude="note", read=read)
     assert warned(result, "columns_differ") == [["month"], ["old"]]
     assert set(parts(result.gaps[0])) == set("abcd")
