@@ -46,6 +46,21 @@ TUNING = [
     Table("wooldridge::wage2", "lwage", ("wage",)),
     Table("AER::CreditCard", "income", ("card",)),
     Table("AER::Affairs", "rating"),
+    # In these, columns bend towards each other, which is where power and level pull apart.
+    Table("datasets::quakes", "stations"),
+    Table(
+        "MASS::Cars93",
+        "Price",
+        ("Manufacturer", "Model", "Make", "Cylinders", "Min.Price", "Max.Price"),
+    ),
+    Table("ggplot2::mpg", "hwy", ("model", "manufacturer", "cty")),
+    Table("AER::Guns", "violent", ("state", "robbery")),
+    Table("mosaicData::SaratogaHouses", "price"),
+    Table("Ecdat::Computers", "price"),
+    Table("modeldata::hpc_data", "iterations"),
+    Table("ISLR::Credit", "Balance", ("ID",)),
+    Table("datasets::swiss", "Fertility"),
+    Table("nycflights13::weather", "visib", ("year", "time_hour", "wind_gust", "day", "origin")),
 ]
 REPORTED = [
     Table("openintro::loan50", "interest_rate", ("state", "grade", "loan_purpose")),

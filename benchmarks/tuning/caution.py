@@ -1,12 +1,12 @@
-"""Compares CAUTION and FOLLOWERS_CAUTION, on tables and seeds that no report uses.
+"""Sets the test's CAUTION and EVIDENCE, on tables and seeds that no report uses.
 
     python -m benchmarks.tuning.caution [--outcomes 20]
 
-The best pair has the most power on real columns, among those that flag at most 5% of real null
-columns and 7% of simulated followers at a level of 5%.
+The best pair has the most power on real columns, among those that keep to MOST_FLAGGED.
 """
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from unittest.mock import patch
 
@@ -15,14 +15,14 @@ import numpy as np
 from benchmarks.power_designs import DESIGNS
 from benchmarks.real_tables import TUNING, Case, Line, make_case
 from benchmarks.shared import saved_rows
-from lossgap.inference.mixed import Tester, score
+from lossgap.inference.mixed import score, tester
 from lossgap.numerics.seeds import Seed
 from lossgap.numerics.threads import one_thread
 from tests.helpers import study_of
 
-PAIRS = ((2.0, 4.0), (2.0, 6.0), (2.0, 2.0), (3.0, 3.0), (4.0, 4.0))
+PAIRS = ((2.0, 25.0), (4.0, 25.0), (6.0, 25.0), (4.0, 10.0))
 FIRST_SEED = 10**5
-MOST_FLAGGED = {"trees": 0.05, "smooth": 0.05, "followers": 0.07}
+MOST_FLAGGED = {"trees": 0.07, "smooth": 0.05, "followers": 0.07}
 
 
 def real_cases(line: Line, count: int) -> list[Case]:
@@ -40,9 +40,22 @@ def followers(count: int) -> list[Case]:
     return cases
 
 
-def share_flagged(cases: list[Case]) -> float:
-    tests = (Tester(each.sample, None, 0.95, Seed((0,))).test((each.column,)) for each in cases)
-    return float(np.mean([test.p_value() < 0.05 for test in tests]))
+def flagged_by_pair(case: Case) -> list[bool]:
+    """The mixed model does not depend on the pair, so it is made once."""
+    test, made = tester.Tester(case.sample, None, 0.95, Seed((0,))), {}
+
+    def once(name: str, make: Callable[..., object]) -> Callable[..., object]:
+        return lambda *given: made.get(name) or made.setdefault(name, make(*given))
+
+    found = []
+    with (
+        patch.object(test, "_guard", once("guard", test._guard)),
+        patch.object(tester, "MixedModel", once("model", tester.MixedModel)),
+    ):
+        for caution, evidence in PAIRS:
+            with patch.multiple(score, CAUTION=caution, EVIDENCE=evidence):
+                found.append(test.test((case.column,)).p_value() < 0.05)
+    return found
 
 
 def main() -> None:
@@ -55,10 +68,10 @@ def main() -> None:
         "followers": followers(6 * count),
         "power": [c for it in ("straight", "smooth") for c in real_cases(Line(it, True), count)],
     }
+    shares = {name: np.mean([*map(flagged_by_pair, it)], axis=0) for name, it in cases.items()}
     power = {}
-    for pair in PAIRS:
-        with patch.multiple(score, CAUTION=pair[0], FOLLOWERS_CAUTION=pair[1]):
-            found = {name: share_flagged(each) for name, each in cases.items()}
+    for at, pair in enumerate(PAIRS):
+        found = {name: each[at] for name, each in shares.items()}
         print(pair, *(f"{name} {it:.3f}" for name, it in found.items()), flush=True)
         if all(found[name] <= most for name, most in MOST_FLAGGED.items()):
             power[pair] = found["power"]

@@ -6,10 +6,13 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from lossgap.engine.options import CrossFitOptions
 from lossgap.inference.interval_maker import IntervalMaker
 from lossgap.inference.intervals import INTERVALS
 from lossgap.models.losses import LOSSES, Loss
+from lossgap.numerics.arrays import Ints
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.sample import Sample
 from lossgap.tables.segments import View
@@ -62,11 +65,15 @@ class CrossFit:
     def rows(self, cause: int, replicate: int = 0) -> Sample:
         """With this cause as the outcome: all rows for replicate 0, and else a subsample."""
         sample = self.sample.with_outcome(self.sample.outcome.by_cause()[cause])
+        return sample.take(self.places(cause, replicate)) if replicate else sample
+
+    def places(self, cause: int, replicate: int) -> Ints:
+        """Where those rows stand in the table."""
         design = INTERVALS[self.options.interval.method].design
         if replicate == 0 or design is None:
-            return sample
-        share = (self.options.interval.subsample_size or 0) / len(sample)
-        return sample.take(design.rows(sample, share, self.seed(), replicate - 1))
+            return np.arange(len(self.sample))
+        share = (self.options.interval.subsample_size or 0) / len(self.sample)
+        return design.rows(self.rows(cause), share, self.seed(), replicate - 1)
 
     def seed(self, replicate: int = 0) -> Seed:
         return Seed((self.options.seed, replicate))

@@ -9,7 +9,7 @@ import numpy as np
 
 from lossgap.engine.folds.fold import FitSettings, Fold
 from lossgap.engine.folds.schemes import AllFolds
-from lossgap.engine.folds.whole import Whole
+from lossgap.engine.folds.whole import PartOfWhole, Whole
 from lossgap.engine.measurement import Fits, Key, Measurement
 from lossgap.engine.schedule import Batch, Piece, schedule
 from lossgap.engine.stage import Cost, Stage, Steps, Values
@@ -103,7 +103,7 @@ class ScoringStage(Stage[Values[PieceTotals], Values[Totals]]):
             draws=crossfit.options.draws,
             samplers=fits.samplers,
             groups=groups,
-            whole=self._whole(fits) if isinstance(fits.scheme, AllFolds) else None,
+            part=self._part(fits, piece.replicate),
         )
         return fits.scheme.folds(rows, settings, seed, piece.fit)
 
@@ -116,11 +116,13 @@ class ScoringStage(Stage[Values[PieceTotals], Values[Totals]]):
             self._tables = {fits: (rows, random_groups(rows, n_groups, seed.at("groups")))}
         return self._tables[fits]
 
-    def _whole(self, fits: Fits) -> Whole | None:
-        crossfit = fits.crossfit
-        if fits.cause not in self._wholes and Whole.is_affordable(crossfit.sample):
+    def _part(self, fits: Fits, replicate: int) -> PartOfWhole | None:
+        crossfit, shares_work = fits.crossfit, isinstance(fits.scheme, AllFolds)
+        if not (shares_work and replicate and Whole.is_affordable(crossfit.sample)):
+            return None
+        if fits.cause not in self._wholes:
             self._wholes = {fits.cause: Whole(crossfit.rows(fits.cause), crossfit.seed())}
-        return self._wholes.get(fits.cause)
+        return PartOfWhole(self._wholes[fits.cause], crossfit.places(fits.cause, replicate))
 
 
 def _in_turns(batch: Batch, fold: Fold, share: slice) -> Iterator[tuple[int, Any]]:

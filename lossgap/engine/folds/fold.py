@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from lossgap.engine.folds.view import FoldView, blocks_as_units, rows_as_units
-from lossgap.engine.folds.whole import Whole
+from lossgap.engine.folds.whole import PartOfWhole
 from lossgap.models.learners import Learner
 from lossgap.models.learners.base import best_constant
 from lossgap.models.learners.model import Model, Replacer
@@ -42,7 +42,7 @@ class FitSettings:
     """The name of the sampler for each set of columns."""
     groups: Ints | None = None
     """On the whole table, the random group of each cluster. Errors over rows come from those."""
-    whole: Whole | None = None
+    part: PartOfWhole | None = None
     """The table, if its subsamples share some work on it."""
     share: range | None = None
     """The draws to make, if other tasks make the rest."""
@@ -99,6 +99,8 @@ class Fold:
     """The loss to report for the model in a segment, if that is not its loss on `test`."""
     unbinned: Callable[[], Probe] | None = None
     """Some of the test rows with their real values, if `test` holds only bins."""
+    refit_blocks: Callable[[Columns], Model] | None = None
+    """The model without some columns, if each block has its own training rows."""
 
     @cached_property
     def blocks(self) -> list[slice]:

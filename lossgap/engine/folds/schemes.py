@@ -136,15 +136,27 @@ class AllFolds(Scheme):
         return self.n_folds
 
     def folds(self, rows: Sample, settings: FitSettings, seed: Seed, fit: int) -> Iterator[Fold]:
-        whole = settings.whole or Whole(rows, seed)
-        places, splits = whole.rows_of(rows), main_splits(rows, self.n_folds, seed.at("folds", fit))
-        seed, ends = seed.at(fit), np.cumsum([len(split.test) for split in splits])
-        models = settings.learner.fit_folds(whole.basis, [places[it.train] for it in splits], seed)
-        model = FoldByFold(models, [slice(*pair) for pair in pairwise([0, *ends])])
-        pool = MutualPool(whole.pool, places[np.concatenate([split.test for split in splits])])
-        test = pool.donors
+        whole, places = settings.part or (Whole(rows, seed), np.arange(len(rows)))
+        splits, seed = main_splits(rows, self.n_folds, seed.at("folds", fit)), seed.at(fit)
+        ends = np.cumsum([len(split.test) for split in splits])
+        blocks = [slice(*pair) for pair in pairwise([0, *ends])]
+
+        def fit_all(basis: Basis) -> FoldByFold:
+            trains = [places[split.train] for split in splits]
+            return FoldByFold(settings.learner.fit_folds(basis, trains, seed), blocks)
+
+        pool = MutualPool(whole.pool, places[np.concatenate([it.test for it in splits])], blocks)
         yield Fold(
-            settings, seed, rows, test, test, model, len(rows), ends=ends, make_pool=lambda: pool
+            settings,
+            seed,
+            rows,
+            pool.donors,
+            pool.donors,
+            fit_all(whole.basis),
+            mass=len(rows),
+            ends=ends,
+            make_pool=lambda: pool,
+            refit_blocks=lambda columns: fit_all(Basis(whole.basis.sample.without(columns))),
         )
 
 

@@ -1,6 +1,6 @@
 """What the folds of all subsamples share."""
 
-import numpy as np
+from typing import NamedTuple
 
 from lossgap.models.samplers.pool import WholePool
 from lossgap.numerics.arrays import Ints
@@ -12,17 +12,17 @@ MOST_ROWS, MOST_CELLS = 50_000, 4_000_000
 
 
 class Whole:
-    """Independent rows, with their basis and their samplers' regressions. Neither reads y."""
+    """A table's basis and its samplers' regressions. Neither reads the outcome."""
 
     def __init__(self, sample: Sample, seed: Seed) -> None:
         self.basis, self.pool = Basis(sample), WholePool(sample, seed.at("whole"))
-        self._order = np.argsort(sample.cluster)
 
     @staticmethod
     def is_affordable(sample: Sample) -> bool:
         return len(sample) <= MOST_ROWS and sample.x.size <= MOST_CELLS
 
-    def rows_of(self, subsample: Sample) -> Ints:
-        """Where its rows stand here. Each is a cluster of its own, which tells it apart."""
-        clusters = self.basis.sample.cluster
-        return self._order[np.searchsorted(clusters, subsample.cluster, sorter=self._order)]
+
+class PartOfWhole(NamedTuple):
+    whole: Whole
+    places: Ints
+    """Where a subsample's rows stand in the table."""

@@ -4,7 +4,7 @@ Each has the shape (n_rows, n_features), is centred, and has rows of mean square
 """
 
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -56,6 +56,7 @@ class Surfaces:
 
     def __init__(self, sample: Sample, relevance: Mapping[int, float], seed: Seed) -> None:
         self._sample, self._relevance = sample, relevance
+        self._position = cache(lambda column: position(sample.x[:, column]))
         self._landmarks: Ints = seed.rng().permutation(len(sample))[:LANDMARKS]
 
     def without(self, columns: Collection[int]) -> list[Floats]:
@@ -79,7 +80,7 @@ class Surfaces:
         if self._sample.levels[column]:
             apart = 1.0 * (values[:, None] != values[self._landmarks])
         else:
-            places = position(values)
+            places = self._position(column)
             apart = np.abs(places[:, None] - places[self._landmarks])
         return np.asarray(apart * (self._relevance[column] / (apart.mean() or 1)))
 

@@ -27,10 +27,12 @@ Both were chosen on the followers of benchmarks/power_designs.py, with other see
 
 
 class Propensity(NamedTuple):
-    """The others' prediction of a column, as a block, and the least variance of that block."""
+    """The others' prediction of a column, as a block."""
 
     block: Floats
     least_variance: float
+    doubt: float
+    """The least share of the score test's caution: all of it up to FEW_ROWS, and then less."""
 
 
 def pair_blocks(
@@ -69,5 +71,5 @@ def propensity(sample: Sample, left: Floats, lines: Floats, smooth: Sequence[Flo
     fitted = response.values - model.residuals(response.values)
     predicted = fitted / np.maximum(response.root, 1e-150)
     share = float(predicted.var() / left.var())
-    fading = min(FEW_ROWS / sample.effective_size, 1) ** 2
-    return Propensity(normalised(predicted), SUSPICION * share**2 * fading)
+    doubt = min(FEW_ROWS / sample.effective_size, 1)
+    return Propensity(normalised(predicted), SUSPICION * (share * doubt) ** 2, doubt)

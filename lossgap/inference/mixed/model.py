@@ -11,10 +11,9 @@ from lossgap.numerics.arrays import Floats
 from lossgap.numerics.least_squares import inverse_root, side_by_side
 from lossgap.tables.sample import Sample
 
-ROUNDS = 5
-"""Of MacKay's update. Stopping early, from blocks that have 40% of the variance, keeps a block that
-few rows cannot rule out."""
-FIRST_SHARE = 0.4
+ROUNDS, FIRST_SHARE = 3, 0.4
+"""Of MacKay's update, and of the variance that the blocks start with. Stopping early keeps a block
+that few rows cannot rule out."""
 ROWS_FOR_EVEN_LEVERAGE = 20  # for each coefficient; beyond that, no row's matters
 
 
@@ -54,6 +53,15 @@ class WorkingResponse(NamedTuple):
         return cls(Normal(sample), np.zeros_like(weighted), root, weighted, weighted)
 
 
+class Variances(NamedTuple):
+    of_blocks: Floats
+    """Each block's prior variance."""
+    of_noise: float
+    evidence: float
+    """That the outcome is more than straight: twice the log of the likelihood with the blocks, over
+    that without them."""
+
+
 class MixedModel:
     """The model without the tested directions, though its variances are fitted with them in.
 
@@ -76,7 +84,8 @@ class MixedModel:
         both *= response.root
         product, sums, start = both.T @ both, both.T @ response.values, tested.shape[1]
         self._design = both[:, start:]
-        self.variances, self.noise = self._fit_variances(both, product, sums, start + self._n_lines)
+        fitted = self._fit_variances(both, product, sums, start + self._n_lines)
+        self.variances, self.noise, self.evidence = fitted
         self.variances[-1:] += least_of_last * self.noise / np.mean(response.root**2)
         self.penalty = np.append(np.zeros(self._n_lines), self.noise / self.variances[self._owner])
         self._root = inverse_root(product[start:, start:], self.penalty)
@@ -103,11 +112,9 @@ class MixedModel:
 
     def _fit_variances(
         self, design: Floats, product: Floats, sums: Floats, n_fixed: int
-    ) -> tuple[Floats, float]:
-        """The blocks' prior variances, and the noise's that they are weighed against.
-
-        MacKay's (1992) update, towards restricted maximum likelihood: a block's variance is the sum
-        of its squared coefficients, over the number of them that the data determine.
+    ) -> Variances:
+        """By MacKay's (1992) update, towards restricted maximum likelihood: a block's variance is
+        the sum of its squared coefficients, over the number of them that the data determine.
         """
         likelihood, values = self.response.likelihood, self.response.values
         (n_rows, n_outputs), owner = values.shape, self._owner
@@ -123,17 +130,23 @@ class MixedModel:
         n_blocks = int(owner.max(initial=-1)) + 1
         on_scores = min(noise / np.mean(self.response.root**2), 1 if noise == 1 else np.inf)
         variances = np.full(n_blocks, FIRST_SHARE * on_scores / max(n_blocks, 1))
-        least = 1e-9 * variances
-        for _ in range(ROUNDS if n_blocks else 0):
+        least, evidence = 1e-9 * variances, 0.0
+        for step in range(ROUNDS if n_blocks else 0):
             penalty = inflation * noise / variances[owner]
             root = inverse_root(product, penalty)
             coefficients = root @ (root.T @ sums)
             determined = np.bincount(owner, 1 - penalty * np.sum(root**2, axis=1))
             sizes = np.sum(coefficients**2, axis=1)
-            variances = np.bincount(owner, sizes) / n_outputs / np.maximum(determined, 1e-9)
-            variances = np.maximum(variances, least)
+            explained = float(np.sum(coefficients * sums))
+            complexity = -n_outputs * float(np.sum(np.log(penalty * np.diag(root) ** 2)))
+            evidence = explained / (inflation * noise) - complexity
+            updated = np.bincount(owner, sizes) / n_outputs / np.maximum(determined, 1e-9)
+            # The update is slow on the way to zero, so there it takes two steps at once.
+            variances = np.maximum(
+                updated * np.minimum(updated / variances, 1) ** (step > 0), least
+            )
             if not likelihood.has_known_variance:
-                unexplained = squares - np.sum(coefficients * sums) - penalty @ sizes
+                unexplained = squares - explained - penalty @ sizes
                 noise = max(unexplained, 1e-6 * squares) / n_outputs
                 noise /= max(spare - determined.sum(), 1)
-        return variances, inflation * noise
+        return Variances(variances, inflation * noise, evidence)

@@ -1,7 +1,7 @@
 """Score tests of directions that are added to a mixed model.
 
 With x a direction, y the working response and d = V⁻¹(x less its lines), the score is d·y. Its
-variance is the noise's part, plus CAUTION times the squared bias that the blocks' prior expects.
+variance is the noise's part, plus a caution times the squared bias that the blocks' prior expects.
 """
 
 from functools import cached_property
@@ -16,10 +16,11 @@ from lossgap.models.learners.likelihoods import Cox, Multinomial
 from lossgap.numerics.arrays import Floats
 from lossgap.numerics.seeds import Seed
 
-CAUTION, FOLLOWERS_CAUTION = 2.0, 4.0
-"""With 1, the test would be exact for truths drawn from the prior. Real ones have steps and
-kinks where it expects none, which matters most for a column that follows the others beyond their
-lines. benchmarks/tuning/caution.py compares their values."""
+CAUTION, EVIDENCE = 4.0, 25.0
+"""With a caution of 1, the test would be exact for truths drawn from the prior. Real ones have
+steps and kinks where it expects none, and the more so the further they are from straight. So the
+caution is CAUTION * log(1 + evidence / EVIDENCE), which is none for a straight outcome.
+benchmarks/tuning/caution.py sets both."""
 LEAST_LEFT = 1e-7  # of a direction's variance; less is rounding error
 MANY = 1e9  # degrees of freedom
 HEAVY_ROW, NOTABLE_ROW, MOST_HEAVY_ROWS, DRAWS = 0.15, 0.02, 60, 10_000
@@ -73,9 +74,10 @@ class ScoreTests:
     """Tests within one model. The noise is judged once the directions in `fitted` are in it."""
 
     def __init__(
-        self, model: MixedModel, fitted: list[Directions], seed: Seed, is_follower: bool = False
+        self, model: MixedModel, fitted: list[Directions], seed: Seed, least_doubt: float = 0
     ) -> None:
-        self._caution = FOLLOWERS_CAUTION if is_follower else CAUTION
+        """`least_doubt` is the share of CAUTION to use even if the outcome looks straight."""
+        self._caution = CAUTION * max(np.log1p(max(model.evidence, 0) / EVIDENCE), least_doubt)
         self._model, self._seed, self._likelihood = model, seed, model.response.likelihood
         self._sample, values = self._likelihood.sample, model.response.values
         self._own = np.hstack([each.d for each in fitted])

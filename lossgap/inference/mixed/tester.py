@@ -8,12 +8,12 @@ from scipy import special
 
 from lossgap.inference.mixed import blocks, following
 from lossgap.inference.mixed.contrasts import column_contrasts, contrast_scale
-from lossgap.inference.mixed.model import MixedModel
+from lossgap.inference.mixed.model import MixedModel, WorkingResponse
 from lossgap.inference.mixed.nuisance import Background, Nuisance
 from lossgap.inference.mixed.outcome import TestOutcome
 from lossgap.inference.mixed.score import Directions, ScoreTests, Statistic, directions
 from lossgap.numerics.arrays import Columns, Floats
-from lossgap.numerics.least_squares import orthonormal, residuals, side_by_side
+from lossgap.numerics.least_squares import orthonormal, residuals, side_by_side, slopes
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.families.growth import REDUNDANT
 from lossgap.tables.sample import Sample
@@ -31,6 +31,7 @@ class Guard(NamedTuple):
     blocks: list[Floats]
     is_nonlinear: bool
     least_of_last: float = 0
+    doubt: float = 0
 
 
 class Tester:
@@ -96,13 +97,14 @@ class Tester:
         is_bounded = not self._has_untested_part(columns, straight)
         if share_left < 1e-7:  # the others determine these, and so every function of them
             return TestOutcome(is_redundant=True, is_bounded=is_bounded)
+        left = _led_by_slope(left, background.response)
         guard = self._guard(nuisance, left, removed)
         response, tested = background.response_without(nuisance), side_by_side([straight, bends[0]])
         model = MixedModel(response, nuisance.lines, tested, guard.blocks, guard.least_of_last)
         line = directions(model, straight)
         bend = directions(model, bends[0], line)
         wave = directions(model, bends[1], line, bend)
-        tests = ScoreTests(model, [line, bend, wave], self._seed.at(*columns), guard.is_nonlinear)
+        tests = ScoreTests(model, [line, bend, wave], self._seed.at(*columns), guard.doubt)
         parts = [tests.test(each) for each in (line, bend, wave)]
         parts.append(self._best_product(columns, left, nuisance, model, tests, line))
         shares = [STRAIGHT, BEND, WAVE, PRODUCT]
@@ -137,8 +139,8 @@ class Tester:
         random = [*smooth, *background.leaves(nuisance, left)]
         if not pair and not following.is_nonlinear(main, smooth):
             return Guard(random, False)
-        predicted, least_variance = following.propensity(sample, main, nuisance.lines, smooth)
-        return Guard([*random, predicted], True, least_variance)
+        predicted, *floors = following.propensity(sample, main, nuisance.lines, smooth)
+        return Guard([*random, predicted], True, *floors)
 
     def _has_untested_part(self, columns: Columns, straight: Floats) -> bool:
         """Nothing bounds the effects of levels too rare to test, or of more columns than fit."""
@@ -185,6 +187,18 @@ class Tester:
                 factor = places - places.mean()
             self._kept_factors[column] = factor
         return self._kept_factors[column]
+
+
+def _led_by_slope(left: Floats, response: WorkingResponse) -> Floats:
+    """Several directions, turned so that the first is the one that goes with the outcome.
+
+    A false alarm would come from that one, so it is the one to guard.
+    """
+    if left.shape[1] == 1:
+        return left
+    root = response.root
+    turn = np.linalg.svd(slopes(root * left, response.values, np.ones(len(left))))[0]
+    return np.asarray(left @ turn)
 
 
 def _combined(parts: Sequence[Statistic], shares: Sequence[float]) -> float:

@@ -13,7 +13,7 @@ from lossgap.models.learners.additive import (
     fit_additive_folds,
 )
 from lossgap.models.learners.base import clip
-from lossgap.models.learners.boosting import GradientBoosting
+from lossgap.models.learners.boosting import GradientBoosting, Target
 from lossgap.models.learners.model import Link, Model, OnColumns, Replacer, identity
 from lossgap.models.learners.terms import Terms
 from lossgap.numerics.arrays import Columns, Floats, Ints
@@ -28,9 +28,6 @@ MANY_ROWS, MANY_COLUMNS = 5000, 12
 PILOT_ROWS, PILOT_BINS = 100_000, 63
 # The residuals hold a weak signal, which fine bins overfit. benchmarks/tuning/trees.py sets it.
 ROWS_PER_BIN = 16
-
-Remainder = tuple[Sample, Floats | None]
-"""What the trees fit: the outcome with an offset under a link, or else the residuals."""
 
 
 class AdditiveBoosting(GradientBoosting):
@@ -51,11 +48,12 @@ class AdditiveBoosting(GradientBoosting):
         pilot = some_of(sample, trains[-1], PILOT_ROWS, seed.at("pilot"))
         columns = self._screened(models[-1], pilot, seed)
         narrow = sample.only(columns) if columns else sample
-        folds = [
-            _remainder(model, model.scores(sample.x)[rows], narrow.take(rows))
-            for model, rows in zip(models, trains, strict=True)
-        ]
-        boosted = self._boost_folds(folds, seed)
+        scores = [model.scores(sample.x) for model in models]
+        boosted = self._boost_folds(
+            lambda at, rows: _remainder(models[at], scores[at][rows], narrow.take(rows)),
+            trains,
+            seed,
+        )
         trees = [OnColumns(each, columns) for each in boosted] if columns else boosted
         return [_sum(*pair, sample.outcome) for pair in zip(models, trees, strict=True)]
 
@@ -85,11 +83,12 @@ def _is_screened(rows: float, columns: int) -> bool:
     return rows >= MANY_ROWS and columns >= MANY_COLUMNS
 
 
-def _remainder(additive: AdditiveModel, scores: Floats, train: Sample) -> Remainder:
+def _remainder(additive: AdditiveModel, scores: Floats, train: Sample) -> Target:
+    """The outcome with an offset under a link, or else the residuals."""
     if isinstance(train.outcome, Classes | Positive):
-        return train, scores
+        return Target(train, scores)
     remainder = replace(train.outcome, y=train.outcome.y - additive.link(scores)[:, 0])
-    return train.with_outcome(remainder), None
+    return Target(train.with_outcome(remainder))
 
 
 def _sum(additive: AdditiveModel, trees: Model, outcome: Outcome) -> Model:

@@ -44,7 +44,8 @@ class Learner(Strict):
         if (net := basis.sample.net_of_offset()) is not basis.sample:
             basis = Basis(net)
         outcomes = map(basis.sample.outcome.take, trains)
-        if trains and all(each.varies and not _lacks_a_class(each) for each in outcomes):
+        are_whole = all(each.varies and not _lacks_a_class(each) for each in outcomes)
+        if trains and basis.sample.n_columns and are_whole:
             return self._fit_folds(basis, trains, seed)
         return Learner._fit_folds(self, basis, trains, seed)
 

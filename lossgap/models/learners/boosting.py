@@ -1,8 +1,10 @@
 """Gradient-boosted trees."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
 from lossgap.models.learners.base import Learner, clip
@@ -24,6 +26,13 @@ FEW_BINS = 63  # below 5,000 rows
 LEAF_PENALTY = 1.0
 
 
+class Target(NamedTuple):
+    """What trees fit: some rows' outcome, beyond another model's scores if there are any."""
+
+    rows: Sample
+    offset: Floats | None = None
+
+
 class GradientBoosting(Learner):
     """LightGBM, with the size of its trees set by the number of rows."""
 
@@ -40,27 +49,39 @@ class GradientBoosting(Learner):
     ways_to_shrink: ClassVar[str] = "a smaller num_leaves, max_bin or n_estimators"
 
     def _fit(self, train: Sample, seed: Seed) -> Model:
-        return self._boost(train, self.n_estimators, seed)
+        return self._boost(Target(train), self.n_estimators, seed)
 
     def _fit_folds(self, basis: Basis, trains: Sequence[Ints], seed: Seed) -> Sequence[Model]:
-        return self._boost_folds([(basis.sample.take(rows), None) for rows in trains], seed)
+        return self._boost_folds(lambda _, rows: Target(basis.sample.take(rows)), trains, seed)
 
-    def _boost(
-        self, train: Sample, rounds: int | None, seed: Seed, offset: Floats | None = None
-    ) -> "Booster":
+    def _boost(self, target: Target, rounds: int | None, seed: Seed) -> "Booster":
         from lossgap.models.learners.lightgbm import Booster
 
-        return Booster(train, self._params(train), rounds, seed, offset)
+        return Booster(target.rows, self._params(target.rows), rounds, seed, target.offset)
 
     def _boost_folds(
-        self, folds: Sequence[tuple[Sample, Floats | None]], seed: Seed
+        self, target_of: Callable[[int, Ints], Target], trains: Sequence[Ints], seed: Seed
     ) -> list[Model]:
-        """A model for each fold's rows and offset. All take the number of trees that is best for
-        the last fold, which among forward folds has the most rows.
+        """A model for each fold, all with one number of trees. `target_of` takes a fold's number.
+
+        That number is the best for the rows that the last few folds leave out. In time order it is
+        the best within the last fold, which has the most rows.
         """
-        *others, (train, offset) = folds
-        last = self._boost(train, self.n_estimators, seed, offset)
-        return [*(self._boost(train, last.rounds, seed, offset) for train, offset in others), last]
+        from lossgap.models.learners.lightgbm import ROWS_TO_TUNE_ON, grow_together
+
+        targets = [target_of(at, rows) for at, rows in enumerate(trains)]
+        last, every_row = targets[-1].rows, np.unique(np.concatenate(trains))
+        if self.n_estimators or len(trains) == 1 or last.period is not None:
+            tuned = [self._boost(targets[-1], self.n_estimators, seed)]
+        else:
+            count = math.ceil(ROWS_TO_TUNE_ON * (len(trains) - 1) / last.effective_size)
+            folds = range(len(trains))[-count:]
+            tuned = [self._boost(targets[at], 0, seed) for at in folds]
+            grow_together(
+                tuned, [target_of(at, np.setdiff1d(every_row, trains[at])) for at in folds]
+            )
+        others = targets[: -len(tuned)]
+        return [*(self._boost(each, tuned[0].rounds, seed) for each in others), *tuned]
 
     def _params(self, train: Sample) -> dict[str, float]:
         size = train.effective_size

@@ -1,6 +1,6 @@
 """Fit a LightGBM booster, choose its number of trees, and refit it without some columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -42,7 +42,7 @@ FIXED = {
     "min_data_in_bin": 1,
     "verbosity": -1,
 }
-MOST_ROUNDS = 1000  # a limit of time
+MOST_ROUNDS, ROWS_TO_TUNE_ON = 1000, 500  # limits of time
 # benchmarks/tuning/trees.py sets the rest.
 # Early stopping ignores gains below this share of the first loss, which are chance and cost trees.
 LEAST_IMPROVEMENT = 3e-4
@@ -65,23 +65,26 @@ class Booster(Model):
         seed: Seed,
         offset: Floats | None = None,
     ) -> None:
-        """With an offset, which holds another model's scores, it predicts what to add to those."""
-        objective, label, link = _objective(train)
+        """With an offset, which holds another model's scores, it predicts what to add to those.
+
+        Without `rounds`, inner folds choose their number.
+        """
+        objective, self._labels, link = _objective(train)
+        self._intercept: float | None = None
         if offset is None and isinstance(classes := train.outcome, Classes) and classes.offset:
             # Given any initial scores, LightGBM does not find the intercept by itself.
-            intercept = classes.intercept(train.weight)
-            offset = np.full((len(train), 1), intercept)
-            link = Rescaled(intercept, 1, probabilities_from)
+            self._intercept = classes.intercept(train.weight)
+            link = Rescaled(self._intercept, 1, probabilities_from)
         elif offset is not None:
             link = identity
         self._train, self._link = train, link
         self._settings = {**FIXED, **params, **objective, "seed": seed.integer()}
-        self._data = _dataset(train, label, offset, self._settings)
+        self._data = self._dataset(train, offset)
         self._tuning = [
             (self._data.subset(split.train.tolist()), self._data.subset(split.test.tolist()))
-            for split in ([] if rounds else tuning_splits(train, seed, enough=500))
+            for split in (tuning_splits(train, seed, ROWS_TO_TUNE_ON) if rounds is None else [])
         ]
-        self.rounds, self._used_in_tuning = (rounds, set()) if rounds else self._tune({})
+        self.rounds, self._used_in_tuning = self._tune({}) if rounds is None else (rounds, set())
         self.native = _advance(lightgbm.Booster(self._settings, self._data), self.rounds)
 
     @cached_property
@@ -128,6 +131,22 @@ class Booster(Model):
         late = _advance(lightgbm.Booster(self._settings | barred, self._data), rounds - kept)
         return _Continued(early, late, self._link)
 
+    def watch(self, rows: Sample, offset: Floats | None) -> lightgbm.Booster:
+        """The native booster, which from now on keeps its loss on these held-out rows."""
+        return self.native.add_valid(self._dataset(rows, offset, self._data), "held_out")
+
+    def cut_back(self, rounds: int) -> None:
+        self.rounds = rounds
+        while self.native.current_iteration() > rounds:
+            self.native.rollback_one_iter()
+
+    def _dataset(
+        self, rows: Sample, offset: Floats | None, binned_as: lightgbm.Dataset | None = None
+    ) -> lightgbm.Dataset:
+        if self._intercept is not None:
+            offset = np.full((len(rows), 1), self._intercept)
+        return _dataset(rows, self._labels(rows.outcome.y), offset, self._settings, binned_as)
+
     def _tune(self, barred: Settings) -> tuple[int, set[int]]:
         """The best number of rounds, and the columns that the tuning fits split on."""
         boosters = [
@@ -151,6 +170,16 @@ class _Continued(Model):
         return self.link(self.early.predict(x) + _scores(self.late, x))
 
 
+def grow_together(
+    boosters: Sequence[Booster], held_out: Sequence[tuple[Sample, Floats | None]]
+) -> None:
+    """Grow boosters that have no trees yet, to the number that is best for their held-out rows."""
+    watching = [each.watch(*rows) for each, rows in zip(boosters, held_out, strict=True)]
+    rounds = _best_rounds(watching, patience=PATIENCE / watching[0].params["learning_rate"])
+    for each in boosters:
+        each.cut_back(rounds)
+
+
 def columns_beating_decoys(
     train: Sample, params: Mapping[str, float], seed: Seed, offset: Floats | None
 ) -> Columns:
@@ -158,9 +187,9 @@ def columns_beating_decoys(
     n_real = train.n_columns
     decoys = seed.at("decoys").rng().random((len(train), DECOYS))
     train = replace(train, x=np.hstack([train.x, decoys]), levels=train.levels + (0,) * DECOYS)
-    objective, label, _ = _objective(train)
+    objective, labels, _ = _objective(train)
     settings = {**FIXED, **params, **objective, "seed": seed.integer()}
-    data = _dataset(train, label, offset, settings)
+    data = _dataset(train, labels(train.outcome.y), offset, settings)
     split = tuning_splits(train, seed, 1)[0]
     pilot = lightgbm.Booster(settings, data.subset(split.train.tolist()))
     pilot.add_valid(data.subset(split.test.tolist()), "inner")
@@ -172,13 +201,18 @@ def columns_beating_decoys(
 
 
 def _dataset(
-    train: Sample, label: Floats, offset: Floats | None, settings: Settings
+    train: Sample,
+    label: Floats,
+    offset: Floats | None,
+    settings: Settings,
+    binned_as: lightgbm.Dataset | None = None,
 ) -> lightgbm.Dataset:
     if offset is not None and train.outcome.offset:
         offset = offset + train.outcome.offset.values[:, None]
     return lightgbm.Dataset(
         for_trees(train.x),
         label,
+        reference=binned_as,
         weight=None if train.has_equal_weights else train.weight,
         init_score=None if offset is None else offset.ravel("F"),
         categorical_feature=[at for at, levels in enumerate(train.levels) if levels],
@@ -186,22 +220,22 @@ def _dataset(
     ).construct()
 
 
-def _objective(train: Sample) -> tuple[Settings, Floats, Link]:
-    """LightGBM's objective, its labels, and the link from its scores to predictions."""
+def _objective(train: Sample) -> tuple[Settings, Link, Link]:
+    """LightGBM's objective, the way from outcomes to its labels, and from scores to predictions."""
     match train.outcome:
-        case Classes(y=y, n_classes=2):
-            return {"objective": "binary"}, y, probabilities_from
-        case Classes(y=y, n_classes=count):
-            return {"objective": "multiclass", "num_class": count}, y, probabilities_from
-        case Positive(y=y, power=power):
+        case Classes(n_classes=2):
+            return {"objective": "binary"}, identity, probabilities_from
+        case Classes(n_classes=count):
+            return {"objective": "multiclass", "num_class": count}, identity, probabilities_from
+        case Positive(power=power):
             level, name = train.constant[0], "poisson" if power == 1 else "gamma"
-            return {"objective": name}, y / level, Rescaled(np.log(level), 1, exponential)
+            return {"objective": name}, lambda y: y / level, Rescaled(np.log(level), 1, exponential)
     objective: Settings = {"objective": "regression"}
     if isinstance(train.outcome, Quantile):
         objective = {"objective": "quantile", "alpha": train.outcome.level}
     # LightGBM keeps labels in single precision, which a large offset would swallow.
     mean, scale = mean_and_scale(train.outcome.y, train.weight)
-    return objective, (train.outcome.y - mean) / scale, Rescaled(mean, scale, identity)
+    return objective, lambda y: (y - mean) / scale, Rescaled(mean, scale, identity)
 
 
 def _best_rounds(boosters: list[lightgbm.Booster], patience: float) -> int:

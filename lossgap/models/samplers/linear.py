@@ -37,6 +37,7 @@ def regress(pool: DonorPool, columns: Columns, seed: Seed) -> ConditionalFit:
         # A row's leverage in all columns, less what these columns add to it.
         leverage = pool.squared_scores @ (1 / (values + penalties[best, 0]))
         leverage -= np.einsum("rk,rk->r", residuals @ block[best], residuals) / penalties[best, 0]
+        leverage *= pool.donors.weight
         means -= residuals * (leverage / np.maximum(1 - leverage, 1e-6))[:, None]
     relative_error = np.sqrt(max(df[best], 0) / pool.donors.effective_size)
     return ConditionalFit(means, np.empty((len(means), 0)), relative_error)

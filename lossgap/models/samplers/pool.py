@@ -1,7 +1,7 @@
 """Pools of donors. All samplers of one fold share one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -114,7 +114,7 @@ class DonorPool(Pool):
 
 
 class WholePool(DonorPool):
-    """Independent rows of equal weight, whose regressions are kept to serve every subsample."""
+    """All rows of a table, whose regressions are kept to serve every subsample."""
 
     leaves_rows_out = True
 
@@ -135,8 +135,9 @@ class MutualPool(Pool):
     of a regression enters only squared.
     """
 
-    def __init__(self, whole: WholePool, rows: Ints) -> None:
-        self._whole, self._rows = whole, rows
+    def __init__(self, whole: WholePool, rows: Ints, folds: Sequence[slice] = ()) -> None:
+        """`folds` divide the rows by whole clusters."""
+        self._whole, self._rows, self._folds = whole, rows, folds
         self.donors, self.n_receivers = whole.donors.take(rows), len(rows)
 
     @property
@@ -153,5 +154,14 @@ class MutualPool(Pool):
 
     def nearest(self, points: Floats, count: int) -> Ints:
         from lossgap.numerics.cells import cell_mates
+        from lossgap.numerics.searching import nearest
 
-        return cell_mates(points, count)
+        if self.donors.n_clusters == len(points):
+            return cell_mates(points, count)
+        # A row's own cluster would hand its own value back, so donors come from the other folds.
+        found = []
+        for fold in self._folds:
+            others = np.delete(np.arange(len(points)), fold)
+            others = np.resize(others, max(len(others), count))  # too few serve twice
+            found.append(others[nearest(points[others], points[fold], count)])
+        return np.vstack(found)

@@ -120,7 +120,7 @@ class ImportanceQuestion(Question[JobFacts]):
         self._tests |= yield from TestStage(self.scope, untested).by_item()
 
     def _rest_of(self, method: str, cause: int, columns: Columns) -> RestMeasurement:
-        return RestMeasurement(self.fits(method, cause), method, columns, bool(self.scope.model))
+        return RestMeasurement(self.scope, self.fits(method, cause), method, columns)
 
     def _rest(self, block: Block) -> Rest | None:
         if (measurement := self._rests.get(block)) is None:

@@ -3,7 +3,8 @@
 import math
 from dataclasses import replace
 
-from lossgap.engine.folds.schemes import HeldOut
+from lossgap.engine.folds.schemes import AllFolds, HeldOut, Scheme
+from lossgap.engine.folds.whole import Whole
 from lossgap.engine.measurement import Fits
 from lossgap.inference.mixed import TestOutcome
 from lossgap.numerics.arrays import Columns
@@ -22,6 +23,13 @@ def has_rest(scope: Scope, method: str) -> bool:
     return has_verdicts and METHODS[method].contrast.is_identity
 
 
+def _scheme_for_refits(scope: Scope) -> Scheme:
+    """Folds that share their tuning, where they can. Both sides of the gap gain alike from that."""
+    options, sample = scope.crossfit.options, scope.crossfit.sample
+    is_shared = scope.has_plain_folds and Whole.is_affordable(sample)
+    return (AllFolds if is_shared else HeldOut).of(options, sample)
+
+
 class RestMeasurement(Importances):
     """It is known only once the verdicts are, so it is taken on the whole table alone.
 
@@ -29,11 +37,10 @@ class RestMeasurement(Importances):
     no sampler follows many columns at once.
     """
 
-    def __init__(self, fits: Fits, method: str, columns: Columns, is_fitted: bool) -> None:
-        self.columns, self._is_fitted, crossfit = columns, is_fitted, fits.crossfit
-        if METHODS[method].is_conditional and not is_fitted:
-            method, scheme = "loco", HeldOut.of(crossfit.options, crossfit.sample)
-            fits = replace(fits, scheme=scheme)
+    def __init__(self, scope: Scope, fits: Fits, method: str, columns: Columns) -> None:
+        self.columns, self._is_fitted = columns, bool(scope.model)
+        if METHODS[method].is_conditional and not scope.model:
+            method, fits = "loco", replace(fits, scheme=_scheme_for_refits(scope))
         super().__init__(fits, METHODS[method], [Feature("rest", [], columns, is_group=True)])
 
     def rest(self, agreement: Agreement, test: TestOutcome | None, names: list[str]) -> Rest | None:

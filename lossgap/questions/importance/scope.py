@@ -60,6 +60,12 @@ class Scope:
         has_several = len(self.labels.columns) > 1
         return bool(self.options.families) and is_used and has_singles and has_several
 
+    @property
+    def has_plain_folds(self) -> bool:
+        """Whether each fold is trained on all the others."""
+        sample, resampling = self.crossfit.sample, self.crossfit.options.resampling
+        return resampling == "k_fold" and sample.holdout is None and sample.period is None
+
     @cached_property
     def family_features(self) -> list[Feature]:
         return family_features(self.families, self.features, self.labels.columns)
@@ -100,12 +106,10 @@ class Scope:
         method, options, sample = METHODS[name], self.crossfit.options, self.crossfit.sample
         if self.model:
             return self.fitted_scheme(name)
-        is_k_fold = options.resampling == "k_fold" and sample.holdout is None
-        is_simple = method.scheme is HeldOut and not method.refits and is_k_fold
         kind = method.scheme
-        if is_simple and sample.is_plain and sample.period is None:
+        if kind is HeldOut and not method.refits and self.has_plain_folds:
             are_means = all(loss.is_mean for loss in self.crossfit.losses.values())
-            is_huge = len(sample) > 2 * schemes.PART_ROWS * options.folds
+            is_huge = len(sample) > 2 * schemes.PART_ROWS * options.folds and sample.is_plain
             # Subsamples only tell how much an estimate varies, so their folds may share work.
             kind = AllFolds if on_subsamples else InParts if are_means and is_huge else HeldOut
         return kind.of(options, sample)

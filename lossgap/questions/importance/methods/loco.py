@@ -8,6 +8,9 @@ from lossgap.questions.importance.methods.base import Method
 
 
 def restrict(fold: Fold, columns: Columns) -> Iterator[Draws]:
+    if fold.refit_blocks:
+        yield fold.one_draw(fold.refit_blocks(columns).predict(fold.test.without(columns).x))
+        return
     train = fold.train.without(columns)
     # A learner's settings follow the effective size, which for clusters depends on the columns.
     is_alike = train.n_columns and train.effective_size == fold.train.effective_size
