@@ -5,12 +5,14 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import config
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.misc.appdirs import AppDirs
 
 __all__ = ["compiled", "trailing_zeros"]
 
@@ -33,7 +35,7 @@ def compiled(signature: object = None, inner: bool = False) -> Callable[[F], F]:
 @cache
 def _has_cache() -> bool:
     """Numba writes beside the source or under the home folder. If both are read-only, it gets a
-    temporary folder, which child processes share.
+    temporary folder, which child processes share, with a copy of what an image has compiled.
     """
     try:
         njit(cache=True)(compiled)
@@ -43,5 +45,8 @@ def _has_cache() -> bool:
         except OSError:
             return False
         atexit.register(shutil.rmtree, os.environ["NUMBA_CACHE_DIR"], ignore_errors=True)
+        with suppress(OSError):
+            compiled_before = AppDirs("numba", appauthor=False).user_cache_dir
+            shutil.copytree(compiled_before, os.environ["NUMBA_CACHE_DIR"], dirs_exist_ok=True)
         config.reload_config()
     return True

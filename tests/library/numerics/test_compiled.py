@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -129,3 +130,17 @@ def test_rounded_columns_give_the_matrix_products_even_with_an_outlier(rows):
     assert rounded.take(part, scales).squared_products(vectors[part]) == approx(
         expected / scales**2, rel=0.01, abs=0
     )
+
+
+def test_a_read_only_cache_is_copied_to_where_numba_can_use_it(tmp_path):
+    (tmp_path / "numba").mkdir()
+    (tmp_path / "numba" / "compiled.nbi").touch()
+    script = """
+import os, numba
+from lossgap.numerics import compiling
+def refuse(**_): raise RuntimeError("no locator available")
+compiling.njit = refuse
+assert compiling._has_cache() and os.listdir(numba.config.CACHE_DIR) == ["compiled.nbi"]
+"""
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
