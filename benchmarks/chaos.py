@@ -1,158 +1,191 @@
 """Harm the service at random, and check that every accepted job still ends right.
 
-python -m benchmarks.chaos [FAULTS]
+python -m benchmarks.chaos --release FOLDER [--trials 0 1 ...] [--share 0.1]
+
+FOLDER is a checkout of the last release. The trials run side by side, since they mostly wait.
 """
 
+import argparse
+import json
+import multiprocessing
+import os
 import random
+import shutil
+import statistics
+import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-
-import httpx
-import psutil
+import traceback
+from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from functools import cache, partial
+from pathlib import Path
 
 import lossgap
-from benchmarks.shared import as_csv, friedman, publish, table, timed
-from tests.harness import Stack, until
-from tests.infrastructure import ObjectStorage, Proxy, configured, frozen, read_only
+from benchmarks.chaos_client import DATA, SPECS, Client, Json
+from benchmarks.chaos_platforms import OnSmallDisk, Platform, WithBucket, WithSentinel
+from benchmarks.shared import publish, save_rows, table, timed
+from tests.harness import CHECKOUT, PLUGIN, Stack, until
+from tests.helpers import differences
 
-WORKERS = ["worker 1", "worker 2"]
-KILLS = {"child": 3, "children": 2, "worker": 3, "api": 3, "redis": 3, "everything": 1}
-SPELLS = {"silence": 3, "freeze": 3, "read-only": 3, "full": 2, "storage": 4}
-DATA = as_csv(friedman(300, 6))
-SPECS = [
-    {"learner": "linear", "methods": ["conditional", "loco"], "seed": seed} for seed in range(3)
-]
-OUTAGE = 120
-
-
-class Platform(Stack):
-    """Two workers and an API, with proxies on their ways to Redis and to a bucket."""
-
-    def __init__(self, folder: str) -> None:
-        super().__init__(folder, workers=1, storage_url="s3://files")
-
-    def set_up(self) -> None:
-        self.network, self.storage = Proxy(self.redis_port), ObjectStorage(self)
-        self.settings["redis_url"] = f"redis://127.0.0.1:{self.network.port}"
-        self.storage.bucket("files")
-        self.up("redis", "api", *WORKERS)
-
-    def strike(self, fault: str, rng: random.Random, seconds: float) -> None:
-        if fault in ("child", "children"):
-            slots = until(lambda: [slot for name in WORKERS for slot in self.slots(name)])
-            for slot in slots if fault == "children" else [rng.choice(slots)]:
-                with suppress(psutil.NoSuchProcess):
-                    slot.kill()
-        elif fault in KILLS:
-            groups = {"worker": [rng.choice(WORKERS)], "everything": ["redis", "api", *WORKERS]}
-            self._restart(groups.get(fault, [fault]), seconds)
-        elif fault == "silence":
-            self.network.silence()
-            self.storage.proxy.silence()
-        else:
-            until(self.redis.ping)
-            spells = {
-                "freeze": frozen(self.processes["redis"]),
-                "read-only": read_only(self.redis),
-                "full": configured(self.redis, "maxmemory", 1),
-                "storage": self.storage.proxy.down(),
-            }
-            with spells[fault]:
-                time.sleep(seconds)
-
-    def _restart(self, names: list[str], outage: float) -> None:
-        for name in names:
-            self.kill(name)
-        time.sleep(outage)
-        for name in names:
-            self.start(name)
+# A platform, or None for upgrades from the release, and its number of faults.
+TRIALS = [(WithBucket, 340), (WithBucket, 340), (WithSentinel, 110), (OnSmallDisk, 200), (None, 10)]
+BACKLOG = 15  # jobs, so that many are unfinished when an upgrade reaches the worker
+RELEASED_RESULTS = """
+import json, sys, lossgap
+data, specs = sys.stdin.buffer.read(), json.loads(sys.argv[1])
+print(json.dumps([lossgap.importance(data, "y", **s).model_dump(mode="json") for s in specs]))
+"""
 
 
-def unfinished(stack: Stack) -> int:
-    return stack.redis.zcard("lossgap:active:queued") + stack.redis.zcard("lossgap:active:running")
+@cache
+def undisturbed(spec: str) -> Json:
+    return lossgap.importance(DATA, **json.loads(spec)).model_dump(mode="json")
 
 
-def at_random(stack: Platform, count: int, rng: random.Random) -> list[list[str]]:
-    weights = KILLS | SPELLS
-    faults = rng.choices(list(weights), list(weights.values()), k=count)
-    jobs: dict[str, int] = {}
+def is_as_asked(client: Client, job: str, result: Json) -> bool:
+    return result == undisturbed(json.dumps({"target": "y", **SPECS[client.specs[job]]}))
 
-    def tasks_done() -> int:
-        return int(stack.redis.hget("lossgap:totals", "units") or 0)
 
-    def keep_busy() -> bool:
-        with suppress(httpx.HTTPError):
-            while unfinished(stack) < 5:
-                spec = rng.randrange(len(SPECS))
-                jobs[stack.submit(DATA, **SPECS[spec])] = spec
-        return True
+def until_work_goes_on(stack: Stack) -> None:
+    before = until(lambda: stack.metric("unit_seconds_count"))
+    until(lambda: stack.metric("unit_seconds_count") > before, seconds=240)
 
-    for fault in faults:
-        (before,) = until(lambda: [tasks_done()])
-        until(lambda before=before: keep_busy() and tasks_done() > before)
-        time.sleep(rng.uniform(0, 1))
-        stack.strike(fault, rng, rng.uniform(1, 5) * (fault in SPELLS))
+
+def at_random(stack: Platform, count: int, seed: int) -> Json:
+    stack.set_up()
+    rng, client, recoveries = stack.rng, Client(stack, seed), defaultdict(list)
+    client.start()
+    until_work_goes_on(stack)
+    for at, fault in enumerate(rng.choices([*stack.FAULTS], [*stack.FAULTS.values()], k=count)):
+        time.sleep(rng.uniform(0, 0.3))
+        with getattr(stack, fault)():
+            client.urged.set()
+            time.sleep(rng.uniform(0.5, 2.5) + 3 * (rng.random() < 0.1))  # some outlast a lease
+        recoveries[fault].append(round(timed(lambda: until_work_goes_on(stack)), 1))
+        print(f"{seed}: {at + 1} {fault} {recoveries[fault][-1]} s", flush=True)
         ended = [name for name, process in stack.processes.items() if process.poll() is not None]
         assert not ended, f"{ended} ended unasked:\n{stack.log(ended[0].split()[0])[-3000:]}"
-    until(lambda: not unfinished(stack), seconds=300)
+    client.finish()
+    broken = client.broken_promises(partial(is_as_asked, client))
+    return _counts([client], broken) | {"recoveries": recoveries}
 
-    expected = [lossgap.importance(DATA, "y", **spec).model_dump(mode="json") for spec in SPECS]
-    stack.ready()
-    right = sum(stack.job(job)["result"] == expected[spec] for job, spec in jobs.items())
-    assert right == len(jobs), f"{len(jobs) - right} jobs ended wrong"
-    needed = sum(int(stack.redis.hget(key, "total")) for key in stack.redis.keys("lossgap:job_*"))
-    counts = ", ".join(f"{n} {fault}" for fault, n in Counter(faults).most_common())
-    return [
-        [f"{count} faults", counts],
-        ["Accepted jobs with exactly the library's result", f"{right} of {len(jobs)}"],
-        ["Tasks cut off and run again", f"{stack.metric('claims') - tasks_done():.0f}"],
-        ["Tasks finished twice", f"{tasks_done() - needed} of {needed}"],
+
+def upgrades(folder: str, release: Path, count: int, seed: int) -> Json:
+    """Each from a new store of the release. A job has the numbers of whichever code ends it."""
+    released = [PLUGIN, release, release / "service", release / "worker"]
+    command = [sys.executable, "-P", "-c", RELEASED_RESULTS, json.dumps(SPECS)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, released))}
+    earlier = json.loads(subprocess.check_output(command, input=DATA, env=environment))
+    rng, clients, broken, seconds, taken_over = random.Random(seed), [], Counter[str](), [], set()
+
+    def is_right(client: Client, job: str, result: Json) -> bool:
+        if job not in list(client.specs)[:BACKLOG]:
+            return is_as_asked(client, job, result)
+        if not list(differences(result, earlier[client.specs[job]])):
+            return True
+        taken_over.add(job)
+        return result == undisturbed(json.dumps(client.echoes[job]))
+
+    for at in range(count):
+        (own := Path(folder, str(at))).mkdir()
+        with Stack(own, workers=1, lease_seconds=3, storage_url=(own / "files").as_uri()) as stack:
+            stack.import_path = released
+            clients.append(client := Client(stack.up(), seed + at))
+            seconds.append(round(_upgrade(stack, client, rng), 1))
+            client.finish()
+            broken += client.broken_promises(partial(is_right, client))
+        print(f"{seed}: {at + 1} upgrade {seconds[-1]} s, {len(taken_over)} jobs", flush=True)
+    found = {"recoveries": {"upgrade_from_the_release": seconds}, "taken_over": len(taken_over)}
+    return _counts(clients, broken) | found
+
+
+def _upgrade(stack: Stack, client: Client, rng: random.Random) -> float:
+    for _ in range(BACKLOG):
+        client.submit()
+    until_work_goes_on(stack)
+    stack.import_path = [PLUGIN, *CHECKOUT]
+    _replace(stack, "api", rng)
+    client.start()
+    client.urged.set()
+    time.sleep(rng.uniform(0, 6))
+    _replace(stack, "worker", rng)
+    return timed(lambda: until_work_goes_on(stack))
+
+
+def _replace(stack: Stack, role: str, rng: random.Random) -> None:
+    if rng.random() < 0.5:
+        stack.processes[role].terminate()
+        stack.processes[role].wait(120)
+    stack.kill(role)
+    stack.start(role)
+
+
+def _counts(clients: list[Client], broken: Counter[str]) -> Json:
+    return {
+        "jobs": sum(len(each.specs) for each in clients),
+        "deleted": sum(len(each.deleted) for each in clients),
+        "replies": sum((each.replies for each in clients), Counter()),
+        "broken": broken,
+    }
+
+
+def trial(number: int, share: float, release: Path) -> Json:
+    platform, count = TRIALS[number]
+    count = max(round(share * count), 1)
+    folder = tempfile.mkdtemp(prefix=f"chaos-{number}-")  # it stays if the trial goes wrong
+    if platform is None:
+        found = upgrades(folder, release, count, number)
+    else:
+        with platform(folder, random.Random(number)) as stack:
+            found = at_random(stack, count, number)
+    if not found["broken"]:
+        shutil.rmtree(folder)
+    return {"number": number} | found
+
+
+def write_up(rows: list[Json]) -> str:
+    recoveries = defaultdict(list)
+    for row in rows:
+        for fault, seconds in row["recoveries"].items():
+            recoveries[fault.replace("_", " ")] += seconds
+    broken, replies = (sum((Counter(r[n]) for r in rows), Counter()) for n in ("broken", "replies"))
+    jobs = sum(row["jobs"] for row in rows)
+    right = jobs - broken["jobs without the right result"]
+    totals = [
+        ["Faults", f"{sum(map(len, recoveries.values())):,}"],
+        ["Accepted jobs with the numbers of an undisturbed run", f"{right:,} of {jobs:,}"],
+        ["Of those, deleted again", f"{sum(row['deleted'] for row in rows):,}"],
+        ["Of those, taken over from the release", str(sum(r.get("taken_over", 0) for r in rows))],
+        ["Broken promises", ", ".join(f"{n} {kind}" for kind, n in broken.items()) or "None"],
+        ["Refusals", ", ".join(f"{replies[code]:,} with {code}" for code in ("429", "503", "507"))],
     ]
-
-
-def recovery(stack: Platform, fault: str, rng: random.Random, seconds: float = 0) -> float:
-    """The seconds from a fault's end to the end of a short job that was running."""
-    time.sleep(10)  # for the last victim to be back
-    job = stack.ready().under_way(DATA, **SPECS[0])
-    stack.strike(fault, rng, seconds)
-    return timed(lambda: until(lambda: stack.job(job).get("result")))
-
-
-def answers(stack: Platform) -> list[list[str]]:
-    def ask(path: str) -> None:
-        assert httpx.get(stack.url + path, timeout=60, verify=False).status_code == 503
-
-    with ThreadPoolExecutor(200) as threads, frozen(stack.ready().processes["redis"]):
-        waiting = threads.map(ask, ["/v1/jobs"] * 200)
-        probes = [timed(lambda: ask("/readyz")) for _ in range(5)]
-        list(waiting)
-    posts = []
-    for _ in range(5):
-        stack.ready().run(DATA, **SPECS[0])
-        stack.network.silence()
-        posts.append(timed(lambda: stack.submit(DATA, **SPECS[0])))
-    return [
-        ["Slowest `/readyz` with Redis frozen and 200 requests waiting", f"{max(probes):.1f} s"],
-        ["Slowest of 5 POSTs just after Redis's connections fell silent", f"{max(posts):.1f} s"],
+    each = [
+        [fault, len(seconds), f"{statistics.median(seconds):.1f}", f"{max(seconds):.0f}"]
+        for fault, seconds in sorted(recoveries.items())
     ]
+    header = ["Fault", "Times", "Seconds until tasks end again: median", "Longest"]
+    return f"{table(['Measure', 'Value'], totals)}\n\n{table(header, each)}"
 
 
-def main(count: int) -> None:
-    rng = random.Random(0)
-    with tempfile.TemporaryDirectory() as folder, Platform(folder) as stack:
-        stack.set_up()
-        rows = at_random(stack, count, rng)
-        times = [f"{f} {recovery(stack, f, rng, 3 * (f in SPELLS)):.0f}" for f in KILLS | SPELLS]
-        rows.append(["Seconds from a fault to the end of a short job", ", ".join(times)])
-        after = recovery(stack, "redis", rng, OUTAGE)
-        rows.append([f"The same after {OUTAGE} s without Redis", f"{after:.0f}"])
-        rows += answers(stack)
-    publish("benchmarks/results/stress.md", "chaos", table(["Measure", "Value"], rows))
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", type=Path, required=True)
+    parser.add_argument("--trials", type=int, nargs="+", default=range(len(TRIALS)))
+    parser.add_argument("--share", type=float, default=1, help="of each trial's faults")
+    given = parser.parse_args()
+    sys.path.append(str(PLUGIN))
+    with ProcessPoolExecutor(len(given.trials), multiprocessing.get_context("spawn")) as processes:
+        running = [processes.submit(trial, n, given.share, given.release) for n in given.trials]
+        for each in as_completed(running):
+            if error := each.exception():
+                traceback.print_exception(error)
+            else:
+                rows = save_rows("chaos", [json.loads(json.dumps(each.result()))])
+                publish("benchmarks/results/stress.md", "chaos", write_up(rows))
+    sys.exit(any(each.exception() or each.result()["broken"] for each in running))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 300)
+    main()

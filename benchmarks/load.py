@@ -1,8 +1,12 @@
-"""200 clients submit and long-poll 2,000 small jobs, while another reads a job's status and
-others stall their uploads, abandon their polls and post the widest legal specs.
+"""200 clients submit and long-poll small jobs, while another reads the status of jobs and others
+stall their uploads, abandon their polls and post the widest legal specs.
+
+python -m benchmarks.load [SECONDS]
 """
 
+import itertools
 import socket
+import sys
 import tempfile
 import threading
 import time
@@ -16,11 +20,11 @@ import httpx
 import numpy as np
 import psutil
 
-from benchmarks.shared import TRIVIAL, as_csv, friedman, publish, table, timed
+from benchmarks.shared import TRIVIAL, as_csv, friedman, pool, publish, table, timed
 from tests.harness import Stack, until
 from tests.helpers import unruly
 
-CLIENTS, JOBS_EACH = 200, 10
+CLIENTS, WARM_UP = 200, 5
 DATA = as_csv(friedman(100, 5))
 SMALL = {"target": "y", **TRIVIAL}
 HUGE = {"methods": "shapley"}
@@ -30,10 +34,9 @@ GROUPS = {f"g{at}": [f"X{1 + (5 * at + i) % 4999}" for i in range(5)] for at in 
 
 
 @contextmanager
-def nuisances(stack: Stack) -> Iterator[Counter[str]]:
+def nuisances(stack: Stack, never: str) -> Iterator[Counter[str]]:
     """Clients that misbehave within the rules for as long as the block lasts, and their counts."""
     stop, seen = threading.Event(), Counter[str]()
-    never = stack.submit(DATA, **unruly(subsamples=10_000))
 
     def send(request: bytes, count: int, seconds: float, name: str) -> None:
         while not stop.is_set():
@@ -62,13 +65,12 @@ def nuisances(stack: Stack) -> Iterator[Counter[str]]:
             stop.set()
         for each in running:
             each.result()
-    stack.http.delete(f"/v1/jobs/{never}")
 
 
-def client(url: str) -> Counter[Any]:
+def client(url: str, stop: threading.Event) -> Counter[Any]:
     seen: Counter[Any] = Counter()
     with httpx.Client(base_url=url, timeout=330, trust_env=False, verify=False) as http:
-        for _ in range(JOBS_EACH):
+        while not stop.is_set():
             accepted = http.post("/v1/jobs", files={"data": DATA}, data=SMALL)
             ended = http.get(
                 accepted.headers.get("location", "/v1/jobs/none"), params={"wait": 300}
@@ -86,31 +88,52 @@ def megabytes(stack: Stack) -> list[float]:
     ]
 
 
-def under_load(stack: Stack) -> list[list[str]]:
-    probe, latencies, memory = stack.run(DATA, **SMALL)["id"], [], []
-    started = time.monotonic()
-    with nuisances(stack) as mixed_in, ThreadPoolExecutor(CLIENTS) as threads:
-        clients = [threads.submit(client, stack.url) for _ in range(CLIENTS)]
-        while not all(each.done() for each in clients):
-            latencies.append(1000 * timed(lambda: stack.job(probe)))
-            memory.append(megabytes(stack))
-            time.sleep(0.1)
-        seconds = time.monotonic() - started
-        small = [time.sleep(2) or timed(lambda: stack.run(DATA, **SMALL)) for _ in range(20)]
-    seen = sum((each.result() for each in clients), Counter())
-    early, late = memory[len(memory) // 4], megabytes(stack)
+def read_statuses(url: str, jobs: list[str], seconds: float) -> list[float]:
+    """The milliseconds that each read takes. It needs a process of its own, or it would time
+    its wait for the other clients' threads too.
+    """
+    latencies, end = [], time.monotonic() + seconds
+    with httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False) as http:
+        for job in itertools.cycle(jobs):
+            if time.monotonic() > end:
+                break
+            started = time.perf_counter()
+            http.get(f"/v1/jobs/{job}").raise_for_status()
+            latencies.append(1000 * (time.perf_counter() - started))
+            time.sleep(0.05)
+    return latencies
+
+
+def under_load(stack: Stack, seconds: float) -> list[list[str]]:
+    ended, stop = stack.run(DATA, **SMALL)["id"], threading.Event()
+    with pool() as reader, ThreadPoolExecutor(CLIENTS) as threads:
+        reader.submit(read_statuses, stack.url, [ended], 0).result()
+        never = stack.submit(DATA, **unruly(subsamples=10_000))
+        with nuisances(stack, never) as mixed_in:
+            clients = [threads.submit(client, stack.url, stop) for _ in range(CLIENTS)]
+            time.sleep(WARM_UP)
+            reading = reader.submit(read_statuses, stack.url, [ended, never], seconds)
+            memory, busy, redis = [], [], stack.redis
+            while not reading.done():
+                memory.append(megabytes(stack))
+                busy.append(redis.hlen("lossgap:leases"))
+                time.sleep(1)
+            stop.set()
+        stack.http.delete(f"/v1/jobs/{never}")
+    seen, latencies = sum((each.result() for each in clients), Counter()), reading.result()
+    early, late = memory[len(memory) // 4], memory[-1]
     return [
-        ["Mixed in", ", ".join(f"{count:,} {name}" for name, count in mixed_in.most_common())],
         [
-            "Jobs that succeeded",
-            f"{seen['succeeded']} of {CLIENTS * JOBS_EACH}, in {seconds:.0f} s",
+            f"In {seconds:g} s, also",
+            ", ".join(f"{n:,} {x}" for x, n in mixed_in.most_common()),
         ],
+        ["Jobs that succeeded", f"{seen['succeeded']} of {seen[202]}"],
         ["Replies with a 5xx", str(sum(seen[status] for status in range(500, 600)))],
+        ["Slots that held a task, on average", f"{np.mean(busy):.1f} of 2"],
         [
-            "Status read: median, 99th percentile",
-            "{:.0f} ms, {:.0f} ms".format(*np.percentile(latencies, [50, 99])),
+            f"{len(latencies):,} status reads: median, 99th percentile, slowest",
+            "{:.0f} ms, {:.0f} ms, {:.0f} ms".format(*np.percentile(latencies, [50, 99, 100])),
         ],
-        ["The slowest of 20 small jobs among those alone, to its end", f"{max(small):.1f} s"],
         ["API memory: a quarter in, at the end", f"{early[0]:.0f} MB, {late[0]:.0f} MB"],
         ["Worker memory: a quarter in, at the end", f"{early[1]:.0f} MB, {late[1]:.0f} MB"],
     ]
@@ -147,5 +170,6 @@ def beside_a_huge_job(stack: Stack) -> list[list[str]]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Stack(folder) as service:
-        rows = under_load(service.up()) + beside_a_huge_job(service)
+        rows = under_load(service.up(), float(sys.argv[1]) if len(sys.argv) > 1 else 90)
+        rows += beside_a_huge_job(service)
     publish("benchmarks/results/stress.md", "load", table(["Measure", "Value"], rows))
