@@ -81,7 +81,7 @@ def test_keys_of_any_kind_are_carried_without_the_jobs_that_went_meanwhile(stack
     stays, goes, damaged = (succeed(store, accept(store)) for _ in range(3))
     next((tmp_path / "files" / damaged).iterdir()).unlink()
     redis.set("lossgap:text", "é")
-    redis.hset("lossgap:record:a", "name", "value")
+    redis.hset(f"lossgap:note_{32 * 'a'}", "name", "value")
     redis.rpush("lossgap:row", 2, 1)
     redis.sadd("lossgap:members", "a", goes)
     redis.zadd("lossgap:history", {stays: 1798606776432631, goes: 2})
@@ -97,7 +97,7 @@ def test_keys_of_any_kind_are_carried_without_the_jobs_that_went_meanwhile(stack
     assert ([each for each in saved if "job" in each], left_out) == ([stays], [damaged])
     redis.flushall()
     store.restore.read(path)
-    assert (redis.get("lossgap:text"), redis.hgetall("lossgap:record:a")) == (
+    assert (redis.get("lossgap:text"), redis.hgetall(f"lossgap:note_{32 * 'a'}")) == (
         "é",
         {"name": "value"},
     )

@@ -27,7 +27,7 @@ from lossgap_worker.store.uploads import list_older_datasets
 SIGNATURE = "lossgap backup, format "
 TRANSIENT_KEYS = re.compile(
     r"(active|due|expiry|idempotency|leases|probe|promoted|queue|replicas|slots|totals|trash|unkept"
-    r"|webhooks?)([:_].*)?|\w+_[0-9a-f]{32}(:(chunks|files|mishaps|open|outputs|parts))?"
+    r"|webhooks)(:.*)?|(job|ds|model)_[0-9a-f]{32}(:(chunks|files|mishaps|open|outputs|parts))?"
 )
 TRANSIENT_FIELDS = re.compile(
     r"build|bytes|\w+_bytes|folders_dropped|form-.*|in_storage|unconfirmed|writing:.*"
