@@ -4,7 +4,7 @@ local MOST_SERIES = 1000  -- of one owner, since a name is found by looking at t
 local function index_of_series(owner) return key('index', owner, 'series') end
 
 local function find_series(owner, name)
-  for _, id in ipairs(redis.call('ZREVRANGE', index_of_series(owner), 0, -1)) do
+  for _, id in ipairs(redis.call('ZRANGE', index_of_series(owner), 0, -1)) do
     if field(id, 'name') == name then return id end
   end
 end
