@@ -12,7 +12,8 @@ from pydantic import model_validator
 from lossgap.analysis.formats import upgrade_result
 from lossgap.answer import Comparison
 from lossgap.errors import InputError, quote
-from lossgap.questions.importance.result import Drift, Rows
+from lossgap.questions.contributions.result import Reasons
+from lossgap.questions.importance.result import Drift, Rows, require_importances
 from lossgap.result import ResultData
 from lossgap.spec import Spec
 from lossgap.validation import parse
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from lossgap.analysis.study import Study
+    from lossgap.engine.stage import FilePiece
+    from lossgap.questions.contributions.files import RowFiles
     from lossgap.questions.display.svg import Plot
     from lossgap.questions.importance.comparisons import Comparer
 
@@ -30,6 +33,7 @@ class Result(ResultData):
 
     _comparers: "list[Comparer]" = []
     _spec: Spec | None = None
+    _pieces: dict[tuple[str, int], bytes] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -77,6 +81,52 @@ class Result(ResultData):
 
         return log_to_mlflow(self, self._spec, run_id)
 
+    def plot_profiles(self) -> "Plot":
+        """The leading drivers' contributions against their values."""
+        from lossgap.questions.contributions.picture import profiles_plot
+
+        return profiles_plot(self)
+
+    @property
+    def contributions(self) -> "pl.DataFrame | None":
+        """A polars frame with each row's base, score and contributions. None without `explain`."""
+        import polars as pl
+
+        return pl.concat(self.row_files().pieces()) if self.explanation else None
+
+    def reasons(
+        self, row: int | None = None, *, id: object = None, class_: str | None = None
+    ) -> Reasons:
+        """The largest contributions of one row, by its number from 0 or by its id."""
+        return self.row_files().reasons(row, None if id is None else str(id), class_)
+
+    def plot_reasons(
+        self, row: int | None = None, *, id: object = None, class_: str | None = None
+    ) -> "Plot":
+        """The same as a waterfall."""
+        from lossgap.questions.contributions.picture import reasons_plot
+
+        return reasons_plot(self.reasons(row, id=id, class_=class_), self.target)
+
+    def to_shap(self) -> Any:
+        """The contributions as a `shap.Explanation`, for shap's own plots."""
+        from lossgap.questions.contributions.to_shap import as_explanation
+
+        return as_explanation(self.row_files())
+
+    def row_files(self) -> "RowFiles":
+        """What the rows' contributions are read and written from."""
+        from lossgap.questions.contributions.files import RowFiles
+
+        if not self.explanation:
+            raise InputError("not_explained", "The job explained no rows. Run it with explain.")
+        if not self._pieces:
+            raise InputError(
+                "not_explained",
+                "This result came from JSON, which holds no rows. Use Client.contributions.",
+            )
+        return RowFiles(lambda name, number: self._pieces[name, number])
+
     def compare(
         self,
         a: str,
@@ -94,6 +144,7 @@ class Result(ResultData):
         """
         from lossgap.questions.importance.comparisons import Pair, compare_pair
 
+        require_importances(self)
         if not self._comparers:
             raise InputError(
                 "not_comparable",
@@ -121,7 +172,7 @@ class Result(ResultData):
         return notebook_html(self)
 
 
-def importance(data: object, target: str, *, workers: int = 1, **spec: Any) -> Result:
+def importance(data: object, target: str | None = None, *, workers: int = 1, **spec: Any) -> Result:
     """Find which columns of a table matter for predicting `target`, and how sure that is.
 
     `data` is a path, a pandas or polars frame, or a mapping of columns. `workers` is the number of
@@ -195,7 +246,13 @@ def run_study(
             "conflicting_fields",
             "series: only a service keeps one. Send the job to one, or leave it out.",
         )
-    data, comparers = summarise(run_locally(Analysis(study), workers, on_progress))
+    pieces = {}
+
+    def keep(piece: "FilePiece") -> None:
+        if piece.name != "explainer":  # only the service is asked about new rows
+            pieces[piece.name, piece.number] = piece.content
+
+    data, comparers = summarise(run_locally(Analysis(study), workers, on_progress, keep))
     result = Result(**dict(data))
-    result._comparers, result._spec = comparers, study.spec
+    result._comparers, result._spec, result._pieces = comparers, study.spec, pieces
     return result

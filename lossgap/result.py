@@ -1,5 +1,6 @@
 """What is answered. Each question declares its own fields, and the result joins them."""
 
+from lossgap.questions.contributions.result import ContributionAnswers
 from lossgap.questions.effects.result import EffectAnswers
 from lossgap.questions.gaps.result import GapAnswers
 from lossgap.questions.importance.result import ImportanceAnswers
@@ -8,6 +9,11 @@ from lossgap.questions.selection.result import SelectionAnswers
 
 
 class ResultData(
-    GapAnswers, SelectionAnswers, InteractionAnswers, EffectAnswers, ImportanceAnswers
+    GapAnswers,
+    ContributionAnswers,
+    SelectionAnswers,
+    InteractionAnswers,
+    EffectAnswers,
+    ImportanceAnswers,
 ):
     """The fields of a result. `lossgap.Result` adds its views and comparisons."""

@@ -11,6 +11,7 @@ from pydantic import Field, JsonValue, field_validator
 
 from lossgap.engine.options import CrossFitOptions
 from lossgap.models.options import PredictorOptions
+from lossgap.questions.contributions.options import ContributionOptions
 from lossgap.questions.effects.options import EffectOptions
 from lossgap.questions.gaps.options import GapOptions
 from lossgap.questions.importance.options import ImportanceOptions
@@ -22,6 +23,7 @@ from lossgap.tables.options import TableOptions
 # Fields come in the reverse order of these classes, so `target` is the first.
 class Spec(
     GapOptions,
+    ContributionOptions,
     SelectionOptions,
     InteractionOptions,
     EffectOptions,

@@ -31,7 +31,7 @@ def summarise(job: Finished) -> tuple[ResultData, list[Comparer]]:
         result = _without_answers(job.study, before_fitting(job.study, job.importance.scope))
         for question in job.questions:
             result = result.model_copy(update=question.answer(result))
-    return result, job.importance.comparers
+    return result, job.importance.comparers if result.methods else []
 
 
 def _without_answers(study: Study, warnings: list[DataWarning]) -> ResultData:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from lossgap.analysis.contributions import rows_asked
 from lossgap.analysis.gaps import gaps_asked
 from lossgap.analysis.predictions import PredictionStage, ReadingStage
 from lossgap.analysis.study import Study
@@ -11,6 +12,7 @@ from lossgap.engine.race import RaceStage
 from lossgap.engine.scoring import take
 from lossgap.engine.stage import Steps
 from lossgap.questions.base import Question
+from lossgap.questions.contributions.question import ContributionQuestion
 from lossgap.questions.effects.question import EffectQuestion
 from lossgap.questions.gaps.question import GapQuestion
 from lossgap.questions.importance.family_stages import find_families
@@ -23,13 +25,15 @@ def questions_of(study: Study, importance: ImportanceQuestion) -> list[Question[
     """The table of questions. Each is given what it needs, and may build on those before it."""
     scope, spec = importance.scope, study.spec
     learner = scope.learners[scope.methods[0]].learner
-    return [
+    questions: list[Question[Any]] = [
         importance,
         EffectQuestion(importance, spec.effects or 0),
         InteractionQuestion(importance, spec.interactions or 0),
         SelectionQuestion(scope.crossfit, learner, scope.labels.columns, spec.select),
         GapQuestion(gaps_asked(study, scope)),
+        ContributionQuestion(importance, rows_asked(study), has_outcome=spec.target is not None),
     ]
+    return [each for each in questions if spec.target is not None or not each.needs_outcome]
 
 
 class Finished(NamedTuple):

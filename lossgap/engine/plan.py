@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from lossgap.engine.stage import LONGEST_TASK, Cost, Stage, Steps
+from lossgap.engine.stage import LONGEST_TASK, Cost, Stage, Steps, WithPieces, Write
+from lossgap.numerics.records import Record
 from lossgap.numerics.threads import one_thread
 
 Ending = TypeVar("Ending", covariant=True)
@@ -79,14 +80,18 @@ class Plan(Generic[Ending]):
         """The plan once the next stages of one short task have ended. None is worth a message."""
         plan, left = self, LONGEST_TASK
         while plan.stages and (cost := plan.stages[0].cost).n_tasks == 1 and cost.seconds < left:
+            if issubclass(plan.stages[0].part_type, WithPieces):
+                break
             plan, left = plan._after_stage(), left - cost.seconds
         return plan
 
-    def run(self, task: int) -> str:
-        """Do one task of the current stage, and return its part."""
+    def run(self, task: int, write: Write = lambda piece: None) -> str:
+        """Do one task of the current stage, write any pieces of files, and return its part."""
         with one_thread():
-            part: str = self.stages[0].run(task).model_dump_json()
-        return part
+            part: Record = self.stages[0].run(task)
+        for piece in part.pieces if isinstance(part, WithPieces) else ():
+            write(piece)
+        return part.model_dump_json()
 
     def advance(self, parts: Iterable[str]) -> "Plan[Ending]":
         """End the current stage with the parts of all its tasks, in order."""

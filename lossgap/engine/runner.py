@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from lossgap.engine.plan import Ending, Plan, Workflow
+from lossgap.engine.stage import FilePiece, Write
 from lossgap.numerics.threads import ONE_THREAD
 
 WORTH_PROCESSES = 3  # seconds of work; below that, starting them costs more than they save
@@ -14,18 +15,26 @@ WORTH_PROCESSES = 3  # seconds of work; below that, starting them costs more tha
 Progress = Callable[[int, int], None]
 """Takes the number of tasks that are done, and their expected total."""
 
+Done = tuple[str, list[FilePiece]]
+"""A task's part, and what it has written."""
+
 _child_plan: list[Plan[Any]] = []
 
 
 def run_locally(
-    workflow: Workflow[Ending], workers: int = 1, on_progress: Progress | None = None
+    workflow: Workflow[Ending],
+    workers: int = 1,
+    on_progress: Progress | None = None,
+    write: Write = lambda piece: None,
 ) -> Ending:
     """Run every stage. The numbers do not depend on `workers`."""
     plan, done = Plan(workflow), 0
 
-    def counted(parts: Iterable[str], total: int) -> Iterator[str]:
+    def counted(parts: Iterable[Done], total: int) -> Iterator[str]:
         nonlocal done
-        for part in parts:
+        for part, pieces in parts:
+            for piece in pieces:
+                write(piece)
             done += 1
             if on_progress:
                 on_progress(done, total)
@@ -40,10 +49,10 @@ def run_locally(
 
 
 @contextmanager
-def _executor(first: Plan[Any], workers: int) -> Iterator[Callable[[Plan[Any]], Iterable[str]]]:
+def _executor(first: Plan[Any], workers: int) -> Iterator[Callable[[Plan[Any]], Iterable[Done]]]:
     """A function from a plan to the parts of its current stage."""
     if workers == 1 or first.forecast.seconds < WORTH_PROCESSES:
-        yield lambda plan: map(plan.run, range(plan.forecast.stage_tasks))
+        yield lambda plan: map(partial(_do, plan), range(plan.forecast.stage_tasks))
         return
     # Unlike the standard library's pool, it needs no guard in the caller's script.
     from loky import ProcessPoolExecutor
@@ -63,7 +72,12 @@ def _start(workflow: Workflow[Any]) -> None:
     _child_plan.append(Plan(workflow))
 
 
-def _run(outputs: tuple[str, ...], task: int) -> str:
+def _run(outputs: tuple[str, ...], task: int) -> Done:
     if _child_plan[0].outputs != outputs:
         _child_plan[0] = Plan(_child_plan[0].workflow, outputs)
-    return _child_plan[0].run(task)
+    return _do(_child_plan[0], task)
+
+
+def _do(plan: Plan[Any], task: int) -> Done:
+    pieces: list[FilePiece] = []
+    return plan.run(task, pieces.append), pieces

@@ -2,8 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
+
+from pydantic import Field
 
 from lossgap.numerics.records import Record
 
@@ -42,6 +44,23 @@ class Cost(NamedTuple):
     def items(self, task: int, count: int) -> slice:
         """A task's even share of so many items."""
         return slice(task * count // self.n_tasks, (task + 1) * count // self.n_tasks)
+
+
+class FilePiece(NamedTuple):
+    """A numbered piece of one of a job's files."""
+
+    name: str
+    number: int
+    content: bytes
+
+
+Write = Callable[[FilePiece], None]
+
+
+class WithPieces(Record):
+    """The part of a task that also writes. The pieces go to the job's files, and not with it."""
+
+    pieces: list[FilePiece] = Field([], exclude=True)
 
 
 class Stage(ABC, Generic[Part, Output]):

@@ -28,7 +28,7 @@ def compiled(signature: object = None, inner: bool = False) -> Callable[[F], F]:
     Numba's cache notices a change only in a function's own file, so compiled functions call
     each other by name only within a file.
     """
-    options = {"error_model": "numpy", "_nrt": not inner, "forceinline": inner}
+    options = {"error_model": "numpy", "_nrt": not inner, "forceinline": inner, "nogil": True}
     return cast(Callable[[F], F], njit(signature, cache=_has_cache(), **options))
 
 

@@ -41,6 +41,8 @@ class Question(ABC, Generic[SoFar]):
     spec does not ask has stages without tasks.
     """
 
+    needs_outcome: bool = True
+    """Otherwise it is also asked of a fitted model without a target."""
     waits_for_first_round: bool = False
     """Its later measurements depend on first ones. If no question waits, both rounds are one."""
 

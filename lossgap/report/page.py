@@ -1,5 +1,6 @@
 """The report: one page that needs nothing else."""
 
+from lossgap.questions.contributions.picture import profiles_plot
 from lossgap.questions.display.rendering import render
 from lossgap.questions.display.svg import WIDTHS
 from lossgap.questions.gaps import picture as gap_picture
@@ -16,12 +17,17 @@ from lossgap.spec import Spec
 def report_html(result: ResultData, spec: Spec) -> str:
     # The page is for passing on, and these two may hold secrets that change no number.
     rerun = spec.model_dump_json(indent=2, exclude={"metadata", "webhook"}, exclude_none=True)
-    plots = {name: forest_plot(result, px, MOST_ON_A_PAGE).svg for name, px in WIDTHS.items()}
+    plots = {
+        name: forest_plot(result, px, MOST_ON_A_PAGE).svg
+        for name, px in WIDTHS.items()
+        if result.methods
+    }
     return _page("report/report.html", result, spec=spec, rerun=rerun, plots=plots, widths=WIDTHS)
 
 
 def notebook_html(result: ResultData) -> str:
-    return _page("report/notebook.html", result, plot=forest_plot(result, most=MOST_ON_A_PAGE).svg)
+    plot = forest_plot(result, most=MOST_ON_A_PAGE) if result.methods else profiles_plot(result)
+    return _page("report/notebook.html", result, plot=plot.svg)
 
 
 def _page(template: str, result: ResultData, **values: object) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from lossgap.questions.contributions import picture as contributions
+from lossgap.questions.contributions.sentences import contribution_sentences
 from lossgap.questions.display.svg import Plot
 from lossgap.questions.effects.picture import CAPTION, effects_plot
 from lossgap.questions.effects.sentences import effect_sentences
@@ -29,6 +31,13 @@ class Section(NamedTuple):
 
 
 SECTIONS = (
+    Section(
+        "What each driver contributes",
+        "profiles",
+        contribution_sentences,
+        contributions.profiles_plot,
+        contributions.CAPTION,
+    ),
     Section("Which way", "effects", effect_sentences, effects_plot, CAPTION),
     Section(
         "Which act together",

@@ -104,6 +104,8 @@ def _print_table(table: Table, console: Console) -> None:
 def _table(block: MethodResult, result: ResultData, console: Console) -> Table:
     level = f"{100 * result.interval.level:g}% interval"
     header = ["feature", "size", level, "verdict", "p adj.", "rank"]
+    has_shares = any(row.share for row in block.drivers)
+    header += ["share"] * has_shares
     rows = [row for driver in block.drivers for row in (driver, *row_words.members(driver, block))]
     longest = console.width // 4 if console.is_terminal else 40
     lines = [
@@ -114,6 +116,7 @@ def _table(block: MethodResult, result: ResultData, console: Console) -> Table:
             row.verdict or "-",
             words.p_value(row.p_adjusted),
             "" if row.family else row_words.rank(row),
+            *[words.percent(row.share.estimate) if row.share else ""] * has_shares,
         ]
         for row in rows
     ]

@@ -53,8 +53,8 @@ class ReadOptions(Strict):
 class TableOptions(Strict):
     """The outcome, and the columns with another role than that of a feature."""
 
-    target: str
-    """The outcome column; for survival, the time."""
+    target: str | None = None
+    """The outcome column; for survival, the time. A fitted model's rows are explained without."""
     event: str | None = None
     """The status column of a survival task."""
     event_values: (

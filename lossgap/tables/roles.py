@@ -37,6 +37,7 @@ class Roles:
     """The table's columns, sorted by the part that they play."""
 
     target: Column
+    """In a job without one, a stand-in that has no name and tells nothing."""
     special: dict[str, Column]
     """The columns that the fields in SPECIAL_FIELDS name."""
     model: list[Column]
@@ -58,7 +59,7 @@ class Roles:
     def as_spec_fields(self) -> dict[str, object]:
         named = {field: column.name for field, column in self.special.items()}
         return {
-            "target": self.target.name,
+            "target": self.target.name or None,
             "exclude": self.exclude,
             "include": self.include,
             **named,
@@ -76,7 +77,9 @@ def assign_roles(
 
     Numbers that look like ids are also kept if they are to be `scored`.
     """
-    target = _as_classes_if_few(table.column(options.target, "target"), options)
+    target = Column("", "numeric", np.zeros(table.n_rows))
+    if options.target is not None:
+        target = _as_classes_if_few(table.column(options.target, "target"), options)
     if fitted and target.levels and not target.is_flag:  # it may know each spelling as a class
         target = target.as_text or target
     exclude = exact_names(table, options.exclude, "exclude")

@@ -4,19 +4,24 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 import httpx
+import pydantic_core
 
 from lossgap.answer import Comparison
+from lossgap.questions.contributions.result import NewReasons, Reasons
 from lossgap.questions.importance.result import Drift
 from lossgap.report.history import Series, SeriesHead
 from lossgap.spec import Spec
 from lossgap_worker.store import Dataset, Job, Problem, Status, StoredModel
+
+if TYPE_CHECKING:
+    import polars as pl
 
 __all__ = ["Client", "ServiceError"]
 
@@ -41,7 +46,7 @@ class Client:
             timeout=httpx.Timeout(600, connect=10),
         )
 
-    def submit(self, data: File | Dataset, target: str, **spec: Any) -> Job:
+    def submit(self, data: File | Dataset, target: str | None = None, **spec: Any) -> Job:
         """Queue a job on a file, given as its path or its content, or on a stored table.
 
         `model` is a stored model or its id, an endpoint, a file, or a model logged with MLflow.
@@ -108,6 +113,65 @@ class Client:
     def gaps_plot(self, job_id: str) -> str:
         """The job's waterfalls as SVG."""
         return self._get(f"/v1/jobs/{job_id}/gaps.svg").text
+
+    def profiles_plot(self, job_id: str) -> str:
+        """The leading drivers' contributions against their values, as SVG."""
+        return self._get(f"/v1/jobs/{job_id}/profiles.svg").text
+
+    def contributions(self, job_id: str) -> "pl.DataFrame":
+        """Every row's contributions, as `Result.contributions` has them."""
+        import polars as pl
+
+        return pl.read_parquet(self._get(f"/v1/jobs/{job_id}/contributions.parquet").content)
+
+    def save_contributions(self, job_id: str, path: str | os.PathLike[str]) -> None:
+        """Stream them to a file: Parquet if its name ends in .parquet, and else CSV."""
+        kind = "parquet" if Path(path).suffix.lower() == ".parquet" else "csv"
+        with self._http.stream("GET", f"/v1/jobs/{job_id}/contributions.{kind}") as reply:
+            if not reply.is_success:
+                reply.read()
+                _checked(reply)
+            with Path(path).open("wb") as file:
+                file.writelines(reply.iter_bytes())
+
+    def reasons(
+        self,
+        job_id: str,
+        row: int | None = None,
+        *,
+        id: object = None,
+        class_: str | None = None,
+        top: int | None = None,
+    ) -> Reasons:
+        """The largest contributions of one row, by its number from 0 or by its id."""
+        reply = self._get(_row_path(job_id, row), id=id, top=top, **{"class": class_})
+        return Reasons.model_validate_json(reply.content)
+
+    def reasons_plot(
+        self,
+        job_id: str,
+        row: int | None = None,
+        *,
+        id: object = None,
+        class_: str | None = None,
+        top: int | None = None,
+    ) -> str:
+        """The same as SVG."""
+        return self._get(f"{_row_path(job_id, row)}.svg", id=id, top=top, **{"class": class_}).text
+
+    def explain(
+        self,
+        job_id: str,
+        rows: Iterable[Mapping[str, object]],
+        *,
+        class_: str | None = None,
+        top: int | None = None,
+    ) -> NewReasons:
+        """The reasons of up to 1,000 new rows, against the job's model. NaN is a gap."""
+        body = {"rows": list(map(dict, rows)), "class": class_, "top": top}
+        content = pydantic_core.to_json(body, inf_nan_mode="null", fallback=_as_cell)
+        reply = self._request("POST", f"/v1/jobs/{job_id}/explain", content=content)
+        return NewReasons.model_validate_json(reply.content)
 
     def compare_jobs(
         self, a: str, b: str, method: str | None = None, cause: str | None = None
@@ -210,10 +274,22 @@ class Client:
         return self._request("GET", path, params=given)
 
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        reply = self._http.request(method, path, **options)
-        if reply.headers.get("content-type") == "application/problem+json":
-            raise ServiceError(Problem.model_validate_json(reply.content))
-        return reply.raise_for_status()
+        return _checked(self._http.request(method, path, **options))
+
+
+def _checked(reply: httpx.Response) -> httpx.Response:
+    if reply.headers.get("content-type") == "application/problem+json":
+        raise ServiceError(Problem.model_validate_json(reply.content))
+    return reply.raise_for_status()
+
+
+def _row_path(job_id: str, row: int | None) -> str:
+    return f"/v1/jobs/{job_id}/rows" + ("" if row is None else f"/{row}")
+
+
+def _as_cell(value: Any) -> object:
+    """numpy's scalars, and the gap of pandas."""
+    return None if type(value).__name__ == "NAType" else value.item()
 
 
 def _content(file: File) -> bytes:

@@ -21,8 +21,10 @@ PROSE = {"description", "summary", "title", "example", "examples", "info"}
 CHANGED_ON_PURPOSE = [
     "/components/schemas/IntervalName/enum/subsampling_quantile",
     "/components/schemas/JobRequest/properties/methods/default",
+    "/components/schemas/JobRequest/required",
     "/components/schemas/Limits/properties/retention_seconds/default",
     "/components/schemas/Spec/properties/methods/default",
+    "/components/schemas/Spec/required",
 ]
 """Each has an upgrade step in CHANGELOG.md."""
 

@@ -42,5 +42,5 @@ def before_fitting(study: Study, scope: Scope | None = None) -> list[DataWarning
         *(study.sets.warnings if study.sets else ()),
         *check_data(data, study.spec.folds, study.model is not None),
         *(each for check in BEFORE_FITTING for each in check(study)),
-        *warnings.before_fitting(scope or study.scope),
+        *(warnings.before_fitting(scope or study.scope) if study.spec.target is not None else ()),
     ]

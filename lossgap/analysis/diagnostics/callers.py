@@ -12,7 +12,7 @@ from lossgap.models.learners.own_estimator import OwnEstimator
 
 
 def own_estimator(study: Study) -> Iterator[DataWarning]:
-    name, learner = study.learners[study.spec.methods[0]]
+    name, learner = next(iter(study.learners.values()))
     if not isinstance(learner, OwnEstimator):
         return
     if is_fitted(learner.estimator):
@@ -20,7 +20,7 @@ def own_estimator(study: Study) -> Iterator[DataWarning]:
             code="refitted",
             message=f"The {name} was already fitted, but a learner is fitted afresh in each fold, "
             "so these numbers are not about that model. To score it as it is, pass it as model.",
-            columns=[study.spec.target],
+            columns=[study.roles.target.name],
         )
     if learner.refusal:
         yield DataWarning(
@@ -66,5 +66,5 @@ def split_clusters(study: Study) -> Iterator[DataWarning]:
             message=f"{both} {units} have rows on both sides of the holdout, so "
             "columns that tell clusters apart may score for that alone. To judge the model on new "
             "clusters, hold out whole ones.",
-            columns=[name or study.spec.target],
+            columns=[name or study.roles.target.name],
         )

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from lossgap.analysis.study import comparison, detection, fitted, settings
+from lossgap.analysis.study import comparison, detection, explaining, fitted, settings
 from lossgap.analysis.study.checked import Study
 from lossgap.analysis.study.comparison import Baseline
 from lossgap.analysis.study.losses import check_by, choose_losses, prepared_outcome
@@ -14,7 +14,7 @@ from lossgap.models.fitted.base import AlreadyFitted, FittedModel
 from lossgap.models.fitted.configured import with_options
 from lossgap.models.fitted.matching import inputs_of
 from lossgap.models.fitted.readings import check_readings
-from lossgap.models.fitted.targets import read_target_for
+from lossgap.models.fitted.targets import read_target_for, stand_in_target
 from lossgap.models.fitted.with_codes import with_codes
 from lossgap.models.learners import NamedLearner, plugins
 from lossgap.models.learners.model import InUnit
@@ -50,6 +50,7 @@ def make_study(
     that out, since the job has passed it. An endpoint is sent no row before its job runs.
     """
     comparison.check_fields(spec, baseline is not None)
+    fitted.check_target(spec, model is not None)
     if baseline:
         study = _with_baseline(table, baseline, spec, own_learner, model)
     else:
@@ -88,6 +89,7 @@ def _of_table(
     table: Table, spec: Spec, own_learner: OwnEstimator | None, model: FittedModel | None
 ) -> Study:
     spec = fitted.checked_spec(spec, model is not None, own_learner is not None)
+    table, spec = explaining.with_row_names(table, spec)
     given, model = model, model and with_options(model, spec.model_options, table)
     learners = {} if model else settings.choose_learners(spec, own_learner)
     scored = detection.scored_by_name(table, spec)
@@ -99,8 +101,12 @@ def _of_table(
         picks_columns,
         scored,
     )
-    target = read_target_for(model, roles, spec) if model else read_target(roles, spec)
+    if model and spec.target is None:
+        roles, target = stand_in_target(model, roles, spec)
+    else:
+        target = read_target_for(model, roles, spec) if model else read_target(roles, spec)
     target = with_positive(target, roles, spec.positive)
+    explaining.check_task(spec, target)
     losses = choose_losses(spec, target, roles)
     is_callers = bool(model or own_learner) or any(
         it.name in plugins.installed() for it in learners.values()

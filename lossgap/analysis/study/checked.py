@@ -62,7 +62,7 @@ class Study:
     @cached_property
     def scope(self) -> Scope:
         """That of its importances, before the race and the search for families."""
-        labels = Labels(self.spec.target, self.target, self.codings, self.segments)
+        labels = Labels(self.roles.target.name, self.target, self.codings, self.segments)
         return Scope(self.crossfit, labels, self.spec, self.features, self.learners, self.model)
 
     @property
@@ -73,8 +73,11 @@ class Study:
             # A fault in the table is what the job is to find, and must not pass for a misreading.
             rows = self.joint.sample.take(sets.rows(sets.versus, need_outcome=True))
             return replace(self.joint, sample=rows).trial
-        wanted = Wanted(self.target.labels, takes_labels=set(self.losses) == {"error_rate"})
-        return make_trial(self.model, self.codings, wanted, self.sample, self.target.unit)
+        return make_trial(self.model, self.codings, self.wanted, self.sample, self.target.unit)
+
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(self.target.labels, takes_labels=set(self.losses) == {"error_rate"})
 
     def fitted_model(self) -> Model:
         """The caller's model, as one that predicts the sample's rows."""

@@ -25,6 +25,13 @@ def checked_spec(spec: Spec, has_model: bool, has_own_learner: bool) -> Spec:
     return spec
 
 
+def check_target(spec: Spec, has_model: bool) -> None:
+    """Only what a fitted model's predictions alone can answer needs none."""
+    if spec.target is None and not (has_model and spec.explain):
+        advice = " To explain the model's rows without one, set explain." * has_model
+        raise InputError("missing_field", f"The field 'target' is required.{advice}")
+
+
 def _refuse_fitting(spec: Spec, has_own_learner: bool) -> None:
     if has_own_learner or spec.learner != LearnerSpec():
         raise InputError(

@@ -1,14 +1,14 @@
 """The explainer, which takes each term of a model the quickest exact way, if there is one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from lossgap.models.contributions.sampling import SampledShapley
 from lossgap.models.contributions.scales import Contributions
-from lossgap.models.contributions.trees import TreeShapley
 from lossgap.models.learners.model import Link, Model, exponential, identity, probabilities_from
 from lossgap.models.learners.terms import Function, Term, Terms
 from lossgap.models.losses import Loss
@@ -36,6 +36,7 @@ class Explainer:
         seed: Seed = Seed(()),  # noqa: B008, since it is frozen
         opaque_scale: OpaqueScale = "log_odds",
         draws: int = DRAWS,
+        samples_trees: bool = False,
     ) -> None:
         """Every column is in one of the `players`. A model that shows no terms is explained on
         `opaque_scale` if its predictions have such a scale, and else as it predicts.
@@ -49,7 +50,9 @@ class Explainer:
         self._terms = model.terms() or _opaque(model, self._some_of_background()[0], opaque_scale)
         self._ways = [
             _way(term, player_of[list(term.columns)], len(players), draws, seed)
-            for term in self._terms.terms
+            for term in (
+                replace(it, trees=None) if samples_trees else it for it in self._terms.terms
+            )
         ]
         self.is_exact = not any(isinstance(way, SampledShapley) for way in self._ways)
         self.link: Link = self._terms.link
@@ -99,6 +102,14 @@ class Explainer:
         return x
 
 
+class _Way(Protocol):
+    def fit(self, background: Floats, weight: Floats) -> Floats:
+        """Take in the background, whose weights add up to one, and return its mean outputs."""
+
+    def values(self, x: Floats) -> Floats:
+        """Shape (n_rows, n_players, n_outputs)."""
+
+
 class _OnePlayer:
     """A term that only one player has a say in gives it the term less its mean."""
 
@@ -113,14 +124,15 @@ class _OnePlayer:
         return (self._function(x) - self._mean)[:, None]
 
 
-def _way(
-    term: Term, player_of: Ints, n_players: int, draws: int, seed: Seed
-) -> _OnePlayer | TreeShapley | SampledShapley:
+def _way(term: Term, player_of: Ints, n_players: int, draws: int, seed: Seed) -> _Way:
     if player_of.min() == player_of.max():
         return _OnePlayer(term.function, int(player_of[0]))
-    trees = term.trees and TreeShapley(*term.trees, len(term.loadings), player_of, n_players)
-    if trees and trees.is_possible:
-        return trees
+    if term.trees:
+        from lossgap.models.contributions.trees import TreeShapley  # which is slow to load
+
+        trees = TreeShapley(*term.trees, len(term.loadings), player_of, n_players)
+        if trees.is_possible:
+            return trees
     return SampledShapley(term.function, player_of, n_players, draws, seed)
 
 

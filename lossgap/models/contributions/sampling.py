@@ -29,7 +29,6 @@ class SampledShapley:
         self._salt = rng.integers(2**64, size=len(player_of), dtype=np.uint64)
 
     def fit(self, background: Floats, weight: Floats) -> Floats:
-        """Take in the background, whose weights add up to one, and return its mean outputs."""
         outputs = self._function(background)
         # In order of output, so that each row's draws are spread over low and high ones.
         order = np.argsort(outputs[:, -1], kind="stable")
@@ -46,7 +45,6 @@ class SampledShapley:
         return np.asarray(weight @ outputs)
 
     def values(self, x: Floats) -> Floats:
-        """Shape (n_rows, n_players, n_outputs)."""
         own, hashes = (x, self._function(x)), self._hashes(x)
         values = np.zeros((len(x), self._n_players, own[1].shape[1]))
         for draw in range(self._draws):

@@ -29,7 +29,6 @@ class TreeShapley:
         self._kept: list[Tally] = []
 
     def fit(self, background: Floats, weight: Floats) -> Floats:
-        """Take in the background, whose weights add up to one, and return its mean outputs."""
         self._background = [(self._bins(background[at]), weight[at]) for at in _blocks(len(weight))]
         trees, mean, count = self._trees, np.zeros(self._shape[0]), 0
         for steps in self._groups:
@@ -43,7 +42,6 @@ class TreeShapley:
         return mean
 
     def values(self, x: Floats) -> Floats:
-        """Shape (n_rows, n_players, n_outputs)."""
         blocks = [self._bins(x[at]) for at in _blocks(len(x))]
         sums = [np.zeros((*self._shape, bins.shape[1])) for bins in blocks]
         for number, steps in enumerate(self._groups):

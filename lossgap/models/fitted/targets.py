@@ -10,7 +10,7 @@ from lossgap.models.fitted.base import FittedModel, Label, model_mismatch
 from lossgap.tables.io import Column
 from lossgap.tables.io.coding import as_numbers, canonical
 from lossgap.tables.options import TableOptions
-from lossgap.tables.outcomes import Classes
+from lossgap.tables.outcomes import Classes, Numeric
 from lossgap.tables.roles import Roles
 from lossgap.tables.target import Target, read_target
 
@@ -42,6 +42,23 @@ def read_target_for(model: FittedModel, roles: Roles, options: TableOptions) -> 
     places = np.array([labels.index(label) for label in target.labels], dtype=float)
     outcome = replace(target.outcome, y=places[target.outcome.codes], n_classes=len(labels))
     return replace(target, outcome=outcome, labels=tuple(labels))
+
+
+def stand_in_target(
+    model: FittedModel, roles: Roles, options: TableOptions
+) -> tuple[Roles, Target]:
+    """For a job without a target: the model's own task and classes, and an outcome of zeros."""
+    signature, zeros = model.signature, np.zeros(len(roles.rows))
+    task = signature.task or ("classification" if model.link_name == "logit" else options.task)
+    if options.task not in ("auto", task):
+        raise model_mismatch(f"it is for {task}, but task is {options.task}.")
+    if task != "classification":
+        return roles, Target("regression", Numeric(zeros))
+    labels = tuple(map(str, signature.classes or range(signature.n_classes or 2)))
+    values = np.zeros(len(roles.target.values))
+    values[roles.rows] = np.arange(len(zeros)) % len(labels)  # so that `positive` finds its class
+    column = replace(roles.target, type="categorical", values=values, levels=labels)
+    return replace(roles, target=column), Target(task, Classes(zeros, len(labels)), labels)
 
 
 def in_sorted_order(labels: Sequence[str]) -> list[str]:

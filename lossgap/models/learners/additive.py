@@ -128,7 +128,7 @@ def _fit_rows(basis: Basis, rows: Ints) -> AdditiveModel:
             effects[basis.components[at].column].append(basis.effect(at, own))
     for column in (each.column for each in basis.components if each.has_tail):
         if (by_level := _random_effects(likelihood, scores, column)).any():
-            effect = lookup(by_level)
+            effect = lookup(np.vstack([by_level, 0 * by_level[:1]]))  # none for unseen levels
             effects[column].append(effect)
             scores = scores + effect(train.x[:, column])
     return AdditiveModel(coefficients[0], dict(effects), likelihood.link(scores))

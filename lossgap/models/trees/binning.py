@@ -37,7 +37,7 @@ class LevelBins:
 
     @classmethod
     def for_levels(cls, named: Ints, levels: int) -> "LevelBins":
-        by_level = np.full(levels, OTHER, dtype=np.uint8)
+        by_level = np.full(levels + 1, OTHER, dtype=np.uint8)  # the last is any unseen one
         by_level[named] = np.arange(1, len(named) + 1)
         return cls(by_level)
 

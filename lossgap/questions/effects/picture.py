@@ -26,26 +26,35 @@ CAPTION = (
     "Each panel shows how the model's prediction changes along one column, as real rows move a "
     "little. Ticks and grey counts show where the rows lie."
 )
+Heading = tuple[str, str]
+"""A panel's title and caption."""
 
 
 def effects_plot(result: EffectAnswers, width: int = 760) -> Plot:
-    """All panels share one scale of effects, so that their sizes can be compared."""
     effects = (result.effects or [])[:MOST_PANELS]
+    headings = [_heading(each, result) for each in effects]
+    return curves_plot(effects, headings, width, "This job has no effect curves.")
+
+
+def curves_plot(effects: list[Effect], headings: list[Heading], width: int, if_none: str) -> Plot:
+    """All panels share one scale of effects, so that their sizes can be compared."""
     ends = [
         v for e in effects for p in e.points for v in (p.effect, p.lower, p.upper) if v is not None
     ]
     span = padded(min([0, *ends]), max([0, *ends]))
-    panels = [(_levels if e.type == "categorical" else _curve)(e, result, span) for e in effects]
-    note = "This job has no effect curves." if not effects else ""
-    return laid_out(panels, width, note)
+    panels = [
+        (_levels if each.type == "categorical" else _curve)(each, heading, span)
+        for each, heading in zip(effects, headings, strict=True)
+    ]
+    return laid_out(panels, width, "" if effects else if_none)
 
 
-def _heading(effect: Effect, result: EffectAnswers) -> tuple[str, str]:
+def _heading(effect: Effect, result: EffectAnswers) -> Heading:
     title = shortened(effect.feature, 220) + (" (in a family)" if effect.family else "")
     return title, shortened(f"Change in {subject(effect, result)}", PANEL)
 
 
-def _levels(effect: Effect, result: EffectAnswers, span: tuple[float, float]) -> Panel:
+def _levels(effect: Effect, heading: Heading, span: tuple[float, float]) -> Panel:
     axis = Axis(*span, LABELS, PANEL - 50)
     dots = [
         dot_in_row(
@@ -54,10 +63,10 @@ def _levels(effect: Effect, result: EffectAnswers, span: tuple[float, float]) ->
         for at, point in enumerate(effect.points)
     ]
     ticks = [(axis.x(tick), words.round_figure(tick), not tick) for tick in axis.ticks]
-    return Panel(*_heading(effect, result), LINE * len(dots), False, dots, [], ticks, [])
+    return Panel(*heading, LINE * len(dots), False, dots, [], ticks, [])
 
 
-def _curve(effect: Effect, result: EffectAnswers, span: tuple[float, float]) -> Panel:
+def _curve(effect: Effect, heading: Heading, span: tuple[float, float]) -> Panel:
     known = [point.value for point in effect.on_curve if point.value is not None]
     values = [_years(value) if isinstance(value, str) else value for value in known]
     n_apart = len(effect.points) - len(known)
@@ -84,7 +93,7 @@ def _curve(effect: Effect, result: EffectAnswers, span: tuple[float, float]) -> 
     if effect.type == "date":
         marks = [(LEFT + 34.0, dots[0].label[:10]), (across.right - 34, dots[-1].label[:10])]
     ticks = [(y(tick), words.round_figure(tick), not tick) for tick in upwards.ticks]
-    return Panel(*_heading(effect, result), BODY, True, dots, apart, ticks, marks)
+    return Panel(*heading, BODY, True, dots, apart, ticks, marks)
 
 
 def _years(moment: str) -> float:

@@ -8,7 +8,12 @@ from typing import NamedTuple
 from lossgap.answer import Estimate
 from lossgap.questions.display.rendering import render
 from lossgap.questions.display.svg import Axis, Plot, pixels, shortened
-from lossgap.questions.importance.result import Importance, ImportanceAnswers, MethodResult
+from lossgap.questions.importance.result import (
+    Importance,
+    ImportanceAnswers,
+    MethodResult,
+    require_importances,
+)
 from lossgap.questions.importance.row_words import members
 
 COLOURS = ("#1b5e9e", "#c2500a", "#1a7a55", "#8a3fa0", "#444444")
@@ -61,6 +66,7 @@ class Panel(NamedTuple):
 
 def forest_plot(result: ImportanceAnswers, width: int = 760, most: int | None = None) -> Plot:
     """Plot the `most` drivers that rank highest under any method, or all."""
+    require_importances(result)
     methods = list(dict.fromkeys(block.method for block in result.main_blocks))
     causes = dict.fromkeys(block.cause for block in result.main_blocks)
     panels = [_panel([b for b in result.main_blocks if b.cause == cause], most) for cause in causes]

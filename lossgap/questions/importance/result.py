@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from lossgap.answer import Answer, Comparison, Estimate
+from lossgap.errors import InputError
 from lossgap.models.options import LearnerSpec
 from lossgap.questions.importance.options import Test
 from lossgap.questions.result import JobFacts
@@ -101,6 +102,8 @@ class Importance(Answer):
     """For an `unclear` row: about how many rows would settle it as mattering or negligible."""
     contrasts: list[ValueContrast] | None = None
     """For a family or group, those of its columns."""
+    share: Estimate | None = None
+    """For a driver: its part of the model's skill. The drivers' shares add up to that."""
 
 
 class ModelSummary(Answer):
@@ -145,6 +148,11 @@ class ImportanceAnswers(JobFacts):
     def main_blocks(self) -> list[MethodResult]:
         """The blocks of the job's own loss, on all rows."""
         return [b for b in self.methods if b.segment is None and b.loss in (None, self.loss)]
+
+
+def require_importances(result: ImportanceAnswers) -> None:
+    if not result.methods:
+        raise InputError("no_importances", "This job had no target, so it has no importances.")
 
 
 class Change(Comparison):

@@ -11,6 +11,7 @@ from lossgap.questions.importance.result import (
     MethodResult,
     Rows,
     ValueContrast,
+    require_importances,
 )
 
 VALUES = ("contrast_from", "contrast_to")
@@ -19,14 +20,16 @@ TEXTS = (
     *("label", "masked_by", "contrast_feature", "contrast_scale", *VALUES),
 )
 WHOLE_NUMBERS = ("rank", "rank_lower", "rank_upper", "rows_needed")
-LAST = ("label", "masked_by", "rows_needed", "contrasts")
+LAST = ("label", "masked_by", "rows_needed", "contrasts", "share")
 """These follow the block's fields, since spreadsheets find a column by its place."""
 LEFT_OUT: dict[str, Any] = {"scaled": {"df", "scale"}} | dict.fromkeys(LAST, True)
+SHARE = ("estimate", "lower", "upper")
 FORMULA_START = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"  # noqa: RUF001
 NEGATIVE_NUMBER = r"^-[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?$"
 
 
 def tidy_frame(result: ImportanceAnswers, which: Rows = "importances") -> pl.DataFrame:
+    require_importances(result)
     rows = [_cells(row, block) for block in result.methods for row in getattr(block, which)]
     types = dict.fromkeys(TEXTS, pl.String()) | dict.fromkeys(WHOLE_NUMBERS, pl.Int64())
     return pl.DataFrame(rows, schema={name: types.get(name, pl.Float64()) for name in rows[0]})
@@ -45,7 +48,13 @@ def as_plain_text(names: tuple[str, ...]) -> pl.Expr:
     """These columns for a CSV file. Control characters are spelt out, so that names stay distinct,
     and an apostrophe stands before text that a spreadsheet would run.
     """
-    return pl.col(names).str.replace(FORMULA_START, "'${1}").map_elements(_spelt_out, pl.String)
+    return pl.col(names).map_batches(plain_texts, pl.String)
+
+
+def plain_texts(texts: pl.Series) -> pl.Series:
+    texts = texts.str.replace(FORMULA_START, "'${1}")
+    unusual = texts.filter(texts.str.contains("[^ -~]")).unique()
+    return texts.replace(unusual, pl.Series(list(map(_spelt_out, unusual)), dtype=pl.String))
 
 
 def _cells(row: Importance, block: MethodResult) -> dict[str, object]:
@@ -61,6 +70,7 @@ def _cells(row: Importance, block: MethodResult) -> dict[str, object]:
         "masked_by": "; ".join(row.masked_by) if row.masked_by else None,
         "rows_needed": row.rows_needed,
         **_contrast_cells(max(row.contrasts or [], key=lambda each: each.clarity, default=None)),
+        **{f"share_{end}": row.share and getattr(row.share, end) for end in SHARE},
     }
 
 

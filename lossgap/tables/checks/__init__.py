@@ -9,6 +9,11 @@ from lossgap.tables.prepared import Prepared
 
 def check_data(data: Prepared, folds: int, has_model: bool) -> Iterator[DataWarning]:
     """`has_model` says that a fitted model has settled what the columns and the target mean."""
+    if data.options.target is None:
+        yield from values.of_used_columns(data.roles)
+        yield from dependence.detected(data)
+        yield from rows.dropped(data)
+        return
     yield from leakage.single_columns(data)
     yield from leakage.sums(data)
     yield from values.of_used_columns(data.roles)

@@ -60,7 +60,7 @@ def copies_warning(copies: Copies, options: TableOptions, is_handled: bool) -> D
     return DataWarning(
         code="duplicate_rows" if copies.are_exact else "near_duplicates",
         message=f"{copies.n_repeats} rows {what}. {action}",
-        columns=[options.target],
+        columns=[options.target] if options.target else [],
         handled=is_handled,
     )
 

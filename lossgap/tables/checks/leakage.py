@@ -60,8 +60,8 @@ def sums(data: Prepared) -> Iterator[DataWarning]:
     if len(names := [data.names[at] for at in np.array(numeric)[is_part]]) > 1:
         yield DataWarning(
             code="leakage",
-            message=f"{quote(data.options.target)} is an exact weighted sum of {listing(names)}. "
-            "If they are parts of the outcome, list them in exclude; they hide all other columns.",
+            message=f"{quote(data.roles.target.name)} is an exact weighted sum of {listing(names)}."
+            " If they are parts of the outcome, list them in exclude; they hide all other columns.",
             columns=names,
         )
 
@@ -70,9 +70,9 @@ def _outcomes(data: Prepared) -> Iterator[tuple[str, Outcome]]:
     """What a column could give away, by its name: of a censored time, the time and the status."""
     outcome = data.sample.outcome
     if not isinstance(outcome, TimeToEvent):
-        yield data.options.target, outcome
+        yield data.roles.target.name, outcome
         return
-    yield data.options.target, Numeric(outcome.y)
+    yield data.roles.target.name, Numeric(outcome.y)
     if data.options.event and not outcome.has_ended.all():
         yield data.options.event, Classes(outcome.has_ended.astype(float), 2)
 

@@ -31,7 +31,7 @@ def few(data: Prepared) -> Iterator[DataWarning]:
             code="few_rows",
             message=f"{len(sample)} rows are few for {sample.n_columns} columns, so intervals "
             "are rough and real effects may be missed. Add rows, or score groups of columns.",
-            columns=[data.options.target],
+            columns=[data.roles.target.name],
         )
     elif data.options.cluster and sample.n_clusters < FEW_CLUSTERS:
         yield DataWarning(
@@ -61,7 +61,7 @@ def rare_classes(data: Prepared, folds: int) -> Iterator[DataWarning]:
         if count < max(RARE_CLASS, folds)
     ]
     if rare:
-        name = data.options.event or data.options.target
+        name = data.options.event or data.roles.target.name
         yield DataWarning(
             code="rare_class",
             message=f"Some values of {quote(name)} have few rows: {', '.join(rare[:12])}. Folds "

@@ -18,14 +18,14 @@ FEWEST_IN_CLASS = 5  # fewer are the tail of a count
 
 
 def coded_target(data: Prepared) -> Iterator[DataWarning]:
-    name = quote(data.options.target)
+    name = quote(data.roles.target.name)
     if "task" in data.options.detected and data.target.task == "classification":
         yield DataWarning(
             code="coded_target",
             message=f"The {len(data.target.labels)} whole values of {name} are taken for classes, "
             "since other columns go up and down along them. If they are amounts, set task to "
             "regression.",
-            columns=[data.options.target],
+            columns=[data.roles.target.name],
             handled=True,
         )
     elif column := column_out_of_order(data):
@@ -34,7 +34,7 @@ def coded_target(data: Prepared) -> Iterator[DataWarning]:
             message=f"{name} is regressed as a number, but has only a few whole values, along "
             f"which {quote(column)} goes up and down. If they are codes for classes, set task to "
             "classification.",
-            columns=[data.options.target],
+            columns=[data.roles.target.name],
         )
 
 

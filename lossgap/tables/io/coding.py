@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lossgap.numerics.arrays import Floats
+from lossgap.numerics.arrays import Floats, Ints
 from lossgap.numerics.gaps import filled, gap_of
 from lossgap.tables.io.table import Column
 
@@ -37,6 +37,42 @@ class Coding:
         if self.gaps:
             values = np.where(np.isnan(numbers), filled(numbers, self.gaps), values)
         return replace(self.column, values=values, as_text=None)
+
+    def encode(self, values: Floats) -> Floats:
+        """The reverse. All levels that have no code get the next free one."""
+        if self.by_code is not None:
+            codes = np.full(len(self.column.levels) + 1, float(len(self.by_code)))
+            codes[_places(self.by_code)] = np.arange(len(self.by_code))
+            return codes[_places(values)]
+        numbers = np.where(np.isnan(values), np.nan, values / self.unit)
+        for kind, code in enumerate(self.gaps):
+            numbers[values == code] = gap_of(kind)
+        return numbers
+
+    def complete(self) -> "Coding":
+        """With a code for each of the column's levels, and for a gap."""
+        if self.by_code is None:
+            return self
+        lacking = np.setdiff1d(np.arange(-1, len(self.column.levels)), _places(self.by_code))
+        return replace(
+            self, by_code=np.append(self.by_code, np.where(lacking < 0, np.nan, lacking))
+        )
+
+    def with_levels_of(self, other: Column) -> tuple["Coding", Floats]:
+        """With the levels of the same column in another table, and that one's values among them."""
+        if self.by_code is None:
+            return self, other.values
+        other = as_category(other) if not other.levels else other
+        places = {
+            it: at for at, it in enumerate(dict.fromkeys((*self.column.levels, *other.levels)))
+        }
+        values = by_level(other, [places[it] for it in other.levels], np.nan).astype(float)
+        return replace(self, column=replace(self.column, levels=tuple(places))), values
+
+
+def _places(values: Floats) -> Ints:
+    """Of a category's values among its levels. A gap has the last."""
+    return np.nan_to_num(values, nan=-1).astype(np.int64)
 
 
 def mark_gaps(values: Floats, codes: Sequence[float]) -> tuple[float, ...]:
@@ -105,7 +141,7 @@ def as_plain_values(column: Column) -> NDArray[Any]:
 def by_level(column: Column, values: Sequence[object], missing: object) -> NDArray[Any]:
     """For each row of a category, the value that goes with its level."""
     choices = np.array([*values, missing], dtype=object)
-    return choices[np.nan_to_num(column.values, nan=-1).astype(np.int64)]
+    return choices[_places(column.values)]
 
 
 def canonical(label: object) -> str | float:

@@ -23,6 +23,7 @@ from lossgap_service.api.routes import (
     models,
     probes,
     results,
+    rows,
     series,
 )
 from lossgap_service.settings import Settings
@@ -39,7 +40,17 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
     app.state.context = context = Context(settings)
-    for resource in (jobs, results, comparisons, series, datasets, models, capabilities, probes):
+    for resource in (
+        jobs,
+        results,
+        rows,
+        comparisons,
+        series,
+        datasets,
+        models,
+        capabilities,
+        probes,
+    ):
         app.include_router(resource.router)
     add_handlers(app)
     complete_openapi(app.openapi())

@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from lossgap_service.api.explaining import Explainers
 from lossgap_service.api.metrics import Metrics
 from lossgap_service.api.readiness import Readiness
 from lossgap_service.api.waiting import Waiter
@@ -31,6 +32,7 @@ class Context:
         self.readiness = Readiness(self.store)
         self.budget = Budget(settings)
         self.reader = Reader(settings.limits)
+        self.explainers = Explainers(self.store)
         self.metrics = Metrics(self.store, self.budget, self.waiter)
 
 

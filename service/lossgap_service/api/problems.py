@@ -14,6 +14,8 @@ from lossgap.validation import explain
 from lossgap_worker.store import DiskFullError, Problem, RefusedError, UnavailableError
 
 MEDIA_TYPE = "application/problem+json"
+STATUSES = {"too_large": 413, "unknown_row": 404}
+"""Of bad input, by its code, where that is not 422."""
 HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     408: {"Connection": "close"},
@@ -28,7 +30,7 @@ def problem_for(error: Exception) -> Problem:
         case RefusedError():
             return error.problem
         case InputError():
-            return Problem.of(413 if error.code == "too_large" else 422, error.code, error.detail)
+            return Problem.of(STATUSES.get(error.code, 422), error.code, error.detail)
         case RequestValidationError():
             first = error.errors()[0]
             return problem_for(explain(first, ".".join(map(str, first["loc"][1:]))))

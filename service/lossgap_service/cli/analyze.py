@@ -26,6 +26,9 @@ def analyze(
     mlflow: Annotated[
         bool, typer.Option("--mlflow", help="Also log to MLflow: to MLFLOW_RUN_ID, or a new run.")
     ] = False,
+    contributions: Annotated[
+        Path | None, typer.Option(help="Also explain every row, in a .csv or .parquet file.")
+    ] = None,
 ) -> None:
     """Find which columns of a table matter, on all cores or through a running service."""
     from lossgap_service.cli import running
@@ -34,10 +37,15 @@ def analyze(
         fields = running.spec_fields(context.obj)
         running.check_folder(report)
         running.check_flags(fields, fail_on_alert, mlflow)
+        if contributions:
+            running.check_contributions(contributions)
+            fields.setdefault("explain", True)
         data = _content(file)
         try:
             spec, result = (
-                running.remotely(data, fields, url, api_key) if url else running.here(data, fields)
+                running.remotely(data, fields, url, api_key, contributions)
+                if url
+                else running.here(data, fields, contributions)
             )
         except KeyboardInterrupt:
             stop("canceled.", INTERRUPTED)

@@ -43,9 +43,9 @@ def spec_fields(flags: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def check_folder(report: Path | None) -> None:
-    if report and not report.parent.is_dir():
-        raise InputError("invalid_value", f"--report: there is no folder {report.parent}.")
+def check_folder(file: Path | None, flag: str = "--report") -> None:
+    if file and not file.parent.is_dir():
+        raise InputError("invalid_value", f"{flag}: there is no folder {file.parent}.")
 
 
 def check_flags(fields: dict[str, Any], fail_on_alert: bool, mlflow: bool) -> None:
@@ -65,7 +65,14 @@ def log(spec: Spec, result: Result) -> None:
     typer.echo(f"Logged to the MLflow run {run}.", err=True)
 
 
-def here(data: bytes, fields: dict[str, Any]) -> tuple[Spec, Result]:
+def check_contributions(file: Path) -> None:
+    check_folder(file, "--contributions")
+    if file.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError("invalid_value", "--contributions: its name must end in .csv or .parquet.")
+
+
+def here(data: bytes, fields: dict[str, Any], rows: Path | None = None) -> tuple[Spec, Result]:
+    """`rows` is the file for the contributions."""
     spec = parse(Spec, fields)
     model = open_model(spec.model) if spec.model else None
     table, baseline = read_table(data, spec.read), None
@@ -74,9 +81,14 @@ def here(data: bytes, fields: dict[str, Any]) -> tuple[Spec, Result]:
     study = make_study(table, spec, model=model, baseline=baseline)
     try:
         with progress_bar() as show:
-            return study.spec, run_study(study, WorkerSettings().workers, show)
+            result = run_study(study, WorkerSettings().workers, show)
     except BrokenProcessPool:
         stop("a process died, most likely for lack of memory. Try LOSSGAP_WORKERS=1.")
+    if rows:
+        files = result.row_files()
+        with rows.open("wb") as file:
+            (files.write_csv if rows.suffix.lower() == ".csv" else files.write_parquet)(file)
+    return study.spec, result
 
 
 @contextmanager
@@ -93,9 +105,13 @@ def service_at(url: str, key: str | None) -> Iterator[Client]:
         stop(f"cannot read {quote(error.filename)}: {error.strerror}.", BAD_INPUT)
 
 
-def remotely(data: bytes, fields: dict[str, Any], url: str, key: str | None) -> tuple[Spec, Result]:
+def remotely(
+    data: bytes, fields: dict[str, Any], url: str, key: str | None, rows: Path | None = None
+) -> tuple[Spec, Result]:
     with service_at(url, key) as client:
         job = _follow(client, client.submit(data, **fields))
+        if rows and job.result:
+            client.save_contributions(job.id, rows)
     if job.result is None:
         stop(job.error.detail if job.error else f"the job was {job.status}.", FAILED)
     return job.spec, job.result

@@ -95,7 +95,7 @@ def test_the_target_gives_results_for_each_class():
     result = quick(table, by="y")
     assert [block.segment for block in result.methods] == [None, "high", "low", "mid"]
     assert result.methods[1].model.baseline_loss == approx(np.log(3), abs=0.01)
-    assert result.to_frame().columns[-12:-10] == ["loss", "segment"]
+    assert result.to_frame().columns[-15:-13] == ["loss", "segment"]
     with pytest.raises(InputError, match="auc compares rows with different outcomes"):
         quick(table, by="y", losses="auc")
 

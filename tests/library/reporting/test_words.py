@@ -131,7 +131,7 @@ def test_columns_that_were_not_scored_are_not_said_to_have_failed(result):
 def test_the_tidy_table_ends_with_the_new_fields_and_runs_no_formula(result):
     a, b, *_ = rows = list(csv.DictReader(io.StringIO(tidy_csv(result))))
     assert len(rows) == 4
-    assert list(a)[-12:-6] == [
+    assert list(a)[-15:-9] == [
         "loss",
         "segment",
         "label",

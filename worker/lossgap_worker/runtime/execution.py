@@ -17,6 +17,7 @@ from lossgap.analysis.study import Baseline, make_study
 from lossgap.analysis.summary import summarise
 from lossgap.analysis.workflow import Analysis, JobPlan
 from lossgap.engine.plan import Plan
+from lossgap.engine.stage import FilePiece
 from lossgap.errors import InputError
 from lossgap.models.fitted.base import FittedModel
 from lossgap.models.fitted.endpoints import connect
@@ -27,12 +28,13 @@ from lossgap_worker.priority import give_way
 from lossgap_worker.runtime.celery_adapter import CrashNotingTask, attempt_of
 from lossgap_worker.runtime.interrupting import SIGNAL, Interrupted, interruptible
 from lossgap_worker.runtime.plan_cache import PlanCache
-from lossgap_worker.store import RefusedError, UnavailableError, own_store
+from lossgap_worker.store import File, RefusedError, UnavailableError, own_store
 from lossgap_worker.store.broker import TASK_NAME
 from lossgap_worker.store.tasks import MEMORY_ADVICE, UNPLANNED, Attempt, Claim
 
 SLOW_TO_LOAD = (
     "scipy.optimize",
+    "lossgap.models.contributions.trees",
     "lossgap.models.learners.fitted_forest",
     "lossgap.models.learners.lightgbm",
     "lossgap.models.samplers.matching",
@@ -114,8 +116,11 @@ def _run(attempt: Attempt, claim: Claim) -> None:
     if claim.stage == UNPLANNED:
         return tasks.advance(attempt, 0, claim.stage, [], plan.forecast)
     if attempt.task < claim.last:
+        pieces: list[FilePiece] = []
         with interruptible(lambda: tasks.renew(attempt)):
-            part = plan.run(attempt.task - claim.first)
+            part = plan.run(attempt.task - claim.first, pieces.append)
+        for piece in pieces:
+            own_store().job_files.put(attempt, piece.name, piece.number, File.of(piece.content))
         return tasks.commit(attempt, time.monotonic() - started, part)
     with interruptible(lambda: tasks.renew(attempt)):
         log.debug("Combining a stage", extra=fields(job_id=attempt.job, stage=plan.stages[0].name))

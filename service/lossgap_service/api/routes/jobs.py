@@ -127,6 +127,7 @@ def cancel_job(id: str, service: Service, owner: Owner) -> Job:
 def delete_job(id: str, service: Service, owner: Owner) -> None:
     """Cancel the job, and erase it, its result, and a table or model that nothing else uses."""
     service.store.jobs.delete(owner, id)
+    service.explainers.forget(id)
 
 
 def _json(body: Job | DryRun, status: int) -> Response:

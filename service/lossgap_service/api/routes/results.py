@@ -9,7 +9,7 @@ from lossgap.answer import Comparison
 from lossgap.api import Result
 from lossgap.questions.gaps.tidy import gaps_csv
 from lossgap.questions.importance.comparisons import Pair, compare_pair
-from lossgap.questions.importance.result import Rows
+from lossgap.questions.importance.result import Rows, require_importances
 from lossgap.questions.importance.tidy import tidy_csv
 from lossgap.report.page import report_html
 from lossgap_service.api.context import Owner, Service
@@ -77,6 +77,12 @@ def get_waterfall(succeeded: Succeeded) -> Response:
     return SvgResponse(succeeded[1].plot_gaps().svg, headers=NOTHING_ACTIVE)
 
 
+@router.get("/profiles.svg", response_class=SvgResponse)
+def get_profiles(succeeded: Succeeded) -> Response:
+    """The leading drivers' contributions against their values."""
+    return SvgResponse(succeeded[1].plot_profiles().svg, headers=NOTHING_ACTIVE)
+
+
 @router.get("/report", response_class=HTMLResponse)
 def get_report(succeeded: Succeeded) -> Response:
     """One self-contained page to send to a colleague."""
@@ -89,4 +95,5 @@ def compare_features(
     succeeded: Succeeded, service: Service, owner: Owner, pair: Annotated[Pair, Query()]
 ) -> Comparison:
     """The importance of a minus that of b, with an interval and a two-sided p-value."""
+    require_importances(succeeded[1])
     return compare_pair(service.store.jobs.comparers(owner, succeeded[0].id), pair)
