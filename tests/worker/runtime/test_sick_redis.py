@@ -52,6 +52,7 @@ def test_silent_connections_are_replaced(stack, expected):
 def test_an_idle_worker_notices_silence_too(stack):
     stack.proxy.silence()
     assert stack.result(stack.submit(SMALL, **TINY_JOB))
+    assert "Deprecation" not in stack.log("worker")
 
 
 def test_a_frozen_redis_is_reported_however_many_requests_wait(stack, expected):

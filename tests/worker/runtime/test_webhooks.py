@@ -7,14 +7,10 @@ from contextlib import suppress
 
 import pytest
 
-from lossgap.engine.plan import Forecast
-from lossgap.spec import Spec
-from lossgap.tables.options import ReadOptions
 from lossgap_worker.runtime import webhooks
-from lossgap_worker.settings import WorkerSettings
-from lossgap_worker.store import Description, File, Idempotency, Store
 from tests.harness import Stack, until
 from tests.receiver import SECRET, Receiver
+from tests.records import OWNER, accept, store_on
 
 
 @pytest.fixture
@@ -23,7 +19,7 @@ def stack(tmp_path):
         stack.start("redis")
         until(lambda: stack.redis.ping())
         settings = {"webhook_hosts": "127.0.0.1", "webhook_secret": SECRET}
-        stack.store = Store(WorkerSettings(redis_url=stack.settings["redis_url"], **settings))
+        stack.store = store_on(stack, **settings)
         yield stack
 
 
@@ -35,11 +31,8 @@ def mute():
 
 
 def end_a_job(store, port):
-    description = Description(n_rows=1, columns=[], read=ReadOptions(), warnings=[])
-    dataset = store.datasets.add("owner", File.of(b"table"), description, ReadOptions())
-    spec = Spec(target="y", webhook=f"http://127.0.0.1:{port}/")
-    job = store.jobs.accept("owner", dataset, spec, Forecast(1, 2, 0, 0, 0, 0), Idempotency())
-    return store.jobs.cancel("owner", job.id).id
+    store.jobs.cancel(OWNER, job := accept(store, webhook=f"http://127.0.0.1:{port}/"))
+    return job
 
 
 def test_a_receiver_that_hangs_holds_up_no_other(stack, mute, monkeypatch):

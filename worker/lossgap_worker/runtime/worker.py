@@ -38,7 +38,6 @@ def run_worker() -> int:
         worker_consumer=f"{celery_adapter.__name__}:PromptConsumer",
     )
     warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickles, which we refuse
-    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)  # at each reconnection
     maintenance = Maintenance(store)
     signals.worker_ready.connect(lambda **_: maintenance.start(), weak=False)
     threading.Thread(target=memory_watch.guard_container, args=(_busy_slots,), daemon=True).start()
@@ -51,6 +50,8 @@ def run_worker() -> int:
         without_mingle=True,
         without_heartbeat=True,
     )
+    # It comes at each reconnection. Making the worker would undo an earlier filter.
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     try:
         worker.start()
     finally:

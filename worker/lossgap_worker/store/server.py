@@ -20,7 +20,7 @@ SENTINEL_DEADLINES = {"socket_connect_timeout": 1, "socket_timeout": 1}
 PAUSE = 1.0  # seconds without calls to a silent Redis, in which those that queued up are answered
 REPLICAS_SHARE = 2 / 3  # of the time for a reply, in which replicas must confirm a write
 SILENT = "Redis does not answer. Try again shortly."
-READ_ONLY = "read.?only|now a slave|UNBLOCKED|WAIT cannot be used"
+READ_ONLY = "read.?only|now a slave|UNBLOCKED|WAIT cannot be used|Link with MASTER"
 # By text, as Redis 6 wraps whatever goes wrong inside a script in one kind of error.
 CAUSES = {
     "maxmemory": "Redis has reached its maxmemory. Raise that, or delete jobs and files.",
@@ -31,6 +31,8 @@ CAUSES = {
     "No master found": "No sentinel names a master. Check LOSSGAP_REDIS_URL, or try again shortly.",
     "max number of clients": "Redis has reached its maxclients.",
     "hash ?slot|cluster": "This is a Redis Cluster, which lossgap cannot use.",
+    "without any input keys|undeclared key": "This kind of Redis restricts scripts, so lossgap "
+    "cannot use it.",
     "DB index": "Redis has no database with the number in LOSSGAP_REDIS_URL.",
     "certificate": "Redis's certificate is not trusted. Add ssl_ca_certs to LOSSGAP_REDIS_URL.",
     "permission|NOPERM|ACL|user executing the script": "Redis's ACL denies the user in "
@@ -68,6 +70,18 @@ class Server(redis.Redis):
             pool.disconnect(inuse_connections=False)  # new ones may lead to a new master
             raise UnconfirmedError
         return reply
+
+    def checked_memory(self) -> dict[str, Any]:
+        """What INFO tells of the memory, if anything. A Redis that would evict jobs is refused."""
+        try:
+            memory: Any = self.info("memory")
+        except UnavailableError as error:
+            if isinstance(error.__cause__, redis.ResponseError):  # some hosts keep INFO private
+                return {}
+            raise
+        if memory.get("maxmemory") and memory.get("maxmemory_policy", "").startswith("allkeys"):
+            raise UnavailableError("Redis may evict jobs. Set maxmemory-policy to noeviction.")
+        return dict(memory)
 
     def attempt(self, call: Callable[[], T]) -> T:
         """Make a call, and if its connection has gone bad, once more on a new one."""

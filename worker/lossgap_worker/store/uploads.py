@@ -2,9 +2,7 @@
 
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
-
-from redis import ResponseError
+from typing import Generic, TypeVar
 
 from lossgap.answer import Answer
 from lossgap.tables.options import ReadOptions
@@ -74,12 +72,7 @@ class Uploads(ABC, Generic[Shown]):
     def check_room(self, size: int) -> None:
         """Refuse intake if the disk is full, or if Redis lacks the memory for `size` bytes."""
         self._connection.disks.check_intake()
-        try:
-            memory: Any = self._redis.info("memory")
-        except UnavailableError as error:
-            if isinstance(error.__cause__, ResponseError):  # some hosts keep INFO to themselves
-                return
-            raise
+        memory = self._redis.checked_memory()
         most = memory.get("maxmemory")
         if most and memory["used_memory"] + size > FULLEST * most:
             raise storage_full(f"{FULLEST:.0%} of Redis's maxmemory")

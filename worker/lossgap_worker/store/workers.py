@@ -28,8 +28,10 @@ class Workers:
         self._probe: Script[int] = Script(connection, "workers/probe", int)
 
     def probe(self) -> int:
-        """The slots of living workers, if Redis takes writes."""
-        return self._probe()
+        """The slots of living workers, if Redis takes writes and keeps them."""
+        slots = self._probe()
+        self._connection.redis.checked_memory()
+        return slots
 
     def heartbeat(self, worker: str, slots: int, alive: bool) -> None:
         self._heartbeat(worker=worker, slots=slots, alive=alive)
