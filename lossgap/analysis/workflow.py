@@ -55,7 +55,7 @@ class Analysis:
         is_open = any(learner.name == "auto" for learner in study.learners.values())
         race = RaceStage(crossfit.sample, crossfit.fitted_loss, crossfit.seed(), is_open)
         winner = yield from race.request()
-        scope = yield from find_families(study.scope.with_winner(winner.learner))
+        scope = yield from find_families(study.scope.with_winner(winner))
         yield from ReadingStage(study).by_item()
         predicted = yield from PredictionStage(study).by_item()
 

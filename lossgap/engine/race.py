@@ -8,7 +8,7 @@ import numpy as np
 
 from lossgap.engine.stage import Cost, Stage, Values
 from lossgap.inference.cluster_sums import ClusterSums
-from lossgap.models.learners import CANDIDATES, LEARNERS, NamedLearner
+from lossgap.models.learners import CANDIDATES, LEARNERS
 from lossgap.models.learners.base import best_constant
 from lossgap.models.learners.model import Model
 from lossgap.models.losses import Loss
@@ -20,6 +20,9 @@ from lossgap.tables.splits import Split, at_most, cross_validation
 
 FOLDS, MOST_ROWS = 5, 20_000
 WORTHWHILE = 0.001  # of the baseline's loss: half the default `relevance`
+RIVALS_ERRORS = (3, 0)
+"""A runner-up wins if the leads are off by two standard errors one way, or by one the other. A
+costlier learner that is behind seldom gets a whole standard error ahead."""
 
 
 class HeldOutLosses(Record):
@@ -28,10 +31,8 @@ class HeldOutLosses(Record):
 
 class Winner(Record):
     name: str
-
-    @property
-    def learner(self) -> NamedLearner:
-        return NamedLearner(self.name, LEARNERS[self.name]())
+    runner_up: str | None = None
+    """A learner that might well win on another table like this one."""
 
 
 class RaceStage(Stage[Values[HeldOutLosses], Winner]):
@@ -68,11 +69,17 @@ class RaceStage(Stage[Values[HeldOutLosses], Winner]):
         )
         one_hot = np.eye(len(sums.means))
         leads = one_hot - one_hot[np.argmin(sums.means[:-1])]
-        return next(
-            Winner(name=name)
-            for name, lead in zip(CANDIDATES, leads, strict=False)
-            if lead @ sums.means <= max(sums.std_error(lead), WORTHWHILE * sums.means[-1])
-        )
+
+        def cheapest_within(errors: float) -> str:
+            return next(
+                name
+                for name, lead in zip(CANDIDATES, leads, strict=False)
+                if lead @ sums.means
+                <= max(errors * sums.std_error(lead), WORTHWHILE * sums.means[-1])
+            )
+
+        winner, others = cheapest_within(1), map(cheapest_within, RIVALS_ERRORS)
+        return Winner(name=winner, runner_up=next((it for it in others if it != winner), None))
 
     def placeholder(self) -> Winner:
         """The usual winner at this size."""

@@ -118,7 +118,8 @@ class ScoringStage(Stage[Values[PieceTotals], Values[Totals]]):
 
     def _part(self, fits: Fits, replicate: int) -> PartOfWhole | None:
         crossfit, shares_work = fits.crossfit, isinstance(fits.scheme, AllFolds)
-        if not (shares_work and replicate and Whole.is_affordable(crossfit.sample)):
+        is_cut = not replicate and fits.n_rows < len(crossfit.sample)
+        if is_cut or not (shares_work and Whole.is_affordable(crossfit.sample)):
             return None
         if fits.cause not in self._wholes:
             self._wholes = {fits.cause: Whole(crossfit.rows(fits.cause), crossfit.seed())}

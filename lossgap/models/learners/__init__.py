@@ -35,6 +35,11 @@ class NamedLearner(NamedTuple):
     name: str
     learner: Learner
 
+    @classmethod
+    def of(cls, name: str) -> "NamedLearner":
+        """One of ours, with its default parameters."""
+        return cls(name, LEARNERS[name]())
+
     @property
     def spec(self) -> LearnerSpec:
         return LearnerSpec(name=self.name, params=self.learner.model_dump(mode="json"))

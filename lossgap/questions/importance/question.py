@@ -25,6 +25,7 @@ from lossgap.questions.importance.methods import METHODS
 from lossgap.questions.importance.projections import Projections, projected_methods
 from lossgap.questions.importance.rest import RestMeasurement, has_rest
 from lossgap.questions.importance.result import Rest
+from lossgap.questions.importance.rivalry import Rivalry
 from lossgap.questions.importance.scope import Scope
 from lossgap.questions.importance.significance import SearchStage, TestStage
 from lossgap.questions.importance.sizes import Sizes
@@ -53,7 +54,8 @@ class ImportanceQuestion(Question[JobFacts]):
         return [*self._on_table.values(), *self._projections.values()]
 
     def later_measurements(self) -> list[Importances]:
-        return list(self._on_subsamples.values())
+        of_rivals = (each for rivalry in self._rivalries.values() for each in rivalry.measurements)
+        return [*self._on_subsamples.values(), *of_rivals]
 
     def finish(self) -> Steps[None]:
         """The rest of each main block, which the verdicts define."""
@@ -140,6 +142,13 @@ class ImportanceQuestion(Question[JobFacts]):
     def _on_subsamples(self) -> dict[MethodAndCause, Importances]:
         return self._importances(on_subsamples=True) if self.scope.crossfit.n_subsamples else {}
 
+    @cached_property
+    def _rivalries(self) -> dict[MethodAndCause, Rivalry]:
+        return {
+            (name, cause): Rivalry(self.scope, name, self.fits(name, cause))
+            for name, cause in product(self.scope.rivals, self.scope.crossfit.causes)
+        }
+
     def _importances(self, on_subsamples: bool) -> dict[MethodAndCause, Importances]:
         scope = self.scope
         return {
@@ -167,7 +176,9 @@ class ImportanceQuestion(Question[JobFacts]):
                 continue
             reruns = self._on_subsamples.get((name, cause))
             subsamples = reruns.totals_in(at) if reruns else None
-            sizes = Sizes(crossfit, METHODS[name], view, table, subsamples)
+            rivalry = self._rivalries.get((name, cause))
+            shifts = rivalry.shifts(at) if rivalry else None
+            sizes = Sizes(crossfit, METHODS[name], view, table, subsamples, shifts)
             known = self._model_losses[at] if self._model_losses else None
             loss = table.model_loss if known is None else known
             findings = list(self._findings(name, cause))

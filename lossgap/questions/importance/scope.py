@@ -8,6 +8,7 @@ from functools import cached_property
 from lossgap.engine.crossfit import CrossFit
 from lossgap.engine.folds import schemes
 from lossgap.engine.folds.schemes import AllFolds, HeldOut, InParts, NoFit, Scheme
+from lossgap.engine.race import Winner
 from lossgap.models.fitted.base import FittedModel
 from lossgap.models.learners import NamedLearner
 from lossgap.numerics.arrays import Columns
@@ -33,6 +34,8 @@ class Scope:
     """By method, in the order asked for. Until the race has ended, `auto` stands for one."""
     model: FittedModel | None = None
     """The caller's own, which every learner then answers with."""
+    rivals: Mapping[str, NamedLearner] = field(default_factory=dict)
+    """By method, the runner-up of a close race."""
     families: Sequence[Family] = ()
     """Empty until a stage has found them."""
     stand_ins: Mapping[int, Columns] = field(default_factory=dict)
@@ -70,10 +73,14 @@ class Scope:
     def family_features(self) -> list[Feature]:
         return family_features(self.families, self.features, self.labels.columns)
 
-    def with_winner(self, winner: NamedLearner) -> "Scope":
+    def with_winner(self, winner: Winner) -> "Scope":
         """With this learner in place of `auto`."""
-        learners = {m: winner if each.name == "auto" else each for m, each in self.learners.items()}
-        return replace(self, learners=learners)
+        raced = [method for method, each in self.learners.items() if each.name == "auto"]
+        learners = {**self.learners, **dict.fromkeys(raced, NamedLearner.of(winner.name))}
+        if not (winner.runner_up and self.crossfit.has_interval):
+            return replace(self, learners=learners)
+        rivals = dict.fromkeys(raced, NamedLearner.of(winner.runner_up))
+        return replace(self, learners=learners, rivals=rivals)
 
     def with_groups(self, groups: Mapping[Columns, float]) -> "Scope":
         """With these groups as families, in place of those that they contain."""

@@ -40,6 +40,7 @@ class Sizes:
         view: View,
         table: GapTotals,
         subsamples: GapTotals | None,
+        rivals_shifts: Floats | None = None,
     ) -> None:
         self._crossfit, self._method, self._view = crossfit, method, view
         sample = crossfit.sample
@@ -66,6 +67,11 @@ class Sizes:
             subsampled = ratio(runs.scaled_by_fold, runs.weight[:, None])
         self.scaled = self._estimates(fixed, subsampled)
         """As shares of the baseline's loss, which varies too."""
+        if rivals_shifts is not None and self.baseline_loss:
+            # The runner-up's estimate is at most two standard errors away.
+            least = np.abs(rivals_shifts) / 2
+            self.plain = self.plain.with_error_at_least(least)
+            self.scaled = self.scaled.with_error_at_least(least / self.baseline_loss)
 
     @cached_property
     def measured(self) -> list[Size]:
