@@ -5,14 +5,17 @@ from itertools import islice
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
+
 from lossgap.questions.display import words
 from lossgap.questions.effects.contrast_words import contrast_sentence, spoken_contrast
 from lossgap.questions.effects.result import Effect, EffectAnswers, EffectPoint
 from lossgap.questions.importance import row_words
-from lossgap.questions.importance.result import Importance, ValueContrast
+from lossgap.questions.importance.result import Direction, Importance, ValueContrast
 
 FEWEST_GAPS = 10
 MOST_SPOKEN_OF = 10
+NOTABLE_TURN = 0.1  # of a curve's range: by so much a peak must stand above both ends
 
 
 def subject(effect: Effect, result: EffectAnswers) -> str:
@@ -133,12 +136,28 @@ def _sentence(effect: Effect, row: Importance | None, result: EffectAnswers) -> 
         return f"{what} is higher where {name} is {high} than where it is {low}."
     if effect.type == "categorical":
         return f"{what} is highest where {name} is {high}, and lowest where it is {low}."
-    way = row and row.direction
-    moves = "gets later" if effect.type == "date" else "rises"
-    text = f"{what} {'rises' if way == 'increasing' else 'falls'} as {name} {moves}"
-    if way in (None, "mixed"):
-        text = f"{what} is highest where {name} is near {high}, and lowest near {low}"
-    return f"{text}{''.join(map(_about_gap, effect.points[len(known) :]))}."
+    text = _course(points, row.direction if row else None, name, effect.type == "date")
+    return f"{what} {text}{''.join(map(_about_gap, effect.points[len(known) :]))}."
+
+
+def _course(points: list[EffectPoint], way: Direction | None, name: str, is_date: bool) -> str:
+    """How a number's curve goes. Without a `way`, as with several classes, its shape tells."""
+    heights = np.array([point.effect for point in points])
+    as_it_rises = f"as {name} {'gets later' if is_date else 'rises'}"
+    top, bottom, ends = int(heights.argmax()), int(heights.argmin()), heights[[0, -1]]
+    has_peak, has_dip = (
+        gap > NOTABLE_TURN * np.ptp(heights)
+        for gap in (heights[top] - ends.max(), ends.min() - heights[bottom])
+    )
+    high, low = (words.value(points[at].value) for at in (top, bottom))
+    if way is None and not (has_peak or has_dip):
+        way = "increasing" if top > bottom else "decreasing"
+    if way in ("increasing", "decreasing"):
+        return f"{'rises' if way == 'increasing' else 'falls'} {as_it_rises}"
+    if has_peak == has_dip:
+        return f"is highest where {name} is near {high}, and lowest near {low}"
+    first, turn, then = ("rises", high, "falls") if has_peak else ("falls", low, "rises")
+    return f"{first} with {name} up to about {turn}, and then {then}"
 
 
 def _about_gap(point: EffectPoint) -> str:

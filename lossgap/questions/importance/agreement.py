@@ -42,6 +42,8 @@ class Agreement:
                 return self.by_test(test)
             if test and self._stands_in(size, test) and self.by_test(test).upper < self.relevance:
                 return self.by_test(test)
+            if test and size.lower <= 0:
+                size = self._halfway_to(test, size)
             size = size.at_least(Size(0, 0, 0))
             if size.upper >= self.relevance:
                 return size
@@ -55,7 +57,8 @@ class Agreement:
     def is_missed(self, size: Size, test: TestOutcome) -> bool:
         """Whether the learner has found next to nothing where the test allows a relevant effect."""
         own = self.by_test(test)
-        is_unused = size.estimate <= MISSED * own.estimate or size.upper < self.relevance
+        is_unused = size.estimate <= MISSED * own.estimate and size.upper < own.estimate
+        is_unused |= size.upper < self.relevance
         return is_unused and own.estimate > 0 and own.upper >= self.relevance
 
     def unbounded(self, size: Size) -> Size:
@@ -65,6 +68,12 @@ class Agreement:
     def by_test(self, test: TestOutcome) -> Size:
         figures = (test.size, test.lower_size, test.upper_size)
         return Size(*(self.ratio_to_loco * each for each in figures))
+
+    def _halfway_to(self, test: TestOutcome, size: Size) -> Size:
+        """Where only the test shows an effect, the learner's size is much the luck of the folds."""
+        own = self.by_test(test)
+        estimate = max(size.estimate, (max(size.estimate, 0) + own.estimate) / 2)
+        return Size(estimate, size.lower, max(size.upper, estimate))
 
     def _stands_in(self, size: Size, test: TestOutcome) -> bool:
         """Whether the learner may use it only to fit a column that it follows."""

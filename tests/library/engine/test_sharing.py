@@ -52,21 +52,26 @@ def test_no_number_depends_on_which_worker_has_kept_what():
     assert summarise(plan.ended) == summarise(run_locally(Analysis(study)))
 
 
-def gaps_on_subsamples():
+def gaps_on_subsamples(roles):
     """Of a and b, a row for each subsample. Errors would not do, since they have a floor."""
     spec = {"learner": "additive", "features": ["a", "b"], "effects": 0, "families": False}
-    study = study_of(linear_table(600, rho=0.7), interval={"subsamples": 60}, **spec)
+    table = linear_table(600, rho=0.7)
+    if roles:
+        table = {name: np.repeat(values[:300], 2) for name, values in table.items()}
+        table |= {"unit": np.arange(600) // 2, "w": 1 + np.arange(600) % 3}
+    study = study_of(table, interval={"subsamples": 60}, **spec, **roles)
     (measurement,) = run_locally(Analysis(study)).importance.later_measurements()
     totals = measurement.totals_in(0)
     return totals.gap / totals.weight[:, None]
 
 
-def test_subsamples_that_share_work_vary_as_those_that_do_not(monkeypatch):
-    sharing_all = gaps_on_subsamples()
+@pytest.mark.parametrize("roles", [{}, {"cluster": "unit", "weight": "w"}])
+def test_subsamples_that_share_work_vary_as_those_that_do_not(roles, monkeypatch):
+    sharing_all = gaps_on_subsamples(roles)
     monkeypatch.setattr(whole, "MOST_ROWS", 0)
-    sharing_folds = gaps_on_subsamples()
+    sharing_folds = gaps_on_subsamples(roles)
     monkeypatch.setattr(scope, "AllFolds", HeldOut)
-    plain = gaps_on_subsamples()
+    plain = gaps_on_subsamples(roles)
     for shared in (sharing_all, sharing_folds):
         assert (shared != plain).all()
         assert shared.std(axis=0) == approx(plain.std(axis=0), rel=0.25)

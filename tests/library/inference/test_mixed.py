@@ -44,6 +44,20 @@ def test_its_straight_part_is_near_the_t_test_of_least_squares():
     assert stats.norm.isf(found * STRAIGHT / 2) == approx(t, rel=0.05)
 
 
+def test_only_an_outcome_that_bends_pays_for_a_column_that_follows_a_bend():
+    a, e, noise = normals(3)
+    follower = a**2 + 0.5 * e
+
+    def error_over_least_squares(y):
+        (found,) = outcomes({"a": a, "b": follower, "y": y}, [1])
+        (contrast,) = found.contrasts
+        return contrast.std_error / (contrast.end - contrast.start) * np.sqrt(2000 * 2.25)
+
+    assert error_over_least_squares(a + noise) < 1.5
+    # Given the bend, only 0.25 of the column's variance of 2.25 is left to test on.
+    assert error_over_least_squares(np.abs(a) + noise) > 2.5
+
+
 # The effects are those that a test of the true shape finds nine times in ten.
 @pytest.mark.parametrize(
     ("name", "rows", "effect", "least_power"),

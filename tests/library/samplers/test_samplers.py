@@ -115,3 +115,13 @@ def test_a_subsample_draws_from_its_own_rows_with_the_conditional_spread(sampler
     draws = fit_sampler(pool, (0,), sampler, SEED).draw(10)[..., 0]
     assert np.isin(draws, x[rows, 0]).all()
     assert np.mean((draws - x[rows, 0]) ** 2) == approx(2 * 0.6**2, rel=0.12)
+
+
+def test_in_a_subsample_of_clusters_no_row_gets_its_own_copys_value():
+    a, e = (np.repeat(each[:200], 10) for each in normals(2))
+    x, cluster = np.column_stack([0.8 * a + 0.6 * e, a]), np.arange(ROWS) // 10
+    whole = WholePool(sample_of(x, a, cluster=cluster), SEED)
+    pool = MutualPool(whole, np.arange(1000), [slice(0, 500), slice(500, 1000)])
+    donors = fit_sampler(pool, (0,), "linear", SEED).distinct_donors(10)
+    assert (cluster[donors] != cluster[:1000]).all()
+    assert np.corrcoef(a[donors].mean(axis=0), a[:1000])[0, 1] > 0.95
