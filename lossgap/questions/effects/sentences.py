@@ -15,6 +15,7 @@ from lossgap.questions.importance.result import Direction, Importance, ValueCont
 
 FEWEST_GAPS = 10
 MOST_SPOKEN_OF = 10
+MIXED_CURVE = 0.3  # so much of its movement counts, as among relatives a zigzag is mostly chance
 NOTABLE_TURN = 0.1  # of a curve's range: by so much a peak must stand above both ends
 
 
@@ -74,16 +75,21 @@ def _spoken_of(result: EffectAnswers) -> Iterator[_Column]:
         (each.class_ if result.task == "competing_risks" else None, each.feature): each
         for each in effects
     }
+    mixed = {row.feature for row in rows.values() if row.direction == "mixed"}
+
+    def clarity(effect: Effect) -> float:
+        return _movement(effect) * (MIXED_CURVE if effect.feature in mixed else 1)
+
     for cause, name in dict.fromkeys([*curves, *rows]):
         row, curve = rows.get((cause, name)), curves.get((cause, name))
         matters = row is not None and row_words.matters(row, result)
         contrast = (
             spoken_contrast(row, curve) if row and matters and row.columns == [name] else None
         )
-        # Of a family that matters, the member with the largest curve speaks for all.
+        # Of a family that matters, the member with the clearest curve speaks for all.
         relatives = (each for each in effects if curve and each.family == curve.family)
         speaks = (
-            row and row.verdict == "shared" and curve is max(relatives, key=_movement, default=None)
+            row and row.verdict == "shared" and curve is max(relatives, key=clarity, default=None)
         )
         if contrast or (curve and (matters or speaks or not row or row.p_adjusted is None)):
             family = rows.get((cause, curve.family or "")) if curve else None

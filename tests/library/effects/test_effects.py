@@ -1,5 +1,6 @@
 """Effect curves and directions, against closed forms."""
 
+import re
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -163,3 +164,14 @@ def test_a_few_far_rows_set_neither_the_direction_nor_the_lowest_point():
     assert rows_of(result)["a"].direction == "increasing"
     (about_b,) = (each for each in effect_sentences(result) if "where b is" in each)
     assert abs(float(about_b.removesuffix(".").split()[-1])) < 4
+
+
+def test_a_sentence_says_where_a_curve_turns():
+    table = linear_table(1500, noise=0.3)
+    table["y"] = table["y"] - table["c"] ** 2 + table["d"] ** 2
+    said = effect_sentences(quick(table, learner="additive", effects=4))
+    for first, name, then in [("rises", "c", "falls"), ("falls", "d", "rises")]:
+        (turn,) = re.findall(
+            rf"y {first} with {name} up to about (\S+), and then {then}", str(said)
+        )
+        assert abs(float(turn)) < 0.3
