@@ -32,7 +32,7 @@ from lossgap.models.fitted.opening import open_model
 from lossgap.spec import Spec
 from lossgap.tables.io import read_table
 
-PEER_CASES = 40  # of each line
+PEER_CASES = 20  # of each line
 
 
 def share(flags: Sequence[object]) -> str:
@@ -60,7 +60,7 @@ def peer(cases: Sequence[real.Months]) -> list[list[str]]:
 
 def faults() -> str:
     found = defaultdict(list)
-    for seed, source in product(count(6), real.REPORTED):
+    for seed, source in product(count(5), real.REPORTED):
         for kind, name, case in real.harmful_faults(real.dealt(source, ARGS.folder, seed)):
             result = case.run()
             is_named = bool(result.alerts) and result.alerts[0].feature == name
@@ -80,7 +80,7 @@ def faults() -> str:
 
 def quiet() -> str:
     credit, telco, diamonds, _ = real.REPORTED
-    lines = [(credit, 500, 200), (telco, 1200, 200), (diamonds, 5000, 100)]
+    lines = [(credit, 500, 200), (telco, 1200, 150), (diamonds, 5000, 60)]
     rows = []
     for source, size, usual in [*lines, (real.FLIGHTS, 100_000, 20)]:
         alerts, cases = [], []

@@ -1,10 +1,11 @@
 """What the question of gaps is given of a study."""
 
 from lossgap.analysis.study import Study
-from lossgap.models.learners import Learner
 from lossgap.models.learners.own_estimator import OwnEstimator
 from lossgap.models.losses import LOSSES
 from lossgap.numerics.arrays import Columns
+from lossgap.questions.contributions.cost import opaque_scale, way_of
+from lossgap.questions.contributions.players import players_of
 from lossgap.questions.gaps.asked import DRAWS, Asked
 from lossgap.questions.importance.scope import Scope
 
@@ -26,12 +27,15 @@ def gaps_asked(study: Study, scope: Scope) -> Asked | None:
     drivers = _drivers(scope, joint.names, sets.between)
     if spec.offset:
         drivers[spec.offset + " (offset)" * (spec.offset in drivers)] = ()
+    way = way_of(scope, method, len(drivers))
+    rows = len(sets.sample) * (DRAWS + 1 if way.predictions else 1)  # one is for the background
     return Asked(
         sets,
         drivers,
         learner,
         is_fitted=study.model is not None,
-        explaining=_cost(study, learner, len(sets.sample), len(drivers)),
+        explaining=(0.01 + rows * way.seconds, rows * way.predictions),
+        opaque_scale=opaque_scale(scope),
         folds=spec.folds,
         loss_name=name,
         loss=loss,
@@ -42,18 +46,11 @@ def gaps_asked(study: Study, scope: Scope) -> Asked | None:
     )
 
 
-def _cost(study: Study, learner: Learner, n_rows: int, n_drivers: int) -> tuple[float, int]:
-    """Roughly: trees are explained for the price of some hundred predictions, as are others."""
-    per_row = study.model.seconds_per_row if study.model else learner.seconds_per_draw / 10
-    predictions = n_rows * n_drivers * 2 * (DRAWS + 1)
-    return 0.01 + predictions * per_row, predictions
-
-
 def _drivers(scope: Scope, names: list[str], apart: str | None) -> dict[str, Columns]:
-    """The job's families, and each other column by itself, as places among these names."""
+    """The job's drivers as places among these names. The column `apart` is one by itself."""
     places, drivers = {name: at for at, name in enumerate(names)}, {}
-    for family in scope.family_features:
-        members = [name for name in family.members if name in places and name != apart]
-        if len(members) > 1:
-            drivers[family.name] = tuple(sorted(map(places.pop, members)))
-    return drivers | {name: (at,) for name, at in places.items()}
+    for driver, columns in players_of(scope, scope.methods[0]).items():
+        members = {scope.labels.columns[at] for at in columns} & places.keys() - {apart}
+        if members:
+            drivers[driver] = tuple(sorted(places[name] for name in members))
+    return drivers | {name: (at,) for name, at in places.items() if name == apart}

@@ -38,9 +38,9 @@ class Digest(Answer):
     def of(cls, result: ResultData) -> Self:
         block = next(iter(result.main_blocks), None)
         shares = [
-            DriverShare(feature=row.feature, columns=row.columns, **dict(share))
+            DriverShare(feature=row.feature, columns=row.columns, **row.share.model_dump())
             for row in (block.drivers if block else ())
-            if (share := dict(row).get("share"))
+            if row.share and row.share.estimate is not None
         ]
         kinds = [gap.of for gap in result.gaps]
         return cls(

@@ -50,7 +50,7 @@ def make_study(
     that out, since the job has passed it. An endpoint is sent no row before its job runs.
     """
     comparison.check_fields(spec, baseline is not None)
-    fitted.check_target(spec, model is not None)
+    fitted.check_target(spec, model is not None, baseline is not None)
     if baseline:
         study = _with_baseline(table, baseline, spec, own_learner, model)
     else:

@@ -25,10 +25,11 @@ def checked_spec(spec: Spec, has_model: bool, has_own_learner: bool) -> Spec:
     return spec
 
 
-def check_target(spec: Spec, has_model: bool) -> None:
+def check_target(spec: Spec, has_model: bool, has_baseline: bool) -> None:
     """Only what a fitted model's predictions alone can answer needs none."""
-    if spec.target is None and not (has_model and spec.explain):
-        advice = " To explain the model's rows without one, set explain." * has_model
+    is_asked = spec.explain or has_baseline or spec.between or spec.series
+    if spec.target is None and not (has_model and is_asked):
+        advice = " Without one, a model takes explain, baseline, between or series." * has_model
         raise InputError("missing_field", f"The field 'target' is required.{advice}")
 
 

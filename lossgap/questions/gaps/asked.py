@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from lossgap.numerics.seeds import Seed
 from lossgap.questions.gaps.options import GapOptions
 from lossgap.questions.gaps.result import Quantity
 from lossgap.questions.gaps.sets import Sets
+
+if TYPE_CHECKING:
+    from lossgap.models.contributions.explainer import OpaqueScale
 
 DRAWS = 4  # where contributions are sampled. Means over many rows need few
 GROUPS, FEWEST_GROUPS = 100, 20
@@ -30,6 +33,7 @@ class Asked:
     """The learner only stands for the caller's model."""
     explaining: tuple[float, int]
     """The seconds that it takes to explain all rows, and the most predictions."""
+    opaque_scale: "OpaqueScale"
     folds: int
     loss_name: str
     loss: Loss[Any]

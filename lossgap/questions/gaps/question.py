@@ -41,6 +41,8 @@ class ComparisonStage(ItemStage[int, Compared]):
 
 
 class GapQuestion(Question[JobFacts]):
+    needs_outcome = False
+
     def __init__(self, asked: Asked | None) -> None:
         self._asked, self._found = asked, list[Compared]()
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lossgap.errors import quote
-from lossgap.numerics.arrays import Flags, Floats
+from lossgap.numerics.arrays import Floats
 from lossgap.questions.display import words
 from lossgap.tables.io import Column
 
@@ -28,30 +28,10 @@ class Values(NamedTuple):
     weight: Floats
     """It adds up to one."""
 
-    def where(self, kept: Flags) -> "Values":
-        return Values(self.values[kept], self.weight[kept] / self.weight[kept].sum())
-
-    @property
-    def known(self) -> "Values":
-        return self.where(~np.isnan(self.values))
-
     @property
     def size(self) -> float:
         """How many rows of equal weight they are worth."""
         return float(1 / (self.weight @ self.weight))
-
-    @property
-    def median(self) -> float:
-        return float(np.quantile(self.values, 0.5, weights=self.weight, method="inverted_cdf"))
-
-    @property
-    def mean(self) -> float:
-        return float(self.weight @ self.values)
-
-    @property
-    def deviation(self) -> float:
-        """The mean absolute one, which a few outliers move less."""
-        return float(self.weight @ np.abs(self.values - self.mean))
 
 
 class Finding(NamedTuple):
@@ -64,7 +44,7 @@ class Shift:
     """One column in a set of rows, against the same column in the set that it is compared with."""
 
     def __init__(self, column: Column, own: Values, other: Values) -> None:
-        self._column, self._own, self._other = column, own, other
+        self._column, self._sizes = column, np.array([own.size, other.size])
         self._distinct, codes = np.unique(np.append(own.values, other.values), return_inverse=True)
         sides = np.split(codes, [len(own.values)])
         self._shares = np.array(
@@ -73,7 +53,7 @@ class Shift:
                 for side, each in zip(sides, (own, other), strict=True)
             ]
         )
-        self._error = np.sqrt(1 / own.size + 1 / other.size)
+        self._error = float(np.sqrt(np.sum(1 / self._sizes)))
 
     @cached_property
     def finding(self) -> Finding:
@@ -93,7 +73,7 @@ class Shift:
             cells = np.where(is_gap, CELLS + 1, (CELLS * (passed - shares[0])).astype(int))
             is_inside = is_gap | (passed > 0) & (passed - shares[0] < passed[~is_gap][-1:].sum())
             shares = np.array([np.bincount(cells, each * is_inside) for each in shares])
-        is_bare = shares[0] > THINNER * shares[1] + FEWEST_IN_CELL / self._own.size
+        is_bare = shares[0] > THINNER * shares[1] + FEWEST_IN_CELL / self._sizes[0]
         is_bare |= (shares[1] == 0) & (shares[0] > 2 * FEWEST_IN_CELL * self._error**2)
         return float(shares[0] @ is_bare)
 
@@ -122,33 +102,32 @@ class Shift:
             yield Finding(sizes[at], self._in_rows(self._name(at), at))
 
     def _of_numbers(self) -> Iterator[Finding]:
-        if np.isnan(self._own.values).all() or np.isnan(self._other.values).all():
+        is_known = ~np.isnan(self._distinct)
+        values, shares = self._distinct[is_known], self._shares[:, is_known]
+        if not (known := shares.sum(axis=1)).all():
             return
-        own, other = self._own.known, self._other.known
-        shares = self._shares[:, ~np.isnan(self._distinct)]
-        shares = shares / shares.sum(axis=1, keepdims=True)
+        shares = shares / known[:, None]
         # Ranks and their distances from the middle, each with a standard deviation of about one.
         ranks = np.cumsum(shares.mean(axis=0)) - shares.mean(axis=0) / 2 - 0.5
-        fewer_rows = self._error / np.sqrt(1 / own.size + 1 / other.size)
-        moved, spread = np.abs((shares[0] - shares[1]) @ np.array([ranks, 2 * abs(ranks)]).T)
-        yield Finding(moved * 12**0.5 * fewer_rows, self._centres(own, other))
-        if other.deviation > 0:
-            ratio = words.round_figure(float(f"{own.deviation / other.deviation:.2g}"))
-            yield Finding(spread * 3 * fewer_rows, f"spread {ratio} times as wide")
+        sizes = np.abs(np.array([12**0.5 * ranks, 6 * abs(ranks)]) @ (shares[0] - shares[1]))
+        moved, spread = sizes * self._error / np.sqrt(np.sum(1 / (self._sizes * known)))
+        yield Finding(moved, self._centres(values, shares))
+        own, other = np.sum(shares * np.abs(values - (shares @ values)[:, None]), axis=1)
+        if other > 0:
+            yield Finding(spread, f"spread {_roughly(own / other)} times as wide")
 
-    def _centres(self, own: Values, other: Values) -> str:
-        name, centres = "median", (own.median, other.median)
+    def _centres(self, values: Floats, shares: Floats) -> str:
+        name, centres = "median", values[np.argmax(np.cumsum(shares, axis=1) > 0.5 - 1e-9, axis=1)]
         if self._column.type == "date":
             return "median {} against {}".format(*map(self._column.label, centres))
-        if centres[0] == centres[1] or len(self._distinct) <= FEW_STEPS:
-            name, centres = "mean", (own.mean, other.mean)
-        both = "{} against {}".format(*map(words.value, centres))
-        ratio = centres[0] / centres[1] if centres[1] else 0
-        is_amount = min(own.values.min(), other.values.min()) >= 0
-        if not (is_amount and ratio and max(ratio, 1 / ratio) >= STRIKING):
+        if centres[0] == centres[1] or len(values) <= FEW_STEPS:
+            name, centres = "mean", shares @ values
+        both = "{} against {}".format(*map(words.value, centres.tolist()))
+        if values[0] < 0 or not centres.all() or centres.max() < STRIKING * centres.min():
             return f"{name} {both}"
-        times = words.round_figure(float(f"{max(ratio, 1 / ratio):.2g}"))
-        return f"{name} {f'{times} times' if ratio > 1 else f'1/{times}'} as high, {both}"
+        times = _roughly(centres.max() / centres.min())
+        times = f"{times} times" if centres[0] > centres[1] else f"1/{times}"
+        return f"{name} {times} as high, {both}"
 
     def _in_rows(self, what: str, at: int) -> str:
         own, other = map(words.percent, self._shares[:, at])
@@ -157,3 +136,7 @@ class Shift:
     def _name(self, at: int | np.intp) -> str:
         shown = self._column.shown(self._distinct[at])
         return quote(shown) if isinstance(shown, str) else words.value(shown)
+
+
+def _roughly(ratio: float) -> str:
+    return words.round_figure(float(f"{ratio:.2g}"))

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from lossgap.engine.stage import LONGEST_TASK, ItemStage, Values
-from lossgap.numerics.arrays import Floats, Ints
+from lossgap.numerics.arrays import Flags, Floats, Ints
 from lossgap.questions.gaps.asked import DRAWS, Asked
 from lossgap.questions.gaps.means import Sums
 from lossgap.questions.gaps.terms import design
@@ -16,7 +16,7 @@ from lossgap.questions.gaps.terms import design
 if TYPE_CHECKING:
     from lossgap.models.contributions import Contributions, Explainer
 
-CELLS_AT_ONCE = 1_000_000  # a limit of memory
+CELLS_AT_ONCE = 500_000  # a limit of memory
 
 
 class SumStage(ItemStage[int, Sums]):
@@ -46,10 +46,15 @@ class SumStage(ItemStage[int, Sums]):
         shape = (len(range(item, asked.n_groups, self._count)), len(asked.sets.labels.segments))
         at_once = max(CELLS_AT_ONCE // (sample.n_columns * len(asked.classes)), 1)
         explainer, totals = self._explainer(item % asked.n_folds), dict[str, Floats]()
-        for some in np.array_split(rows, math.ceil(len(rows) / at_once)):
-            cells = asked.group[some] // self._count * shape[1] + asked.sets.segment[some]
-            for name, sums in self._sums(explainer, some, cells, math.prod(shape)):
-                totals[name] = totals.get(name, 0) + sums.reshape(*shape, *sums.shape[1:])
+        cells = asked.group[rows] // self._count * shape[1] + asked.sets.segment[rows]
+        for some in np.array_split(
+            np.argsort(cells, kind="stable"), math.ceil(len(rows) / at_once)
+        ):
+            # Rows come in order of cell, so that few cells are present at once.
+            present = np.unique(cells[some])
+            for name, sums in self._sums(explainer, rows[some], present[:, None] == cells[some]):
+                total = totals.setdefault(name, np.zeros((*shape, *sums.shape[1:])))
+                total[np.unravel_index(present, shape)] += sums
         return Sums(by_name=totals)
 
     def release_memory(self) -> None:
@@ -65,22 +70,25 @@ class SumStage(ItemStage[int, Sums]):
                 rows = rows[asked.group[rows] % asked.n_folds != fold]
             train, players = sets.sample.take(rows), [it for it in asked.drivers.values() if it]
             model = asked.learner.fit(train, seed)
-            self._last = {fold: Explainer(model, players, train.x, train.weight, seed, draws=DRAWS)}
+            self._last = {
+                fold: Explainer(
+                    model, players, train.x, train.weight, seed, asked.opaque_scale, DRAWS
+                )
+            }
         return self._last[fold]
 
     def _sums(
-        self, explainer: "Explainer", rows: Ints, cells: Ints, n_cells: int
+        self, explainer: "Explainer", rows: Ints, cells: Flags
     ) -> Iterator[tuple[str, Floats]]:
-        """Each of shape (n_cells, n_classes, n_figures), where a cell is one group of one set."""
+        """Each of shape (n_cells, n_classes, n_figures). A cell is one group of one set, and
+        `cells` tells which rows are in each.
+        """
         asked, some = self._asked, self._asked.sets.sample.take(rows)
 
-        def by_cell(weight: Floats, figures: Floats) -> Floats:
-            """From figures of shape (n_rows, n_figures), which gain the weight as their first."""
-            adding = sparse.csr_array((weight, (cells, np.arange(len(rows)))), (n_cells, len(rows)))
-            return np.column_stack([adding.sum(axis=1), np.asarray(adding @ figures)])
-
         def by_class(weight: Floats, figures: list[Floats]) -> Floats:
-            return np.stack([by_cell(weight, each) for each in figures], axis=1)
+            """From figures of shape (n_rows, n_figures), which gain the weight as their first."""
+            adding = cells * weight
+            return np.stack([np.column_stack([adding.sum(1), adding @ it]) for it in figures], 1)
 
         weight, scores = asked.sets.sample.weight[rows], explainer.explain(some.x)
         on_predictions = explainer.on_predictions(scores, some.outcome)
@@ -101,17 +109,16 @@ class SumStage(ItemStage[int, Sums]):
         weight = weight * asked.sets.has_outcome[rows]
         losses = self._figures(explainer.on_loss(scores, asked.loss, some), 0, with_offset=False)
         yield "loss", by_class(weight, [losses])
-        terms, products = np.ascontiguousarray(design(asked.sets.terms, some.x).T), []
-        yield "terms", by_cell(weight, terms)[:, None, 1:]
+        terms, products = design(asked.sets.terms, some.x).T, []
+        yield "terms", by_class(weight, [terms[:, 1:]])
         for figures, y in zip(predicted, some.targets.T[list(asked.classes.values())], strict=True):
             residuals = y - figures[:, 0]
             if asked.between_at is not None:  # what the model makes of the level is no other's part
                 residuals += figures[:, 1 + asked.between_at]
                 figures[:, 1 + asked.between_at] = 0
             figures[:, 0] = y
-            products.append(by_cell(weight * residuals, terms))
-            products[-1][:, 0] = np.bincount(cells, weight, n_cells)
-        yield "residuals", np.stack(products, axis=1)
+            products.append(terms * residuals[:, None])
+        yield "residuals", by_class(weight, products)
         yield "outcome", by_class(weight, predicted)
         yield "outcome squared", by_class(weight, [each[:, :1] ** 2 for each in predicted])
 

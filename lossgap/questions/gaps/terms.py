@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from lossgap.errors import quote
-from lossgap.numerics.arrays import Floats
+from lossgap.numerics.arrays import Flags, Floats
 from lossgap.questions.display import words
 from lossgap.tables.io.coding import Coding
 
@@ -25,16 +25,13 @@ class Term(NamedTuple):
     where: str
     """In words, the rows in which it is high."""
 
-    def values(self, column: Floats) -> Floats:
+    def values(self, column: Floats) -> Floats | Flags:
         """From 0 to 1."""
-        if self.kind == "line":
-            return (np.fmin(np.fmax(column, self.low), self.high) - self.low) / (
-                self.high - self.low
-            )
-        is_in = (
-            np.isnan(column) if self.kind == "gap" else (column >= self.low) & (column <= self.high)
-        )
-        return is_in.astype(float)
+        if self.kind == "gap":
+            return np.isnan(column)
+        if self.kind == "flag":
+            return (column >= self.low) & (column <= self.high)
+        return (np.fmin(np.fmax(column, self.low), self.high) - self.low) / (self.high - self.low)
 
 
 def terms_of(x: Floats, codings: Sequence[Coding]) -> list[Term]:
@@ -44,7 +41,8 @@ def terms_of(x: Floats, codings: Sequence[Coding]) -> list[Term]:
 
 def design(terms: Sequence[Term], x: Floats) -> Floats:
     """Ones, and then the terms: shape (1 + n_terms, n_rows)."""
-    columns, matrix = np.ascontiguousarray(x.T), np.ones((1 + len(terms), len(x)))
+    columns, matrix = np.ascontiguousarray(x.T), np.empty((1 + len(terms), len(x)))
+    matrix[0] = 1
     for row, term in zip(matrix[1:], terms, strict=True):
         row[:] = term.values(columns[term.column])
     return matrix

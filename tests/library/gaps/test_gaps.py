@@ -200,6 +200,16 @@ def test_flags_and_rows_whose_outcome_is_not_yet_known(booster):
     assert warned(unlabelled, "unlabelled_baseline")
 
 
+def test_without_a_target_the_predictions_still_raise_an_alert(booster):
+    table, may = (month(seed).drop(columns="y") for seed in (2, 1))
+    result = lossgap.importance(table.assign(town=None), model=booster, baseline=may, threshold=0.5)
+    assert list(gaps(result)) == ["prediction", "flagged"]
+    assert causes(result) == [("prediction_moved", "town")]
+    assert "empty in 100% of rows" in result._repr_html_()
+    by_floor = lossgap.importance(table, model=booster, between="floor")
+    assert {gap.of for gap in by_floor.gaps} == {"prediction"}
+
+
 def test_a_pipeline_gets_both_frames_as_they_are_and_each_class_a_gap():
     table, may = month(2, 3), month(1, 3)
     table["town"] = table.town.cat.rename_categories({"Ayr": "Air"})

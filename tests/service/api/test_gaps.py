@@ -67,14 +67,16 @@ def test_a_webhook_counts_the_alerts(service, receiver, tmp_path):
 
 def test_a_series(service, client):
     name = "shops north"
+    spec = {"series": name, "interval": "influence", "effects": 0, "interactions": 0}
     months = {"May": MAY, "<b>June": JUNE, "July": JULY}
-    jobs = [run(client, data, series=name, metadata={"m": it}) for it, data in months.items()]
+    jobs = [run(client, data, **spec, metadata={"m": it}) for it, data in months.items()]
     series = client.series(name)
     assert [each.spec.baseline for each in jobs] == [None, series.dataset, series.dataset]
     assert [(it.job, it.alerts, it.skill) for it in series.items] == [
         (it.id, it.result.alerts, it.result.methods[0].model.skill) for it in jobs
     ]
     assert [bool(item.alerts) for item in series.items] == [False, True, False]
+    assert sum(it.estimate for it in series.items[1].shares) == pytest.approx(series.items[1].skill)
     assert name in [each.name for each in client.list_series()]
     echo = jobs[0].spec.model_dump(mode="json") | {"dataset": jobs[0].dataset}
     assert (
@@ -84,6 +86,7 @@ def test_a_series(service, client):
     client.delete(jobs[0].id)
     page = client.series_report(name)
     assert all(it in page for it in ("&lt;b&gt;June", "empty in 100% of rows", "which is kept"))
+    assert "share of the skill" in page
     assert client.move_baseline(name, jobs[2].id).dataset == jobs[2].dataset
     problem(service.http.put(f"/v1/series/{name}", json={"job": "x"}), 422, "unknown_field")
     client.delete_series(name)
