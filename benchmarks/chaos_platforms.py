@@ -202,7 +202,7 @@ class OnSmallDisk(Platform):
     """`lossgap serve`, with its data folder on a file system of its own."""
 
     FAULTS: ClassVar = {"disk_nearly_full": 8, "disk_full": 8, "killed_embedded_redis": 3}
-    MOUNT = 'mount -t tmpfs -o size=200m disk "$0" && exec "$@"'
+    MOUNT = 'mount -t tmpfs -o size=100m disk "$0" && exec "$@"'
 
     def set_up(self) -> None:
         disk = self.folder / "disk"
@@ -214,7 +214,7 @@ class OnSmallDisk(Platform):
         self.ready()
 
     def disk_nearly_full(self) -> Fault:
-        return self._filled(leaving=self.rng.randrange(1, 30) * 10**6)
+        return self._filled(leaving=self.rng.randrange(1, 20) * 10**6)
 
     def disk_full(self) -> Fault:
         return self._filled(leaving=0)
@@ -231,7 +231,7 @@ class OnSmallDisk(Platform):
         with filler.open("wb") as file:
             while (size := shutil.disk_usage(self.disk).free - leaving) > 0:
                 with suppress(OSError):  # the service has written meanwhile
-                    os.posix_fallocate(file.fileno(), os.fstat(file.fileno()).st_size, size)
-                    break
+                    end = os.fstat(file.fileno()).st_size
+                    os.posix_fallocate(file.fileno(), end, max(size // 2, 4096))
         yield
         filler.unlink()
