@@ -1,5 +1,6 @@
 """Promised writes, on a Redis with a replica and a sentinel."""
 
+import threading
 import time
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -7,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 from redis import Redis
 
-from lossgap_worker.store import JobFilter, UnavailableError
+from lossgap_worker.store import JobFilter, UnavailableError, tasks
 from tests.harness import Stack, free_port, until
 from tests.infrastructure import Proxy, frozen, oldest_redis, read_only, start_sentinel
 from tests.records import OWNER, accept, add_model, add_table, claim, some_result, store_on, succeed
@@ -60,6 +61,16 @@ def test_nothing_is_promised_while_the_replica_is_silent_and_a_retry_leaves_one_
             action()
     stack.redis.hincrby("lossgap:replicas", "missed_since", -30_000)
     assert accept(store, table.id)
+
+
+def test_a_task_does_not_linger_for_the_replica(stack, monkeypatch):
+    store, answered = store_on(stack), threading.Event()
+    job, confirm = accept(store), tasks.confirm_ending
+    monkeypatch.setattr(tasks, "confirm_ending", lambda *job: (answered.wait(20), confirm(*job)))
+    store.tasks.succeed(claim(store, job), 0, some_result(), [])
+    assert stack.redis.hexists(f"lossgap:{job}", "unconfirmed")
+    answered.set()
+    until(lambda: not stack.redis.hexists(f"lossgap:{job}", "unconfirmed"))
 
 
 def test_a_planned_failover_loses_nothing_that_was_promised(stack, tmp_path):

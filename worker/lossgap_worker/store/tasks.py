@@ -1,5 +1,6 @@
 """Jobs as the workers handle them: as stages of tasks, each claimed under a lease."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -123,8 +124,12 @@ class Tasks:
         more = {"seconds": seconds, "comparers": parts["reruns"], "alerts": len(result.alerts)}
         more["digest"] = Digest.of(result).model_dump_json()
         if self._succeed(parts["result"], **more, **attempt._asdict()):
-            with suppress(UnavailableError):  # then whoever first reads the job does it
-                confirm_ending(self._connection, attempt.job)
+            # Apart, since a slot that lingers in a task that has ended is soon killed.
+            threading.Thread(target=self._confirm, args=(attempt.job,), daemon=True).start()
+
+    def _confirm(self, job: str) -> None:
+        with suppress(UnavailableError):  # then whoever first reads the job does it
+            confirm_ending(self._connection, job)
 
     def fail(self, attempt: Attempt, code: str, detail: str) -> None:
         self._fail(code=code, detail=detail, **attempt._asdict())
