@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from lossgap.errors import listing, quote
+from lossgap.errors import InputError, listing, quote
 from lossgap.models.fitted.base import FittedModel, Label, model_mismatch
 from lossgap.tables.io import Column
 from lossgap.tables.io.coding import as_numbers, canonical
 from lossgap.tables.options import TableOptions
 from lossgap.tables.outcomes import Classes, Numeric
 from lossgap.tables.roles import Roles
-from lossgap.tables.target import Target, read_target
+from lossgap.tables.target import FEWEST_ROWS, Target, read_target
 
 
 def read_target_for(model: FittedModel, roles: Roles, options: TableOptions) -> Target:
@@ -49,6 +49,12 @@ def stand_in_target(
 ) -> tuple[Roles, Target]:
     """For a job without a target: the model's own task and classes, and an outcome of zeros."""
     signature, zeros = model.signature, np.zeros(len(roles.rows))
+    if len(zeros) < FEWEST_ROWS:
+        raise InputError(
+            "too_few_rows",
+            f"Rows are explained against the table's others, so it needs {FEWEST_ROWS}; it has "
+            f"{len(zeros)}. A service explains single rows against a finished job.",
+        )
     task = signature.task or ("classification" if model.link_name == "logit" else options.task)
     if options.task not in ("auto", task):
         raise model_mismatch(f"it is for {task}, but task is {options.task}.")

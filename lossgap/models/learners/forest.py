@@ -1,12 +1,14 @@
 """Random forests."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field, StrictInt
 
 from lossgap.models.learners.base import Learner
 from lossgap.models.learners.model import Model
+from lossgap.models.learners.terms import Rescaled
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.outcomes import Numeric, Quantile, TimeToEvent
 from lossgap.tables.sample import Sample
@@ -46,6 +48,15 @@ class RandomForest(Learner):
         leaf = self.min_samples_leaf or train.rows_worth(_leaf_size(train))
         settings = ForestSettings(self.n_estimators, self._tries(train), leaf, self.max_depth)
         return FittedForest(train, settings, seed)
+
+    def thinned(self, model: Model, count: int) -> Model:
+        """A rougher and quicker form of one of its models, with only so many trees."""
+        from lossgap.models.learners.tree_model import TreeModel
+
+        if not isinstance(model, TreeModel) or count >= self.n_estimators:
+            return model
+        assert isinstance(model.link, Rescaled)
+        return replace(model.first(count), link=replace(model.link, scale=1 / count))
 
     def _tries(self, train: Sample) -> int:
         wanted = self.max_features or (1 / 3 if isinstance(train.outcome, Numeric) else "sqrt")

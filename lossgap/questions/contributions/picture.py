@@ -14,13 +14,15 @@ from lossgap.questions.effects.result import Effect, EffectPoint
 
 CAPTION = (
     "Each panel shows what one driver adds to the score of the rows that have each value. Bands "
-    "and bars reach one standard deviation of those rows' contributions, and are no intervals."
+    "and bars reach one standard deviation of those rows' contributions, and are no intervals. "
+    "Counts may be of a random part of the rows."
 )
 MOST_BARS = 40
 
 
 def profiles_plot(result: ContributionAnswers, width: int = 760) -> Plot:
     curves, headings = [], []
+    labels = {row.feature: row.label for block in result.methods[:1] for row in block.drivers}
     for profile in result.profiles or []:
         points = [
             EffectPoint(
@@ -33,10 +35,13 @@ def profiles_plot(result: ContributionAnswers, width: int = 760) -> Plot:
         ]
         fields = {"feature": profile.column, "type": profile.type, "family": None}
         curves.append(Effect.model_validate(fields | {"points": points}))
-        whose = "Its" if profile.column == profile.feature else "Its family's"
+        whose = (
+            "Its part" if profile.column == profile.feature else f"By {profile.column}: its part"
+        )
+        title = labels.get(profile.feature) or profile.feature
         what = scale_words(profile.scale, result.target, profile.class_)
         headings.append(
-            (shortened(profile.column, 300), shortened(f"{whose} part in {what}", 1.2 * PANEL))
+            (shortened(title, 0.8 * PANEL), shortened(f"{whose} in {what}", 1.2 * PANEL))
         )
     return curves_plot(curves, headings, width, "This job has no profiles.")
 

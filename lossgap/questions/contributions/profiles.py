@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 
@@ -17,8 +18,9 @@ from lossgap.tables.io.coding import Coding
 from lossgap.tables.sample import Sample
 
 FEWEST_ROWS = 5  # behind a point: the usual least size of a published cell
-MOST_BINS, MOST_LEVELS, KINDS_OF_GAP = 24, 12, 4
-WIDTH = MOST_BINS + KINDS_OF_GAP + 1  # the last bin takes all that is not shown
+MOST_BINS, MOST_LEVELS, LEVELS_SHOWN, KINDS_OF_GAP = 24, 50, 12, 4
+MOST_PLAYERS = 24  # of each fold, whose sums are kept: a limit of size in a wide table
+WIDTH = MOST_LEVELS + KINDS_OF_GAP + 1  # the last bin takes all that is not shown
 ROWS_FOR_EDGES = 20_000
 ROWS, WEIGHT, VALUE, FIRST_CLASS = range(4)
 """Of a bin's sums. The weighted contributions to each class follow, and then their squares."""
@@ -43,37 +45,42 @@ class Profiler:
     ) -> Iterator[tuple[Key, Floats]]:
         scale = self._scores.scale(explainer)
         values = self._scores.shown(found, scale).values
-        sums = np.zeros((x.shape[1], WIDTH, FIRST_CLASS + 2 * values.shape[2]))
-        for player, columns in enumerate(self._players.values()):
+        squares, players = weight @ np.sum(values**2, axis=2), list(self._players.values())
+        yield ("squares", scale), squares
+        for player in np.argsort(-squares, kind="stable")[:MOST_PLAYERS]:
             own = values[:, player].T
-            for at in columns:
+            for at in players[player]:
                 bins, numbers = self._bins(at, x[:, at]), np.nan_to_num(x[:, at])
                 terms = (np.ones(len(x)), weight, weight * numbers, *weight * own, *weight * own**2)
-                sums[at] = np.transpose([np.bincount(bins, each, WIDTH) for each in terms])
-        yield ("profiles", scale), sums
+                yield (
+                    ("bins", scale, at),
+                    np.transpose([np.bincount(bins, it, WIDTH) for it in terms]),
+                )
 
     def spreads(self, totals: Mapping[Key, Floats]) -> dict[str, float]:
         """Each player's mean squared contribution, up to a factor."""
-        squares = np.split(_commonest(totals)[1][..., FIRST_CLASS:], 2, axis=-1)[1]
-        return {name: float(squares[at[0]].sum()) for name, at in self._players.items()}
+        return dict(zip(self._players, totals["squares", _scale(totals)][0].tolist(), strict=True))
 
     def profile(self, totals: Mapping[Key, Floats], feature: str) -> Profile | None:
         """Along the column, and for the class, that tell most. None if it has under two points."""
-        (scale, sums), columns = _commonest(totals), self._players[feature]
-        own = sums[list(columns), :-1]
+        scale, columns = _scale(totals), self._players[feature]
+        if ("bins", scale, columns[0]) not in totals:
+            return None
+        own = np.array([totals["bins", scale, at][0, :-1] for at in columns])
         is_shown = own[..., ROWS] >= FEWEST_ROWS
         weight = np.where(is_shown, own[..., WEIGHT], np.inf)[..., None]
         firsts, squares = np.split(own[..., FIRST_CLASS:], 2, axis=-1)
-        told = np.sum(firsts**2 / weight, axis=1)
-        member, output = np.unravel_index(told.argmax(), told.shape)
+        told = firsts**2 / weight
+        member, output = divmod(int(told.sum(axis=1).argmax()), told.shape[2])
         at, means = columns[member], (firsts / weight)[member, :, output]
         spreads = np.sqrt(np.maximum((squares / weight)[member, :, output] - means**2, 0))
         column, bins = self._codings[at].column, np.flatnonzero(is_shown[member])
         if len(bins) < 2 or not told.any():
             return None
-        numbers = (own[member, :, VALUE] / weight[member, :, 0])[:MOST_BINS]
+        numbers = (own[member, :, VALUE] / weight[member, :, 0])[:MOST_LEVELS]
         if is_category := column.type == "categorical":
             numbers[: len(self._edges[at])] = self._edges[at]
+            bins = bins[np.argsort(-told[member, bins, output], kind="stable")[:LEVELS_SHOWN]]
             bins = bins[np.argsort(-means[bins], kind="stable")]
         values = self._codings[at].decode(np.append(numbers, gap_of(range(KINDS_OF_GAP)))[bins])
         points = [
@@ -82,7 +89,7 @@ class Profiler:
                 mean=means[each],
                 spread=spreads[each],
                 rows=round(own[member, each, ROWS]),
-                apart=each >= MOST_BINS and not is_category,
+                apart=each >= MOST_LEVELS and not is_category,
             )
             for each, value in zip(bins.tolist(), values.values, strict=True)
         ]
@@ -95,7 +102,7 @@ class Profiler:
         bins = np.searchsorted(edges, values)
         if self._codings[at].column.type == "categorical":
             bins = np.where(np.isin(values, edges), bins, WIDTH - 1)
-        return np.where(kinds < 0, bins, MOST_BINS + np.minimum(kinds, KINDS_OF_GAP))
+        return np.where(kinds < 0, bins, MOST_LEVELS + np.minimum(kinds, KINDS_OF_GAP))
 
     @cached_property
     def _edges(self) -> list[Floats]:
@@ -115,8 +122,7 @@ class Profiler:
         return found
 
 
-def _commonest(totals: Mapping[Key, Floats]) -> tuple[ScaleName, Floats]:
-    """The scale of most folds, and their sums. A fold with nothing to learn may have another."""
-    keys = [key for key in totals if key[0] == "profiles"]
-    key = max(keys, key=lambda each: totals[each][..., ROWS].sum())
-    return key[1], totals[key][0]  # type: ignore[return-value]
+def _scale(totals: Mapping[Key, Floats]) -> ScaleName:
+    """That of the folds' scores. One with nothing to learn may have another, and adds nothing."""
+    scales: list[ScaleName] = [it for it in get_args(ScaleName) if ("squares", it) in totals]
+    return max(scales, key=lambda scale: totals["squares", scale].sum())

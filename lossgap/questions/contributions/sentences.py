@@ -1,16 +1,15 @@
-"""In words: where the skill comes from, and what the rows' contributions are."""
+"""In words: what a share is, and what the rows' contributions are."""
 
 from collections.abc import Iterator
 
 from lossgap.questions.contributions.result import ContributionAnswers, ScaleName
 from lossgap.questions.display import words
 from lossgap.questions.importance import row_words
-from lossgap.questions.importance.result import Importance
 
 MOST_SPOKEN_OF = 4
 SHARE_AND_SIZE = (
-    "A share is a driver's part of the skill, and the shares add up to it. A size is what would be "
-    "lost without that driver, which is less where others can stand in."
+    "A share is a driver's part of the skill, and the shares add up to it. Its size, or "
+    "importance, is what would be lost without it, which is less where others can stand in."
 )
 
 
@@ -30,25 +29,23 @@ def scale_words(scale: ScaleName, target: str | None, label: str | None) -> str:
 
 
 def contribution_sentences(result: ContributionAnswers) -> list[str]:
-    return [words.printable(each) for each in (*_shares(result), *_rows(result))]
+    said = (*_negative_shares(result), *_rows(result))
+    has_shares = any(row.share for block in result.methods for row in block.drivers)
+    return [*[SHARE_AND_SIZE] * has_shares, *map(words.printable, said)]
 
 
-def _shares(result: ContributionAnswers) -> Iterator[str]:
-    blocks = [it for it in result.main_blocks if it.method == result.methods[0].method]
-    for block in blocks:
-        rows = [row for row in block.drivers if _share(row) >= words.INVISIBLE]
-        if not rows or (skill := block.model.skill or 0) <= 0:
-            continue
-        leading = sorted(rows, key=lambda row: -_share(row))[:MOST_SPOKEN_OF]
-        parts = [f"{words.percent(_share(row))} from {row_words.name(row)}" for row in leading]
-        cause = "" if block.cause is None else f" for cause {block.cause}"
-        yield f"Of its {words.percent(skill)} skill{cause}, the model gets {words.series(parts)}."
-    if any(row.share for block in blocks for row in block.drivers):
-        yield SHARE_AND_SIZE
-
-
-def _share(row: Importance) -> float:
-    return (row.share and row.share.estimate) or 0
+def _negative_shares(result: ContributionAnswers) -> Iterator[str]:
+    names = [
+        row_words.name(row)
+        for block in result.methods[:1]
+        for row in block.drivers
+        if row.verdict == "matters" and row.share and (row.share.estimate or 0) <= -words.INVISIBLE
+    ]
+    if names:
+        yield (
+            f"A share can be negative, as for {words.series(names)}, where a driver pulls against "
+            "the outcome to correct what others overstate."
+        )
 
 
 def _rows(result: ContributionAnswers) -> Iterator[str]:
@@ -56,10 +53,11 @@ def _rows(result: ContributionAnswers) -> Iterator[str]:
         return
     what = scale_words(found.scale, result.target, result.positive)
     parts = [
-        f"{words.printable(each.feature, 70)} by {words.figure(each.mean_absolute)}"
-        for each in found.drivers[:MOST_SPOKEN_OF]
+        f"{words.printable(it.feature, 70)}{f' moves {what}' * (not at)} by "
+        f"{words.figure(it.mean_absolute)}"
+        for at, it in enumerate(found.drivers[:MOST_SPOKEN_OF])
     ]
     yield (
         f"Each of the {found.n_rows:,} rows has its contributions ({found.method}). On average, "
-        f"{what} is moved most by {words.series(parts)}."
+        f"{words.series(parts)}."
     )

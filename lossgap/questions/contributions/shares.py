@@ -21,7 +21,9 @@ from lossgap.questions.importance.scope import Scope
 
 # Limits of time: how many of a table's rows are explained, unless its model is additive.
 FEWEST_ROWS, PART_OF_ROWS, MOST_ROWS = 2000, 1 / 8, 50_000
-FEWEST_IN_BACKGROUND = 200
+FEWEST_IN_BACKGROUND, AMPLE_BACKGROUND = 100, 2000
+"""Profiles need the latter, or their spread would show that of the folds' bases."""
+TREES_IN_SUBSAMPLES = 16  # of a forest. Their noise can only widen the interval.
 
 
 def rows_to_explain(scope: Scope, method: str) -> int:
@@ -43,6 +45,7 @@ class Shares(Measurement[None]):
         whole = fits.n_rows if fits.most_rows else len(scope.crossfit.sample)
         self._part = min(rows_to_explain(scope, method) / whole, 1)
         way, rows = way_of(scope, method, len(self.players)), fits.scheme.drawn_rows(fits.n_rows, 1)
+        self._way = way
         preparing = max(fits.scheme.n_models, 1) * (3e-4 + 3e-5 * len(self.players))
         seconds = preparing + 2 * min(way.seconds, 1e-4 + way.predictions) * self._part * rows
         super().__init__(fits, Work(1, seconds, draws=2 * way.predictions + 3))
@@ -131,8 +134,12 @@ class Shares(Measurement[None]):
         self, fold: Fold, model: Model, count: int, rng: np.random.Generator
     ) -> Explainer:
         """One draw a row is enough for a mean, and for a forest far quicker than exact values."""
-        whole = fold.rows
-        rows = rng.choice(len(whole), min(max(count, FEWEST_IN_BACKGROUND), len(whole)), False)
+        whole, learner = fold.rows, fold.settings.learner
+        if isinstance(learner, RandomForest) and self.fits.on_subsamples:
+            model = learner.thinned(model, TREES_IN_SUBSAMPLES)
+        is_sampled = self._way.predictions or isinstance(learner, RandomForest)
+        fewest = FEWEST_IN_BACKGROUND if is_sampled or self.fits.on_subsamples else AMPLE_BACKGROUND
+        rows = rng.choice(len(whole), min(max(count, fewest), len(whole)), replace=False)
         return Explainer(
             model,
             list(self.players.values()),
@@ -141,5 +148,5 @@ class Shares(Measurement[None]):
             fold.seed,
             opaque_scale(self._scope),
             draws=1,
-            samples_trees=isinstance(fold.settings.learner, RandomForest),
+            samples_trees=isinstance(learner, RandomForest),
         )

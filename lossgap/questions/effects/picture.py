@@ -72,10 +72,10 @@ def _curve(effect: Effect, heading: Heading, span: tuple[float, float]) -> Panel
     n_apart = len(effect.points) - len(known)
     room = min(GAP, PANEL / 2 / max(n_apart, 1))  # for each point that stands apart
     across = Axis(*padded(values[0], values[-1]), LEFT, PANEL - RIGHT - room * n_apart)
-    upwards = Axis(*span, 0, BODY * 1.5)
+    upwards = Axis(*span, 0, BODY * 2.5)  # stretched, since ticks need less room upwards
 
     def y(value: float) -> float:
-        return round(BODY - upwards.x(value) / 1.5, 1)
+        return round(BODY - upwards.x(value) / 2.5, 1)
 
     def limit(value: float | None) -> float | None:
         return None if value is None else y(value)

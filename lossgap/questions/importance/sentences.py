@@ -8,6 +8,7 @@ from lossgap.questions.importance.methods import METHODS, Method
 from lossgap.questions.importance.result import Importance, ImportanceAnswers, MethodResult
 
 MOST_FAMILIES, MOST_MASKED = 3, 3
+MOST_SHARES, NOTABLE_SHARE = 4, 0.02  # of the whole model's skill
 NOTABLE_ALONE = 0.15  # of the whole model's skill
 
 
@@ -131,6 +132,14 @@ def _skill(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
         yield "The model predicts worse than guessing, so the sizes say little."
     elif skill is not None:
         yield f"The model removes {words.percent(skill)} of the error of a blind guess."
+        shares = [(row.share.estimate or 0, row) for row in block.drivers if row.share]
+        parts = [
+            f"{words.percent(share)[:-1]} from {words.printable(row_words.name(row), 70)}"
+            for share, row in sorted(shares, key=lambda pair: -pair[0])[:MOST_SHARES]
+            if share >= NOTABLE_SHARE * skill
+        ]
+        if parts and any(row_words.matters(row, result) for row in block.drivers):
+            yield f"Of those {words.percent(skill)[:-1]} points, it gets {words.series(parts)}."
 
 
 def _whose(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:

@@ -135,6 +135,8 @@ def test_a_fitted_model_needs_no_target():
         result.to_frame()
     with pytest.raises(InputError, match=r"'target' is required\. To explain"):
         lossgap.importance(x, model=model)
+    with pytest.raises(InputError, match="it has 1"):
+        lossgap.importance(x[:1], model=model, explain=True)
 
 
 def test_a_baseline_is_the_background():

@@ -35,7 +35,9 @@ def test_a_linear_models_shares_are_pratts_though_a_stand_in_shrinks_the_size():
     assert block.drivers[0].scaled.estimate < 0.2
     row = result.to_frame("drivers").row(0, named=True)
     assert row["share_upper"] == block.drivers[0].share.upper
-    assert "the shares add up to it" in report_html(result, Spec(target="y"))
+    page, points = report_html(result, Spec(target="y")), 100 * row["share_estimate"]
+    assert "the shares add up to it" in page
+    assert f"points, it gets {points:.0f} from a, " in page
 
 
 @pytest.mark.parametrize(
@@ -55,6 +57,13 @@ def test_they_add_up_to_the_skill_and_find_what_drives_it(spec):
         assert_adds_up(block)
         by_size = sorted(shares(block), key=lambda name: -shares(block)[name].estimate)
         assert by_size[:2] == ["size", "town"]
+
+
+def test_a_driver_that_only_corrects_another_has_a_negative_share_and_the_report_says_why():
+    table = linear_table(500, rho=0.8)
+    result = quick(table | {"y": table["y"] - table["c"]}, interval=BRIEF, families=False)
+    assert shares(result.methods[0])["c"].upper < 0
+    assert "can be negative, as for c," in report_html(result, Spec(target="y"))
 
 
 def test_each_cause_has_its_own():
