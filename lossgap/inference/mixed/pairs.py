@@ -14,7 +14,7 @@ from scipy import special
 from lossgap.inference.mixed.model import MixedModel
 from lossgap.inference.mixed.pairs_model import Additive, Fit
 from lossgap.inference.mixed.pairs_screen import PairScreen
-from lossgap.inference.mixed.pairs_terms import Pair, products
+from lossgap.inference.mixed.pairs_terms import Pair, is_covered, products
 from lossgap.inference.mixed.score import Directions, ScoreTests, Statistic, directions
 from lossgap.inference.mixed.tester import sizes
 from lossgap.numerics.arrays import Columns, Floats
@@ -30,7 +30,8 @@ LEADING = 0.9
 ODD_ROWS, PER_ROW = 5, 0.5
 """However odd a row is, it falls on the pair's side by chance half of the time. So each of the rows
 that do most for a pair may at most halve its adjusted p-value."""
-SEARCHED, AT_A_TIME = 10, 3  # pairs: the fewest that are looked for, and those tested together
+NEARLY = 0.9  # of a pair's size
+SEARCHED, AT_A_TIME = 10, 2  # pairs: the fewest that are looked for, and those tested together
 
 
 class PairOutcome(Record):
@@ -43,8 +44,6 @@ class PairOutcome(Record):
     size: float = 0
     lower: float = 0
     upper: float = 0
-    is_bent: bool = False
-    """Products other than those of the leading terms clearly add something."""
 
 
 @dataclass(frozen=True)
@@ -75,10 +74,13 @@ class PairSearch:
         """
         most, found, others = max(count, SEARCHED), list[PairOutcome](), list[PairOutcome]()
         while len(found) < min(most, self.screen.n_pairs):
-            others = self._tested_until_one_matters([each.columns for each in found], most)
+            known = [each.columns for each in found]
+            fit = self.additive.with_pairs(known)
+            others = self._tested_until_one_matters(fit, known, most)
             if not any(map(self.matters, others)):
                 break
-            found, others = [*found, min(filter(self.matters, others), key=_doubt)], []
+            best = min(filter(self.matters, others), key=_doubt)
+            found, others = [*found, self._with_known_relative(fit, best, known)], []
         kept, dropped = self._retested(found)
         return [*sorted(kept, key=_doubt), *sorted([*dropped, *others], key=_doubt)]
 
@@ -89,29 +91,41 @@ class PairSearch:
         found = [tests.test(each) for each in parts]
         shares = np.array([LEADING, 1 - LEADING] if found[1].df else [1, 1])
         p_values = np.array([each.p_value for each in found]) / shares
+        multiplicity = self.screen.n_pairs / PAIRS_SHARE
+        floors = [_floor_for_odd_rows(model, *each) for each in zip(parts, found, strict=True)]
+        p_adjusted = min(*np.maximum(p_values, floors / shares) * multiplicity, 1)
+        # The further products count only if they are clear, or their noise would swamp the size.
         n_sized = 1 + bool(p_values[1] < 1 - self.level)
         lower, size, upper = sizes(found[:n_sized], (1 + self.level) / 2)
-        multiplicity = self.screen.n_pairs / PAIRS_SHARE
-        floors = np.array(
-            [_floor_for_odd_rows(model, *it) for it in zip(parts, found, strict=True)]
-        )
+        if is_significant := p_adjusted < 1 - self.level:
+            lower, size, upper = self._refined(model, parts[:n_sized], lower, size, upper)
+        else:  # it was picked for looking large, which its lower limit does not allow for
+            lower, upper = 0, max(upper, sizes(found, (1 + self.level) / 2)[2])
+        if not is_covered(self.additive.sample, pair, *map(self.additive.factor, pair)):
+            upper = max(upper, self.relevance)
         outcome = PairOutcome(
             columns=pair,
             p_value=min(*p_values, 1),
-            p_adjusted=min(*np.maximum(p_values, floors / shares) * multiplicity, 1),
+            p_adjusted=p_adjusted,
             size=size,
+            lower=lower,
             upper=upper,
-            is_bent=n_sized > 1,
         )
-        if outcome.p_adjusted >= 1 - self.level:
-            return outcome  # with no lower limit, since it was picked for looking large
-        effect = np.sum([_fitted(model, each) for each in parts[:n_sized]], axis=0)
-        # Those limits hold the rows fixed. Other rows would show more or less of the effect.
+        return self.confirmed(outcome) if is_significant else outcome
+
+    def _refined(
+        self, model: MixedModel, parts: list[Directions], lower: float, size: float, upper: float
+    ) -> tuple[float, float, float]:
+        """A score statistic falls short of a large effect's gain, and its limits hold the rows
+        fixed, though other rows would show more or less of the effect.
+        """
+        factor = max(self.additive.gain_over_score(model, np.hstack([it.d for it in parts])), 1)
+        lower, size, upper = factor * lower, factor * size, factor * upper
+        effect = np.sum([_fitted(model, each) for each in parts], axis=0)
         error = _relative_error(np.sum(effect**2, axis=1), self.additive.sample)
         margin = special.ndtri((1 + self.level) / 2) * error * size * max(1 - size, 0)
         below, above = np.hypot([size - lower, upper - size], margin).tolist()
-        limits = {"lower": max(size - below, 0.0), "upper": size + above}
-        return self.confirmed(outcome.model_copy(update=limits))
+        return float(np.clip(size - below, 0, 1)), min(size, 1), min(size + above, 1)
 
     def _directions(
         self, fit: Fit, pair: Pair
@@ -130,12 +144,25 @@ class PairSearch:
         further = directions(model, terms.further, lines, leading, bends)
         return model, [leading, further], [lines, bends]
 
-    def _tested_until_one_matters(self, known: Sequence[Pair], most: int) -> list[PairOutcome]:
-        fit, tested = self.additive.with_pairs(known), list[PairOutcome]()
-        pairs = self.screen.likeliest(fit.model, known, most)
+    def _tested_until_one_matters(
+        self, fit: Fit, known: Sequence[Pair], most: int
+    ) -> list[PairOutcome]:
+        pairs, tested = self.screen.likeliest(fit.model, known, most), list[PairOutcome]()
         while len(tested) < len(pairs) and not any(map(self.matters, tested)):
             tested += [self.test(fit, pair) for pair in pairs[len(tested) :][:AT_A_TIME]]
         return tested
+
+    def _with_known_relative(
+        self, fit: Fit, best: PairOutcome, known: Sequence[Pair]
+    ) -> PairOutcome:
+        """A family keeps to the member that is in a pair already, if that does nearly as well."""
+        paired = {at for pair in known for at in pair}
+        named = {at: own for it in self.families for own in it if own in paired for at in it}
+        a, b = sorted(named.get(at, at) for at in best.columns)
+        if (a, b) in (best.columns, *known):
+            return best
+        other = self.test(fit, (a, b))
+        return other if self.matters(other) and other.size >= NEARLY * best.size else best
 
     def _retested(self, found: list[PairOutcome]) -> tuple[list[PairOutcome], list[PairOutcome]]:
         """Those that matter beside all the others, and those that do not."""

@@ -88,6 +88,16 @@ class Additive:
         slopes = self.slopes(terms, self.start)
         return [(it.columns, it.basis @ own) for it, own in zip(terms, slopes, strict=True)]
 
+    def gain_over_score(self, model: MixedModel, d: Floats) -> float:
+        """The loss that a fit along these directions saves, over what their scores promise."""
+        if self.likelihood.is_quadratic or not d.size:
+            return 1.0
+        response, basis = model.response, np.linalg.qr(d)[0]
+        term = Term((), basis / response.root, 1e-3)
+        fitted = response.scores + term.basis @ self.slopes([term], response.scores)[0]
+        gain = self.likelihood.loss(response.scores) - self.likelihood.loss(fitted)
+        return float(2 * gain / np.sum((basis.T @ response.residuals) ** 2))
+
     def own_terms(self, columns: Collection[int]) -> list[Term]:
         """Lines and bends for those of the columns that the model does not fit in full."""
         lacking = [at for at in columns if at not in self._covered]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 import numpy as np
 
 from lossgap.inference.mixed.model import MixedModel
-from lossgap.inference.mixed.pairs_terms import Factor, Pair, each_with_each
+from lossgap.inference.mixed.pairs_terms import Factor, Pair, leading_products
 from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.numerics.least_squares import side_by_side
 
@@ -25,7 +25,7 @@ class PairScreen:
         """
         self._factors, width = dict[int, Factor](), 0
         for column in columns:
-            if width < MOST_TERMS and (own := factor(column).leading.shape[1]):
+            if width < MOST_TERMS and (own := factor(column).main.leading.shape[1]):
                 self._factors[column], width = factor(column), width + own
         family_of = {at: family[0] for family in families for at in family}
         drivers = np.array([family_of.get(at, at) for at in self._factors])
@@ -46,7 +46,7 @@ class PairScreen:
             if pair not in known:
                 clarity[pair] = rough
             if pair not in known and width < MOST_PRODUCTS:
-                products[pair] = root * each_with_each(*(self._factors[at].leading for at in pair))
+                products[pair] = root * leading_products(*(self._factors[at] for at in pair))
                 width += products[pair].shape[1]
         for pair, closer in zip(
             products, _closer(model, products.values(), residuals), strict=True
@@ -59,7 +59,7 @@ class PairScreen:
 
         That takes two matrix products for all pairs at once.
         """
-        factors, columns = self._factors.values(), list(self._factors)
+        factors, columns = [it.main for it in self._factors.values()], list(self._factors)
         has_bends = sum(it.width for it in factors) <= MOST_TERMS_WITH_BENDS
         blocks = [it.terms if has_bends else it.leading for it in factors]
         terms, scores = (it.astype(np.float32) for it in (side_by_side(blocks), root * residuals))

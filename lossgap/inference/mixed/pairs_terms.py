@@ -8,12 +8,14 @@ from lossgap.inference.mixed.blocks import position
 from lossgap.numerics.arrays import Floats
 from lossgap.numerics.gaps import kinds_of
 from lossgap.numerics.least_squares import orthonormal, side_by_side
+from lossgap.tables.design.components import COVERED, MOST_LEVELS
 from lossgap.tables.design.encoding import common_levels
 from lossgap.tables.sample import Sample
 
 Pair = tuple[int, int]
 
-MOST_LEVELS = 12  # a limit of time; rarer levels count as one
+FEW_LEVELS = 12
+"""A limit of time. A category has no more terms in the screen, or beside bends or many levels."""
 FEWEST_IN_LEVEL = 10  # or in a gap: with fewer rows it has no slopes of its own
 ROWS_PER_BEND = 100
 BY_VALUE = 0.5  # benchmarks/tuning/pairs.py compares its values
@@ -30,6 +32,11 @@ class Factor(NamedTuple):
     @property
     def terms(self) -> Floats:
         return side_by_side(self)
+
+    @property
+    def main(self) -> "Factor":
+        """With only the first terms of many levels, which are those of the commonest."""
+        return self._replace(leading=self.leading[:, :FEW_LEVELS])
 
     @property
     def width(self) -> int:
@@ -72,11 +79,27 @@ def own_gap(values: Floats) -> Floats:
 
 def products(a: Factor, b: Factor) -> Factor:
     """The tensor product: that of the leading terms, and all the others."""
-    further = [each_with_each(a.leading, b.further), each_with_each(a.further, b.terms)]
-    return Factor(each_with_each(a.leading, b.leading), side_by_side(further))
+    further = [_each_with_each(a.main.leading, b.further), _each_with_each(a.further, b.main.terms)]
+    return Factor(leading_products(a, b), side_by_side(further))
 
 
-def each_with_each(first: Floats, second: Floats) -> Floats:
+def leading_products(a: Factor, b: Factor) -> Floats:
+    a, b = (a.main, b.main) if _are_too_many(a, b) else (a, b)
+    return _each_with_each(a.leading, b.leading)
+
+
+def is_covered(sample: Sample, pair: Pair, a: Factor, b: Factor) -> bool:
+    """Whether the products reach nearly all rows, so that a low limit shows a pair to be small."""
+    categories = (sample.x[:, at] for at in pair if sample.levels[at])
+    shares = [np.isin(values, own_levels(values)).mean() for values in categories]
+    return min(shares, default=1) >= COVERED and not _are_too_many(a, b)
+
+
+def _are_too_many(a: Factor, b: Factor) -> bool:
+    return bool(a.leading.shape[1] * b.leading.shape[1] > FEW_LEVELS**2)
+
+
+def _each_with_each(first: Floats, second: Floats) -> Floats:
     return side_by_side([second[:, :0], *(term[:, None] * second for term in first.T)])
 
 

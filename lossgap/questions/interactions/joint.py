@@ -1,6 +1,7 @@
 """A pair's joint effect, in the table's own labels and units."""
 
 import numpy as np
+from scipy import special
 
 from lossgap.inference.mixed.outcome import ContrastScale
 from lossgap.inference.mixed.pairs_shape import Axis, Shape
@@ -18,7 +19,7 @@ def joint_effect(shape: Shape, scale: ContrastScale, rows: Sample, labels: Label
     """Of several classes it shows the one that the pair bears on most, and so for many levels."""
     beyond = _beyond_additive(shape.effects, shape.counts)
     output, lines = int(beyond.sum(axis=0).argmax()), np.argsort(-beyond.sum(axis=1))[:MOST_LINES]
-    effects, class_ = _of_class(shape.effects, output, labels)
+    effects, class_ = _of_class(shape.effects, output, rows, labels)
     if scale == "difference":
         effects = effects * labels.target.unit
     else:
@@ -54,14 +55,17 @@ def _beyond_additive(effects: Floats, counts: Ints) -> Floats:
     return np.asarray(np.sum(left.reshape(effects.shape) ** 2, axis=1))
 
 
-def _of_class(effects: Floats, output: int, labels: Labels) -> tuple[Floats, str | None]:
-    """One of many classes has its log odds against a typical other."""
+def _of_class(
+    effects: Floats, output: int, rows: Sample, labels: Labels
+) -> tuple[Floats, str | None]:
+    """One of many classes has its log odds against all others, which start at their shares."""
     target, own = labels.target, effects[..., output]
     if target.task != "classification":
         return own, None
     if effects.shape[-1] == 1:
         return own if target.positive == target.labels[1] else -own, target.positive
-    return own - np.delete(effects, output, axis=-1).mean(axis=-1), target.labels[output]
+    shares, others = np.delete(rows.constant, output), np.delete(effects, output, axis=-1)
+    return own - special.logsumexp(others, axis=-1, b=shares / shares.sum()), target.labels[output]
 
 
 def _values(axis: Axis, rows: Sample, labels: Labels) -> dict[int, Value]:

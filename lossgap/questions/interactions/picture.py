@@ -54,7 +54,7 @@ def interactions_plot(result: InteractionAnswers, width: int = 760) -> Plot:
 
 def _panel(pair: Interaction, joint: JointEffect, result: InteractionAnswers) -> Panel:
     is_ratio = joint.scale in RATIOS
-    on_link = math.log2 if is_ratio else float
+    on_link = math.log10 if is_ratio else float
     shown = [on_link(it) for line in joint.lines for it in line.effects if it is not None]
     upwards = Axis(*padded(min([0, *shown]), max([0, *shown])), 0, 2 * BODY)
     room = (PANEL - LEGEND - LEFT) / len(joint.values)
@@ -94,8 +94,9 @@ def _panel(pair: Interaction, joint: JointEffect, result: InteractionAnswers) ->
 
 
 def _ticks(axis: Axis, is_ratio: bool) -> list[tuple[float, str]]:
-    """Ratios are near powers of two, rounded to what is written."""
+    """Ratios are even on the logarithm's scale, rounded to what is written."""
     if not is_ratio:
         return [(tick, words.round_figure(tick)) for tick in axis.ticks]
-    ratios = (float(f"{2**tick:.{1 if abs(tick) > 1 else 2}g}") for tick in axis.ticks)
-    return [(math.log2(each), words.round_figure(each)) for each in dict.fromkeys(ratios)]
+    digits = 1 if axis.high - axis.low > 1 else 2
+    ratios = (float(f"{10**tick:.{digits}g}") for tick in axis.ticks)
+    return [(math.log10(each), words.round_figure(each)) for each in dict.fromkeys(ratios)]

@@ -21,7 +21,7 @@ from lossgap.questions.interactions.own_score import OwnScore, most_predictions
 from lossgap.questions.interactions.result import Interaction, JointEffect
 from lossgap.tables.splits import at_most
 
-MOST_ROWS, MOST_ROWS_TO_PREDICT = 20_000, 5000  # limits of time; a score has no noise
+MOST_ROWS, MOST_ROWS_TO_PREDICT = 20_000, 2500  # limits of time; a score has no noise
 
 
 class Found(Record):
@@ -64,9 +64,9 @@ class PairStage(ItemStage[int, list[Found]]):
         pairs = (replace(search, confirmed=own.confirmed) if scope.model else search).best(
             self._count
         )
-        mattering = [each for each in pairs if search.matters(each)]
+        mattering = [each.columns for each in pairs if search.matters(each)]
         joints = {
-            pair.columns: joint_effect(shape, scale, rows, scope.labels)
+            pair: joint_effect(shape, scale, rows, scope.labels)
             for pair, shape in zip(mattering, shapes(additive, mattering, families), strict=True)
         }
         return [Found(outcome=each, joint=joints.get(each.columns)) for each in pairs]

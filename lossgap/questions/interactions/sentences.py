@@ -15,6 +15,7 @@ from lossgap.questions.interactions.result import (
 )
 
 MOST_SPOKEN_OF = 5
+MOST_FOLD = 1000  # a larger ratio only says that the outcome is all but certain
 RATIOS = {"odds_ratio": "odds", "rate_ratio": "mean", "hazard_ratio": "hazard"}
 
 
@@ -46,7 +47,7 @@ def interaction_sentences(result: InteractionAnswers) -> list[str]:
     if not result.interactions:
         return []
     if not (pairs := result.mattering_pairs):
-        return [words.printable(_none_found(result.interactions[0]))]
+        return [_none_found(result)]
     said = [
         f"{names(pair)} act together, which adds {size(pair)}.{_how(pair.joint, result)}"
         for pair in pairs[:MOST_SPOKEN_OF]
@@ -59,11 +60,10 @@ def interaction_sentences(result: InteractionAnswers) -> list[str]:
     ]
 
 
-def _none_found(first: Interaction) -> str:
-    said = "No two columns are shown to act together, allowing for how many pairs there are."
-    if (first.scaled.upper or 0) < words.INVISIBLE:
-        return said
-    return f"{said} The likeliest, {names(first)}, add at most {words.percent(first.scaled.upper)}."
+def _none_found(result: InteractionAnswers) -> str:
+    if any(pair.p_adjusted < 1 - result.interval.level for pair in result.interactions or []):
+        return "Where two columns act together, that adds next to nothing."
+    return "No two columns are shown to act together, allowing for how many pairs there are."
 
 
 def _relatives(result: InteractionAnswers) -> Iterator[str]:
@@ -73,20 +73,21 @@ def _relatives(result: InteractionAnswers) -> Iterator[str]:
     for family in (row for row in block.drivers if row_words.members(row, block)):
         own = [name for name in family.columns if name in paired]
         if own and (others := [name for name in family.columns if name not in paired]):
-            found.append(f"{words.series(own)} also for {words.series(others, 4)}")
+            found.append(f"{words.series(own)} for {words.series(others, 4)}")
     if found:
-        yield f"A member of a family stands for its relatives here: {'; '.join(found)}."
+        yield f"Relatives move together here, and one stands for all: {'; '.join(found)}."
 
 
 def _meaning(joint: JointEffect | None, result: InteractionAnswers) -> str:
-    is_ratio = joint and joint.scale in RATIOS
-    combine = f"multiply the {RATIOS[joint.scale]}" if joint and is_ratio else "add up"
+    combine = "add up. Effects that multiply, as they often do on a price, also count"
+    if joint and joint.scale in RATIOS:
+        combine = f"multiply the {RATIOS[joint.scale]}"
     whole = "a blind guess's error"
     if row_words.is_fitted(result.methods[0]):
         whole = "the variance of this model's score, whether or not the outcome bears it out"
     return (
-        f"Two columns act together if their effects do not simply {combine}; on another scale "
-        f"they might. What they add is a share of {whole}."
+        f"Two columns act together if their effects do not simply {combine}. What a pair adds is a "
+        f"share of {whole}."
     )
 
 
@@ -137,12 +138,14 @@ def _changes(larger: float, smaller: float, scale: str) -> tuple[str, str]:
     def amount(change: float) -> str:
         if scale not in RATIOS:
             return f"by {_rounded(abs(change))}"
-        if abs(change) >= math.log(2):
+        if abs(change) > math.log(MOST_FOLD):
+            return f"more than {MOST_FOLD:,}-fold"
+        if abs(larger) >= math.log(2):
             return f"{_rounded(math.exp(abs(change)))}-fold"
         return f"by {abs(math.expm1(change)):.0%}"
 
     first = f"{verb(larger)} {amount(larger)}"
-    if abs(smaller) < abs(larger) / 20:
+    if abs(smaller) < min(abs(larger) / 20, 0.1 if scale in RATIOS else math.inf):
         return first, f"hardly change{ending}"
     return first, f"{'only' if larger * smaller > 0 else verb(smaller)} {amount(smaller)}"
 

@@ -87,6 +87,19 @@ def test_no_effect_is_shown_where_no_rows_lie():
     assert None not in (lowest.effects[0], highest.effects[-1])
 
 
+def test_a_relative_moves_with_a_column_and_one_member_speaks_for_the_family():
+    a, own, b, c, error = normals(5)
+    twin, flag = a + own / 50, 1.0 * (b > 0)
+    table = {"a": a, "twin": twin, "flag": flag, "c": c}
+    table["y"] = 3 * twin + 2 * a * flag + (a + twin) * c / 4 + error / 5
+    result = quick(table, interactions=3, families=True)
+    assert names(result) in ([[it, "flag"], [it, "c"]] for it in ("a", "twin"))
+    joint = result.interactions[0].joint
+    slopes = [np.polyfit(joint.values, line.effects, 1)[0] for line in joint.lines]
+    assert slopes == pytest.approx([3, 5], abs=0.1)
+    assert re.search("a for twin|twin for a", interaction_sentences(result)[2])
+
+
 def test_each_cause_has_its_own_pairs():
     table = censored_table(500, causes=2)
     table["a"] = table["a"] * np.sign(table["c"])

@@ -1,5 +1,7 @@
 """The search finds the pairs that act together, and no others."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -41,6 +43,26 @@ def test_a_weak_product_with_no_effects_of_its_own_is_found_and_its_size_covered
     best = [search_of(each).best(10)[0] for each in samples]
     assert np.mean([it.columns == (0, 1) and it.p_adjusted < 0.05 for it in best]) >= 0.8
     assert np.mean([it.lower < 1 / 17 < it.upper for it in best]) >= 0.85
+
+
+def test_a_large_effect_on_a_class_has_the_size_of_its_likelihood():
+    a, b, error = normals(3, 600)
+    x = 1.0 * (np.column_stack([a, b]) > 0)
+    y = 1.0 * (2 * np.sign(a * b) + error > 0)
+    (pair,) = search_of(sample_of(x, y, n_classes=2)).best(10)
+    designs = (sm.add_constant(it) for it in (x, np.c_[x, x.prod(axis=1)]))
+    additive, full = (sm.Logit(y, it).fit(disp=False) for it in designs)
+    assert pair.size == pytest.approx(full.prsquared - additive.prsquared, rel=0.03)
+
+
+def test_many_levels_each_have_a_slope_but_bound_nothing_beside_many_more():
+    rng = np.random.default_rng(0)
+    kinds, (z, error) = rng.integers(30, size=(2000, 2)), normals(2)
+    y = (kinds[:, 0] % 2 - 0.5) * z + error
+    search = replace(search_of(sample_of(np.c_[kinds, z], y, (30, 30, 0))), relevance=0.1)
+    pairs = {pair.columns: pair for pair in search.best(10)}
+    assert pairs[0, 2].lower < 0.2 < pairs[0, 2].upper
+    assert pairs[1, 2].upper < 0.1 <= pairs[0, 1].upper
 
 
 def outcomes(score, rng):
