@@ -1,6 +1,6 @@
 """The level, power and cost of the search for pairs.
 
-    python -m benchmarks.pairs DATA_FOLDER [--outcomes 20] [real] [simulated] [time]
+    python -m benchmarks.pairs DATA_FOLDER [--outcomes 10] [real] [simulated] [time]
 
 pair_tables.py makes the outcomes on real columns.
 """
@@ -40,7 +40,7 @@ LINES = {
 }
 DEPENDENCE = {"Independent": {}, "Weighted": {"weight": "w"}}
 DEPENDENCE |= {"In 50 clusters": {"cluster": "id"}, "In time": {"time_order": "t"}}
-TIMED = {"diabetes": 5, "heart": 5, "telco": 1, "300x400": 1}  # runs
+TIMED = {"diabetes": 5, "heart": 5, "telco": 1}  # runs
 
 
 def search_of(sample: Sample) -> PairSearch:
@@ -64,17 +64,15 @@ def is_flagged(case: Case, line: Line) -> bool:
 def on_real_columns(folder: Path, count: int) -> str:
     rows = []
     for label, line in LINES.items():
-        ours, theirs = [], []
+        ours, theirs, seeds = [], [], range(count * (3 if line.product else 1))  # those are quick
         for source in REPORTED:
-            cases = [make_case(source, folder, line, seed) for seed in range(count)]
+            cases = [make_case(source, folder, line, seed) for seed in seeds]
             ours.append(np.mean([is_flagged(case, line) for case in cases]))
             theirs += [least_squares(case) < 0.05 for case in cases if line.product]
         beside = f"{np.mean(theirs):.1%}" if theirs else ""
-        rows.append([label, f"{np.mean(ours):.1%}", f"{min(ours):.0%} to {max(ours):.0%}", beside])
+        rows.append([label, len(seeds) * len(REPORTED), f"{np.mean(ours):.1%}", beside])
         print(*rows[-1], np.round(ours, 2), flush=True)
-    return table(
-        [f"{count * len(REPORTED)} outcomes", "lossgap", "By table", "Least squares"], rows
-    )
+    return table(["", "Outcomes", "lossgap", "Least squares"], rows)
 
 
 def simulated_table(spec: dict[str, str], slope: float, seed: int) -> Sample:
@@ -129,7 +127,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", default=["real", "simulated", "time"])
-    parser.add_argument("--outcomes", type=int, default=20, help="for each table and line")
+    parser.add_argument("--outcomes", type=int, default=10, help="for each table and line")
     arguments = parser.parse_intermixed_args()
     parts = {
         "real": partial(on_real_columns, arguments.folder, arguments.outcomes),

@@ -14,7 +14,7 @@ from scipy import special
 from lossgap.inference.mixed.model import MixedModel
 from lossgap.inference.mixed.pairs_model import Additive, Fit
 from lossgap.inference.mixed.pairs_screen import PairScreen
-from lossgap.inference.mixed.pairs_terms import Pair, is_covered, products
+from lossgap.inference.mixed.pairs_terms import Pair, is_covered, is_nearly_additive, products
 from lossgap.inference.mixed.score import Directions, ScoreTests, Statistic, directions
 from lossgap.inference.mixed.tester import sizes
 from lossgap.numerics.arrays import Columns, Floats
@@ -27,6 +27,9 @@ PAIRS_SHARE = 0.5
 """Of the level, for all pairs together. A false pair would also make false columns."""
 LEADING = 0.9
 """The share of a pair's level for the product of its leading terms: a choice of what to find."""
+CAUTION = 1.0
+"""See score.py. It need not grow with the outcome's bends, as the curves are made for just those.
+benchmarks/tuning/pairs.py compares its values."""
 ODD_ROWS, PER_ROW = 5, 0.5
 """However odd a row is, it falls on the pair's side by chance half of the time. So each of the rows
 that do most for a pair may at most halve its adjusted p-value."""
@@ -87,7 +90,7 @@ class PairSearch:
     def test(self, fit: Fit, pair: Pair) -> PairOutcome:
         """Whether the pair's products add anything to the model, and how much."""
         model, parts, beside = self._directions(fit, pair)
-        tests = ScoreTests(model, [*parts, *beside], self.seed.at(*pair))
+        tests = ScoreTests(model, [*parts, *beside], self.seed.at(*pair), caution=CAUTION)
         found = [tests.test(each) for each in parts]
         shares = np.array([LEADING, 1 - LEADING] if found[1].df else [1, 1])
         p_values = np.array([each.p_value for each in found]) / shares
@@ -132,15 +135,17 @@ class PairSearch:
     ) -> tuple[MixedModel, list[Directions], list[Directions]]:
         """The model, the leading and the further products in it, and the columns' own terms.
 
-        Each product comes after its factors. Where one column varies at only one value of the
-        other, a product is no more than those, and would pass off a bend as an interaction.
+        Where one column varies at only one value of the other, a product is no more than its
+        factors. Unless those come first, it would pass off a bend as an interaction.
         """
         a, b = map(self.additive.factor, pair)
         terms, lacking = products(a, b), [it.basis for it in self.additive.own_terms(pair)]
         model = fit.model_for(terms.leading)
-        lines = directions(model, side_by_side([a.leading, b.leading, *lacking]))
+        own = side_by_side([a.leading, b.leading])
+        is_own = is_nearly_additive(terms.leading, own, self.additive.sample.weight)
+        lines = directions(model, side_by_side([own if is_own else own[:, :0], *lacking]))
         leading = directions(model, terms.leading, lines)
-        bends = directions(model, side_by_side([a.further, b.further]), lines, leading)
+        bends = directions(model, side_by_side([a.terms, b.terms]), lines, leading)
         further = directions(model, terms.further, lines, leading, bends)
         return model, [leading, further], [lines, bends]
 

@@ -7,7 +7,7 @@ import numpy as np
 from lossgap.inference.mixed.blocks import position
 from lossgap.numerics.arrays import Floats
 from lossgap.numerics.gaps import kinds_of
-from lossgap.numerics.least_squares import orthonormal, side_by_side
+from lossgap.numerics.least_squares import gram, orthonormal, residuals, side_by_side
 from lossgap.tables.design.components import COVERED, MOST_LEVELS
 from lossgap.tables.design.encoding import common_levels
 from lossgap.tables.sample import Sample
@@ -18,6 +18,7 @@ FEW_LEVELS = 12
 """A limit of time. A category has no more terms in the screen, or beside bends or many levels."""
 FEWEST_IN_LEVEL = 10  # or in a gap: with fewer rows it has no slopes of its own
 ROWS_PER_BEND = 100
+LEAST_JOINT = 0.25  # of a product's mean square
 BY_VALUE = 0.5  # benchmarks/tuning/pairs.py compares its values
 
 
@@ -86,6 +87,13 @@ def products(a: Factor, b: Factor) -> Factor:
 def leading_products(a: Factor, b: Factor) -> Floats:
     a, b = (a.main, b.main) if _are_too_many(a, b) else (a, b)
     return _each_with_each(a.leading, b.leading)
+
+
+def is_nearly_additive(joint: Floats, own: Floats, weight: Floats) -> bool:
+    """Whether some mix of the products is mostly a sum of the columns' own terms."""
+    joint = orthonormal(joint, weight)
+    left = residuals(np.column_stack([np.ones(len(own)), own]), joint, weight)
+    return bool(np.linalg.eigvalsh(gram(left, weight / weight.sum())).min(initial=1) < LEAST_JOINT)
 
 
 def is_covered(sample: Sample, pair: Pair, a: Factor, b: Factor) -> bool:

@@ -74,10 +74,18 @@ class ScoreTests:
     """Tests within one model. The noise is judged once the directions in `fitted` are in it."""
 
     def __init__(
-        self, model: MixedModel, fitted: list[Directions], seed: Seed, least_doubt: float = 0
+        self,
+        model: MixedModel,
+        fitted: list[Directions],
+        seed: Seed,
+        least_doubt: float = 0,
+        caution: float | None = None,
     ) -> None:
-        """`least_doubt` is the share of CAUTION to use even if the outcome looks straight."""
+        """`least_doubt` is the share of CAUTION to use even if the outcome looks straight. A
+        `caution` that is given stands whatever the outcome.
+        """
         self._caution = CAUTION * max(np.log1p(max(model.evidence, 0) / EVIDENCE), least_doubt)
+        self._caution = self._caution if caution is None else caution
         self._model, self._seed, self._likelihood = model, seed, model.response.likelihood
         self._sample, values = self._likelihood.sample, model.response.values
         self._own = np.hstack([each.d for each in fitted])
