@@ -7,13 +7,14 @@ import numpy as np
 
 from lossgap.inference.mixed.outcome import ContrastScale
 from lossgap.inference.mixed.pairs import SEARCHED, PairOutcome
-from lossgap.models.learners.model import Model
 from lossgap.numerics.arrays import Columns, Floats
 from lossgap.numerics.seeds import Seed
+from lossgap.questions.importance.scope import Scope
 from lossgap.tables.outcomes import Classes, Outcome
 from lossgap.tables.sample import Sample
 
 SMALLEST = 1e-7  # of a probability: beyond this, single precision has rounded it
+LOGARITHMS = {"log": 0, "log1p": 1}  # what each link first adds to a prediction
 PROBED_ROWS = 300
 FAR_BELOW = 0.1  # of a pair's size, which leaves room for the chance in so few rows
 
@@ -39,10 +40,11 @@ def _most_probes(count: int) -> int:
 class OwnScore:
     """The model's predictions on the scale of its link."""
 
-    def __init__(
-        self, model: Model, link: str | None, rows: Sample, count: int, seed: Seed
-    ) -> None:
-        self._model, self._link, self._most_probes = model, link, _most_probes(count)
+    def __init__(self, scope: Scope, rows: Sample, count: int, seed: Seed) -> None:
+        assert scope.model
+        self._model = model = scope.learners[scope.methods[0]].learner.fit(rows, seed)
+        self._link, self._unit = scope.model.link_name or "", scope.labels.target.unit
+        self._most_probes = _most_probes(count)
         self._has_classes = isinstance(rows.outcome, Classes)
         scores, precision = self._on_link(model.predict(rows.x))
         weight = rows.weight * precision
@@ -59,7 +61,7 @@ class OwnScore:
     def scale(self) -> ContrastScale:
         if self._has_classes:
             return "odds_ratio"
-        return "rate_ratio" if self._link == "log" else "difference"
+        return "rate_ratio" if self._link in LOGARITHMS else "difference"
 
     def confirmed(self, pair: PairOutcome) -> PairOutcome:
         """No effect, unless the model shows one when the two columns are changed.
@@ -95,7 +97,6 @@ class OwnScore:
             if logs.shape[1] == 2:
                 return np.diff(logs), precision
             return logs - logs.mean(axis=1, keepdims=True), precision
-        is_log = self._link == "log"
-        return np.log(predictions.clip(1e-300)) if is_log else predictions, np.ones(
-            len(predictions)
-        )
+        if self._link in LOGARITHMS:
+            predictions = np.log((predictions + LOGARITHMS[self._link] / self._unit).clip(1e-300))
+        return predictions, np.ones(len(predictions))

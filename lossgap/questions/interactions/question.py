@@ -37,9 +37,8 @@ class PairStage(ItemStage[int, list[Found]]):
 
     def __init__(self, scope: Scope, count: int) -> None:
         self._scope, self._count, sample = scope, count, scope.crossfit.sample
-        self._n_rows = min(
-            rows_for_tests(sample), MOST_ROWS_TO_PREDICT if scope.model else MOST_ROWS
-        )
+        most_rows = MOST_ROWS_TO_PREDICT if scope.model else MOST_ROWS
+        self._n_rows = min(rows_for_tests(sample), most_rows)
         causes = scope.crossfit.causes if count and sample.n_columns > 1 else []
         seconds = 0.05 + (5e-5 + 2e-7 * sample.n_columns) * self._n_rows + 1e-3 * sample.n_columns
         predictions = 0
@@ -54,16 +53,14 @@ class PairStage(ItemStage[int, list[Found]]):
         seed, families = crossfit.seed().at("pairs"), [each.columns for each in scope.families]
         rows = at_most(crossfit.rows(item).net_of_offset(), self._n_rows, seed)
         if scope.model:
-            model = scope.learners[scope.methods[0]].learner.fit(rows, seed)
-            own = OwnScore(model, scope.model.link_name, rows, self._count, seed.at("probes"))
+            own = OwnScore(scope, rows, self._count, seed.at("probes"))
             additive, scale = Additive(own.sample, None), own.scale
         else:
             additive = Additive(rows, crossfit.loss.quantile)
             scale = contrast_scale(additive.likelihood)
         search = PairSearch(additive, families, scope.level, scope.options.relevance, seed)
-        pairs = (replace(search, confirmed=own.confirmed) if scope.model else search).best(
-            self._count
-        )
+        search = replace(search, confirmed=own.confirmed) if scope.model else search
+        pairs = search.best(self._count)
         mattering = [each.columns for each in pairs if search.matters(each)]
         joints = {
             pair: joint_effect(shape, scale, rows, scope.labels)

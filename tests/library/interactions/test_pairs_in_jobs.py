@@ -130,3 +130,18 @@ def test_an_additive_model_has_no_pair_however_rough_it_is(has_classes):
     table["y"] = y > 0 if has_classes else y
     result = lossgap.importance(table, "y", model=model, methods="permutation", effects=0)
     assert min(pair.p_adjusted for pair in result.interactions) > 0.05
+
+
+@pytest.mark.parametrize(("link", "inverse"), [("log", np.exp), ("log1p", np.expm1)])
+def test_a_fitted_models_effects_add_up_on_the_scale_of_its_link(link, inverse):
+    a, b, c, error = normals(4, 400)
+    table = {"a": a, "b": b, "c": c}
+
+    def model(x):
+        return 2 + x["a"] + x["b"] + x["b"] * x["c"] / 4
+
+    table["y"] = inverse(model(table) + error / 10)
+    spec = {"model_options": {"link": link}, "interval": "none", "interactions": 3}
+    result = lossgap.importance(table, "y", model=model, methods="permutation", **spec)
+    assert names(result) == [["b", "c"]]
+    assert result.interactions[0].joint.scale == "rate_ratio"
