@@ -56,6 +56,7 @@ class Explainer:
         ]
         self.is_exact = not any(isinstance(way, SampledShapley) for way in self._ways)
         self.link: Link = self._terms.link
+        self.n_scores = len(self._terms.constant)
 
     @cached_property
     def base(self) -> Floats:
@@ -69,7 +70,7 @@ class Explainer:
     def explain(self, x: Floats) -> Contributions:
         """On the scale of the scores, which lack any offset."""
         base, x = np.tile(self.base, (len(x), 1)), self._recoded(x)
-        values = np.zeros((len(x), self._n_players, len(self.base)))
+        values = np.zeros((len(x), self._n_players, self.n_scores))
         for term, way in zip(self._terms.terms, self._ways, strict=True):
             players = [way.player] if isinstance(way, _OnePlayer) else slice(None)
             values[:, players] += np.dot(way.values(_columns(x, term)), term.loadings)

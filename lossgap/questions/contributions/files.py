@@ -7,11 +7,11 @@ the rows' own values and `ids` their names, all as Parquet. `explainer` serves n
 import io
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import BinaryIO
 
 import numpy as np
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from lossgap.errors import InputError, listing, quote
 from lossgap.numerics.arrays import Floats
@@ -25,7 +25,7 @@ from lossgap.tables.io.coding import canonical
 from lossgap.validation import one_of
 
 PREFIX = "contribution:"
-CSV_CELLS_AT_ONCE = 200_000
+CSV_CELLS_AT_ONCE, ROWS_IN_A_GROUP = 200_000, 10_000
 
 
 class Layout(Record):
@@ -76,8 +76,25 @@ class RowFiles:
         return (pl.read_parquet(self._read(name, at)) for at in range(len(self.layout.edges) - 1))
 
     def write_parquet(self, file: BinaryIO) -> None:
-        schema = pl.read_parquet_schema(self._read("contributions", 0))
-        register_io_source(lambda *_: self.pieces(), schema=schema).sink_parquet(file)
+        """Not by polars, whose sink would hold up its shared threads for a slow reader."""
+        from arro3.core import RecordBatchReader
+        from arro3.io import read_parquet, write_parquet
+
+        buffer = io.BytesIO()  # since arro3 panics if a write fails, as when a reader goes away
+
+        def pass_on() -> None:
+            file.write(buffer.getvalue())
+            buffer.seek(buffer.truncate(0))
+
+        def piece(number: int) -> RecordBatchReader:
+            pass_on()
+            return read_parquet(io.BytesIO(self._read("contributions", number)))
+
+        first, others = piece(0), map(piece, range(1, len(self.layout.edges) - 1))
+        batches = chain(first, chain.from_iterable(others))
+        stream = RecordBatchReader.from_batches(first.schema, batches)
+        write_parquet(stream, buffer, compression="snappy", max_row_group_size=ROWS_IN_A_GROUP)
+        pass_on()
 
     def write_csv(self, file: BinaryIO) -> None:
         """An apostrophe stands before text that a spreadsheet would run."""

@@ -51,8 +51,8 @@ class Scores(Record):
         """By what its link does to two scores."""
         if self.task in ("survival", "competing_risks"):
             return "risk"
-        scores = np.outer([0.25, 0.5], np.ones(len(explainer.base)))
-        linked = explainer.link(scores)[:, -len(explainer.base) :]
+        scores = np.outer([0.25, 0.5], np.ones(explainer.n_scores))
+        linked = explainer.link(scores)[:, -explainer.n_scores :]
         if np.allclose(linked, scores):
             return "probability" if self.classes else "target"
         if self.classes or np.allclose(linked, special.expit(scores)):

@@ -20,7 +20,13 @@ from lossgap.models.learners.own_estimator import OwnEstimator
 from lossgap.numerics.arrays import Floats, Ints
 from lossgap.numerics.records import Array
 from lossgap.questions.contributions.cost import opaque_scale, way_of
-from lossgap.questions.contributions.files import PREFIX, Layout, cells_of, lines_of
+from lossgap.questions.contributions.files import (
+    PREFIX,
+    ROWS_IN_A_GROUP,
+    Layout,
+    cells_of,
+    lines_of,
+)
 from lossgap.questions.contributions.options import ExplainSpec
 from lossgap.questions.contributions.players import players_of
 from lossgap.questions.contributions.result import ScaleName
@@ -31,7 +37,7 @@ from lossgap.tables.io import Column
 from lossgap.tables.io.coding import Coding
 from lossgap.tables.splits import Split
 
-CELLS_IN_A_PIECE, MOST_SHORT_PIECES, ROWS_IN_A_GROUP = 2_000_000, 200, 10_000
+CELLS_IN_A_PIECE, MOST_SHORT_PIECES = 2_000_000, 200
 # A larger table gives a random part as background. Its mean is then off by 0.3% of the spread.
 BACKGROUND_ROWS, BACKGROUND_CELLS, FEWEST_IN_BACKGROUND = 100_000, 10_000_000, 2000
 OUTSIDE = -1
@@ -158,8 +164,7 @@ class RowStage(Stage[Written, Written]):
 
     def _write_setting(self) -> Written:
         setting, model = self._setting, self._model(OUTSIDE)
-        explainer = self._explainers.get(OUTSIDE) or setting.explainer(model)
-        scale = setting.scale(explainer)
+        scale = setting.scale(setting.explainer(model))
         layout = Layout(
             options=self._asked.options,
             players=self.players,

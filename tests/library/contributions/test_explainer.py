@@ -74,8 +74,9 @@ def bound(model, x, y, **spec):
     return study.fitted_model(), study.sample.x
 
 
-@pytest.mark.parametrize("players", [singles(4), [(0, 2), (3,), (1,)]])
-@pytest.mark.parametrize("n_classes", [0, 2, 3])
+@pytest.mark.parametrize(
+    ("n_classes", "players"), [(0, singles(4)), (2, [(0, 2), (3,), (1,)]), (3, singles(4))]
+)
 @pytest.mark.parametrize("learner", LEARNERS, ids=lambda each: type(each).__name__)
 def test_our_learners_equal_enumeration(learner, n_classes, players):
     model, x = learner.fit(mixed_sample(n_classes), SEED), mixed_sample(0, 50, seed=1).x

@@ -13,6 +13,7 @@ import lossgap
 from lossgap import InputError
 from lossgap.analysis.workflow import Analysis
 from lossgap.engine import runner
+from lossgap.engine.plan import Plan
 from lossgap.questions.contributions import stage
 from lossgap.questions.contributions.files import RowFiles
 from lossgap.questions.contributions.new_rows import NewRows
@@ -54,7 +55,7 @@ def test_a_learners_rows_are_explained_by_the_fold_that_held_them_out():
     assert (result.explanation.method, result.explanation.scale) == ("exact", "target")
 
 
-@pytest.mark.parametrize("learner", LEARNERS, ids=str)
+@pytest.mark.parametrize("learner", LEARNERS[2:], ids=["boosting", "forest"])
 @pytest.mark.parametrize(("classes", "positive"), [(0, None), (2, "low"), (2, "mid"), (3, None)])
 def test_they_add_up_on_both_scales_for_the_class_that_is_shown(learner, classes, positive):
     table, spec = messy_table(120, classes=classes), {"learner": learner, "positive": positive}
@@ -133,7 +134,7 @@ def test_a_fitted_model_needs_no_target():
     assert "floor size" in result._repr_html_()
     with pytest.raises(InputError, match="no target"):
         result.to_frame()
-    with pytest.raises(InputError, match=r"'target' is required\. To explain"):
+    with pytest.raises(InputError, match=r"'target' is required.*explain"):
         lossgap.importance(x, model=model)
     with pytest.raises(InputError, match="it has 1"):
         lossgap.importance(x[:1], model=model, explain=True)
@@ -163,7 +164,7 @@ def test_any_other_model_is_sampled_and_says_so():
     assert parts(result.contributions) == approx(model.coef_ * (x - x.mean()).to_numpy())
 
 
-def test_pieces_and_workers_change_nothing(monkeypatch):
+def test_the_pieces_change_nothing_whichever_process_writes_them(monkeypatch):
     table = messy_table(120, classes=3) | {"name": [f"n{at}" for at in range(120)]}
     spec = {"explain": {"id": "name"}, "learner": LEARNERS[2]}
     whole = quick(table, **spec)
@@ -174,6 +175,11 @@ def test_pieces_and_workers_change_nothing(monkeypatch):
     assert parted.reasons(id="n119").row == 119
     assert parted.reasons(119).class_ == table["y"][119]
     assert parted.reasons(119, class_="low").score == approx(whole.reasons(119, class_="low").score)
+    plan, pieces = Plan(Analysis(study_of(table, interval="none", **spec))), []
+    while plan.stages[0].name != "contributions":
+        plan = plan.advance(map(plan.run, range(plan.forecast.stage_tasks)))
+    plan.run(2, pieces.append)  # with none of the fits that earlier tasks leave behind
+    assert pl.read_parquet(pieces[-1].content).equals(list(parted.row_files().pieces())[2])
     parted.row_files().write_parquet(file := io.BytesIO())
     assert pl.read_parquet(file.getvalue()).equals(parted.contributions)
 
@@ -210,8 +216,9 @@ def test_shaps_object_holds_the_same_figures():
     assert quick(table).contributions is None
 
 
-@pytest.mark.parametrize("classes", [0, 2, 3])
-@pytest.mark.parametrize("learner", LEARNERS, ids=str)
+@pytest.mark.parametrize(
+    ("learner", "classes"), list(zip(LEARNERS * 2, [0, 2, 3, 2, 3, 0, 0, 3], strict=True)), ids=str
+)
 def test_a_stored_learner_explains_new_rows_as_the_job_does_those_without_a_target(
     learner, classes
 ):

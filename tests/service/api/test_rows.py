@@ -12,6 +12,7 @@ from sklearn.linear_model import Ridge
 from typer.testing import CliRunner
 
 import lossgap
+from lossgap.questions.contributions import stage
 from lossgap_service.api.explaining import streamed
 from lossgap_service.cli import app
 from lossgap_service.client import Client, ServiceError
@@ -154,10 +155,10 @@ def test_the_command_writes_the_same_file_here_and_there(service, tmp_path):
     assert CliRunner().invoke(app, [*flags, "--contributions", "a.xls"], input=SMALL).exit_code == 2
 
 
-def test_a_stream_that_fails_is_broken_off():
-    def write(file):
-        file.write(b"half")
-        raise LookupError
-
-    with pytest.raises(LookupError):
-        list(streamed(write))
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_stream_that_loses_a_piece_is_broken_off(kind, monkeypatch):
+    monkeypatch.setattr(stage, "CELLS_IN_A_PIECE", 100)
+    result = lossgap.importance(SMALL, "y", explain=True, **QUICK)
+    del result._pieces["contributions", 1]
+    with pytest.raises(Exception, match="contributions"):
+        list(streamed(getattr(result.row_files(), f"write_{kind}")))
