@@ -2,7 +2,8 @@
 
     python -m benchmarks.gaps FOLDER [--peer PYTHON] [--only faults quiet ...] [--scale 0.2]
 
-FOLDER has credit.csv and Telco-Customer-Churn.csv. PYTHON is that of an environment with Evidently.
+FOLDER has credit.csv and Telco-Customer-Churn.csv. PYTHON is that of an environment with
+Evidently and pandas 2.
 """
 
 import argparse
@@ -32,6 +33,7 @@ from lossgap.models.fitted.opening import open_model
 from lossgap.spec import Spec
 from lossgap.tables.io import read_table
 
+FIRST_SEED = 100
 PEER_CASES = 20  # of each line
 
 
@@ -40,7 +42,7 @@ def share(flags: Sequence[object]) -> str:
 
 
 def count(usual: int) -> range:
-    return range(max(round(usual * ARGS.scale), 1))
+    return range(FIRST_SEED, FIRST_SEED + max(round(usual * ARGS.scale), 1))
 
 
 def peer(cases: Sequence[real.Months]) -> list[list[str]]:
@@ -48,27 +50,30 @@ def peer(cases: Sequence[real.Months]) -> list[list[str]]:
     if not ARGS.peer:
         return []
     with tempfile.TemporaryDirectory() as folder:
-        for at, case in enumerate(cases[:PEER_CASES]):
+        for at, case in enumerate(cases):
             (place := Path(folder, f"{at:04}")).mkdir()
             for name in ("current", "baseline"):
                 frame = getattr(case, name).drop(columns=case.target)
                 texts = dict.fromkeys(frame.select_dtypes("category"), object)
                 frame.astype(texts).to_parquet(place / name, index=False)
         command = [ARGS.peer, "-P", Path(__file__).with_name("gaps_peer.py"), folder]
-        return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+        return json.loads(subprocess.check_output(command))
 
 
 def faults() -> str:
     found = defaultdict(list)
-    for seed, source in product(count(5), real.REPORTED):
+    for seed, source in product(count(4), real.REPORTED):
         for kind, name, case in real.harmful_faults(real.dealt(source, ARGS.folder, seed)):
             result = case.run()
             is_named = bool(result.alerts) and result.alerts[0].feature == name
             found[kind].append((is_named, real.others_that_matter(result, name), name, case))
     rows, everything = [], [[], [], [], []]
+    # The peer's cases are spread evenly over the tables and seeds.
+    some = {kind: cases[:: -(-len(cases) // PEER_CASES)] for kind, cases in found.items()}
+    answers = iter(peer([each[-1] for cases in some.values() for each in cases]))
     for kind, cases in found.items():
-        named, others, names, months = zip(*cases, strict=True)
-        drifted = list(zip(names, peer(months), strict=False))
+        named, others, *_ = zip(*cases, strict=True)
+        drifted = list(zip((each[2] for each in some[kind]), answers, strict=False))
         first = [columns[:1] == [name] for name, columns in drifted]
         more = [set(columns) - {name} for name, columns in drifted]
         rows.append([kind.capitalize(), len(cases), *map(share, (named, others, first, more))])
@@ -80,12 +85,14 @@ def faults() -> str:
 
 def quiet() -> str:
     credit, telco, diamonds, _ = real.REPORTED
-    lines = [(credit, 500, 200), (telco, 1200, 150), (diamonds, 5000, 60)]
+    lines = [(credit, 500, 100), (telco, 1200, 60), (diamonds, 5000, 30)]
     rows = []
-    for source, size, usual in [*lines, (real.FLIGHTS, 100_000, 20)]:
+    for source, size, usual in [*lines, (real.FLIGHTS, 100_000, 5)]:
         alerts, cases = [], []
         for seed in count(usual):
-            cases += [case := real.dealt(source, ARGS.folder, seed, size)][: seed < 2e5 / size]
+            cases += [case := real.dealt(source, ARGS.folder, seed, size)][
+                : len(cases) < min(PEER_CASES, 1e5 / size)
+            ]
             alerts.append(case.run().alerts)
         rows.append([source.source, f"{size:,}", len(alerts), share(alerts), share(peer(cases))])
     return table(["Table", "Rows", "Pairs", "An alert", "Evidently: a column"], rows)
@@ -94,14 +101,14 @@ def quiet() -> str:
 def unused() -> str:
     """Beside the same pairs without the shift, which alert by chance."""
     plain, shifted, cases = [], [], []
-    for seed in count(40):
+    for seed in count(20):
         case = real.dealt(real.REPORTED[0], ARGS.folder, seed)
         tenths = np.arange(real.MONTH) % 10 + 0.5
         baseline, current = case.baseline.assign(fee=tenths), case.current.assign(fee=12 * tenths)
         cases.append(case._replace(baseline=baseline, current=current))
         plain.append(case.run().alerts)
         shifted.append(cases[-1].run().alerts)
-    row = [len(cases), share(plain), share(shifted), share(peer(cases))]
+    row = [len(cases), share(plain), share(shifted), share(peer(cases[:PEER_CASES]))]
     return table(["Pairs", "An alert without the shift", "With it", "Evidently"], [row])
 
 
@@ -116,7 +123,7 @@ def relation() -> str:
     rows = []
     for source, column, where, outcome in changes:
         found = []
-        for seed in count(40):
+        for seed in count(20):
             case = real.dealt(source, ARGS.folder, seed)
             is_hit = case.current.eval(where) & (
                 np.random.default_rng(seed).random(real.MONTH) < 0.4
@@ -138,7 +145,7 @@ def coverage() -> str:
     rows = []
     for design in DESIGNS:
         truth, held = design.truth(), defaultdict(list)
-        for seed in count(200):
+        for seed in count(100):
             for key, each in figures(design.run(seed)).items():
                 held[key] += [each.lower <= truth[key] <= each.upper] if key in truth else []
         cells = []
@@ -157,7 +164,7 @@ def coverage() -> str:
 def oaxaca() -> str:
     """Differences are in our standard errors."""
     design, found = DESIGNS[0], []
-    for seed in count(40):
+    for seed in count(12):
         rng = np.random.default_rng(seed)
         current, baseline = (design.table(rng, 1000, it) for it in (True, False))
         both = pd.concat([current.assign(is_current=1), baseline.assign(is_current=0)])

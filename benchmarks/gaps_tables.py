@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import lightgbm
 import numpy as np
@@ -11,6 +12,8 @@ import pandas as pd
 
 import lossgap
 from benchmarks.real_tables import Table
+from lossgap.analysis.gaps import gaps_asked
+from lossgap.questions.gaps.question import GapQuestion
 
 MONTH, MOST_TO_TRAIN = 1200, 5000
 RISE = 0.05
@@ -45,9 +48,16 @@ class Months(NamedTuple):
 
 
 def gaps_of(data: object, target: str, **spec: Any) -> lossgap.Result:
-    """A default job's gaps, with as little work on its other questions as may be."""
-    brief = {"methods": "permutation", "draws": 1, "interval": "none", "families": True}
-    return lossgap.importance(data, target, **brief | spec)
+    """A default job's gaps, without the time that its other questions and warnings take."""
+
+    def only_gaps(study: Any, importance: Any) -> list[GapQuestion]:
+        return [GapQuestion(gaps_asked(study, importance.scope))]
+
+    with (
+        patch("lossgap.analysis.workflow.questions_of", only_gaps),
+        patch("lossgap.analysis.summary.before_fitting", lambda *_: []),
+    ):
+        return lossgap.importance(data, target, **spec)
 
 
 @cache

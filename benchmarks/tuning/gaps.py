@@ -11,22 +11,23 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.gaps_tables import TUNING, dealt, harmful_faults
-from lossgap.questions.gaps import comparison
+from lossgap.questions.gaps import verdicts
 from lossgap.questions.gaps.shifts import SAME
 
 SEEDS = range(1000, 1004)
 
 
 def spill(gap, column: str) -> float:
-    """The largest other part that matters, as a share of the largest; 1 if its column differs."""
+    """The largest other part that matters, over the largest of its sign; 1 if it has shifted."""
     clear = [part for part in gap.parts if part.verdict == "matters"]
     others = [part for part in clear if column not in part.columns]
-    shares = (abs(it.estimate / clear[0].estimate) if it.shift == SAME else 1 for it in others)
+    largest = {part.estimate > 0: part.estimate for part in reversed(clear)}
+    shares = (it.estimate / largest[it.estimate > 0] if it.shift == SAME else 1 for it in others)
     return max(shares, default=0)
 
 
 if __name__ == "__main__":
-    comparison.FAIR_PART_IF_SAME, spills, named = 0, [], []
+    verdicts.FAIR_PART_IF_SAME, spills, named = 0, [], []
     for seed, table in product(SEEDS, TUNING):
         for _, column, months in harmful_faults(dealt(table, Path(), seed)):
             result = months.run()

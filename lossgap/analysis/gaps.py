@@ -24,12 +24,12 @@ def gaps_asked(study: Study, scope: Scope) -> Asked | None:
     name, loss = next(iter(study.losses.items()))
     if name in UNSPLIT:
         name, loss = "log_loss", LOSSES[type(sets.sample.outcome)]["log_loss"]
-    drivers = _drivers(scope, joint.names, sets.between)
+    drivers = _drivers(scope, joint.names)
     if spec.offset:
         drivers[spec.offset + " (offset)" * (spec.offset in drivers)] = ()
     way = way_of(scope, method, len(drivers))
     rows = len(sets.sample) * (DRAWS + 1 if way.predictions else 1)  # one is for the background
-    return Asked(
+    asked = Asked(
         sets,
         drivers,
         learner,
@@ -44,13 +44,14 @@ def gaps_asked(study: Study, scope: Scope) -> Asked | None:
         adjust=spec.adjust,
         seed=study.crossfit.seed().at("gaps"),
     )
+    return asked.with_apart([at for at, name in enumerate(joint.names) if name == sets.between])
 
 
-def _drivers(scope: Scope, names: list[str], apart: str | None) -> dict[str, Columns]:
-    """The job's drivers as places among these names. The column `apart` is one by itself."""
-    places, drivers = {name: at for at, name in enumerate(names)}, {}
-    for driver, columns in players_of(scope, scope.methods[0]).items():
-        members = {scope.labels.columns[at] for at in columns} & places.keys() - {apart}
-        if members:
-            drivers[driver] = tuple(sorted(places[name] for name in members))
-    return drivers | {name: (at,) for name, at in places.items() if name == apart}
+def _drivers(scope: Scope, names: list[str]) -> dict[str, Columns]:
+    """The job's drivers, as places among these names."""
+    places, own = {name: at for at, name in enumerate(names)}, scope.labels.columns
+    drivers = {
+        driver: tuple(sorted(places[own[at]] for at in columns if own[at] in places))
+        for driver, columns in players_of(scope, scope.methods[0]).items()
+    }
+    return {driver: columns for driver, columns in drivers.items() if columns}

@@ -12,9 +12,10 @@ import numpy as np
 from lossgap.inference.estimates import Estimates
 from lossgap.numerics.arrays import Flags, Floats
 from lossgap.questions.gaps import sentences
-from lossgap.questions.gaps.comparison import FAIR_PART, Comparison, Split
+from lossgap.questions.gaps.comparison import Comparison, Split
 from lossgap.questions.gaps.means import estimates, two_sided
 from lossgap.questions.gaps.result import Alert, AlertCode, Gap, Part
+from lossgap.questions.gaps.verdicts import FAIR_PART
 
 # The shares of the level. The loss gets most, since a scrambled column shows nowhere else.
 LOSS, LOSS_PARTS, PREDICTION, OUTCOME = 0.1, 0.5, 0.2, 0.2
@@ -49,9 +50,11 @@ class Alerts:
             # Other parts may clearly make up for one that has risen.
             causes = has_risen[1:] & self._is_real & (gap.upper >= least)
             if causes.any() or has_risen[0]:
-                # One that has changed comes first, since the others' parts may be its spill.
-                first = has_changed & (parts > max(FAIR_PART * np.max(parts * causes), least / 2))
-                cause = self._largest(gap, parts * (first if first.any() else causes))
+                # One that has changed comes first, unless its part is surely small. The others'
+                # parts may be its spill, and among related columns that can even turn its sign.
+                reach = np.abs(found.limits(self._asked.level)).max(axis=0)[1:] * has_changed
+                is_first = reach.max() > max(FAIR_PART * np.max(parts * causes), least)
+                cause = self._largest(gap, reach if is_first else parts * causes)
                 outcome = None if cause else self._of("outcome")[0].gap
                 yield self._alert("loss_rose", gap, cause, outcome)
 
@@ -106,12 +109,12 @@ class Alerts:
     def _least(self, split: Split) -> float:
         """The tolerance of an outcome or a prediction, in its own units."""
         of, sums, versus = split.gap.of, self._comparison.sums, self._asked.sets.versus
-        mean, square = (
-            sums.means(it, versus, split.class_at)[0, 0] for it in (of, f"{of} squared")
-        )
-        return float(
-            getattr(self._limits, of) * self._asked.unit(of) * max(square - mean**2, 0) ** 0.5
-        )
+        mean, square = (sums.means(it, versus, split.class_at)[0] for it in (of, f"{of} squared"))
+        variance = max(square[0] - mean[0] ** 2, 0)
+        if of == "prediction" and self._asked.sets.is_enough(versus, need_outcome=True):
+            # A small move spoils a model whose errors are small.
+            variance = min(variance, sums.means("outcome squared", versus, split.class_at)[0, 1])
+        return float(getattr(self._limits, of) * self._asked.unit(of) * np.sqrt(variance))
 
     @cached_property
     def _is_real(self) -> Flags:

@@ -1,7 +1,7 @@
 """What a job's gaps are made from: the sets, the drivers, the model, and the jackknife's groups."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from lossgap.numerics.seeds import Seed
 from lossgap.questions.gaps.options import GapOptions
 from lossgap.questions.gaps.result import Quantity
 from lossgap.questions.gaps.sets import Sets
+from lossgap.questions.importance.features import family_name
 
 if TYPE_CHECKING:
     from lossgap.models.contributions.explainer import OpaqueScale
@@ -41,6 +42,20 @@ class Asked:
     level: float
     adjust: str
     seed: Seed
+
+    @property
+    def families(self) -> list[Columns]:
+        return [columns for columns in self.drivers.values() if len(columns) > 1]
+
+    def with_apart(self, columns: Sequence[int]) -> "Asked":
+        """With each of these columns as a driver by itself."""
+        names, drivers = self.sets.labels.columns, dict[str, Columns]()
+        for driver, own in self.drivers.items():
+            rest = tuple(at for at in own if at not in columns)
+            drivers |= {names[at]: (at,) for at in own if at in columns}
+            if rest or not own:
+                drivers[driver if rest == own else family_name([names[at] for at in rest])] = rest
+        return replace(self, drivers=drivers)
 
     @property
     def threshold(self) -> float | None:

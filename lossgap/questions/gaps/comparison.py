@@ -15,13 +15,10 @@ from lossgap.questions.display import words
 from lossgap.questions.gaps.asked import Asked
 from lossgap.questions.gaps.means import Sums, estimates, minus, two_sided
 from lossgap.questions.gaps.outcome import OutcomeSplit, leading_terms
-from lossgap.questions.gaps.result import Gap, Location, Part, Quantity, Unexplained
+from lossgap.questions.gaps.result import Difference, Gap, Location, Part, Quantity, Unexplained
 from lossgap.questions.gaps.shifts import SAME
+from lossgap.questions.gaps.verdicts import verdicts
 
-FAIR_PART, FAIR_PART_IF_SAME = 0.1, 0.8
-"""Of the largest part, what another needs to matter. Through interactions and the link, a change in
-one column spills onto others, so one whose own values are the same needs more, and can matter only
-to the loss. The first is a convention, and benchmarks/tuning/gaps.py sets the second."""
 MOST_BARE = 0.1  # of a set's rows, that may lie where the other set has next to none
 MOST_NAMED = 3
 
@@ -134,7 +131,7 @@ class Comparison:
         whole, *parts, unexplained = _records(found, self.asked.level)
         own, other = (unit * float(each[0, 0]) for each in self._means(quantity, class_at))
         gap = Gap(
-            **whole,
+            **dict(whole),
             of=quantity,
             segment=self._names[0],
             versus=self._names[1],
@@ -144,43 +141,31 @@ class Comparison:
             is_of_model=self.asked.is_fitted,
             segment_mean=own,
             versus_mean=other,
-            parts=self._parts(parts, quantity, other) if parts else [],
-            unexplained=Unexplained(**unexplained, located=located) if parts else None,
+            parts=[],
+            unexplained=Unexplained(**dict(unexplained), located=located) if parts else None,
         )
+        gap = gap.model_copy(update={"parts": self._parts(parts, gap)}) if parts else gap
         return Split(gap, class_at, found.take(range(figures.shape[1])))
 
-    def _parts(
-        self, records: list[dict[str, float]], quantity: Quantity, mean: float
-    ) -> list[Part]:
-        sizes, p_values, lower, upper = (
-            np.array([each[name] for each in records])
-            for name in ("estimate", "p_value", "lower", "upper")
-        )
-        adjusted, is_tested = np.ones(len(records)), lower < upper
+    def _parts(self, records: list[Difference], gap: Gap) -> list[Part]:
+        p_values = np.array([each.p_value for each in records])
+        adjusted, is_tested = np.ones(len(records)), [it.lower < it.upper for it in records]
         adjusted[is_tested] = adjust(p_values[is_tested], self.asked.adjust)
         is_clear = adjusted < 1 - self.asked.level
-        bounds = np.where(is_clear, abs(sizes), np.maximum(-lower, upper))
-        is_small = bounds <= FAIR_PART * np.abs(sizes).max()
-        is_leading = abs(sizes) >= FAIR_PART_IF_SAME * np.abs(sizes[is_clear]).max(initial=0)
-        is_leading &= abs(sizes) >= self.asked.options.tolerances.loss * mean
-        is_clear &= self.differs | (is_leading & (quantity == "loss"))
+        found = verdicts(records, is_clear, self.differs, gap, self.asked.options.tolerances.loss)
         parts = []
-        for at, (driver, record) in enumerate(zip(self.asked.drivers, records, strict=True)):
+        for at, driver in enumerate(self.asked.drivers):
             first, *others = columns = self.columns_of(driver)
-            if quantity == "outcome" and driver == self._sets.between:
+            if gap.of == "outcome" and at == self.asked.between_at:
                 continue  # what the model makes of the level itself is no mix of other columns
             parts.append(
                 Part(
-                    **record,
+                    **dict(records[at]),
                     feature=driver,
                     label=words.printable(first, 60) + f" (+{len(others)} more)" * bool(others),
                     columns=columns,
                     p_adjusted=adjusted[at],
-                    verdict="negligible"
-                    if is_small[at]
-                    else "matters"
-                    if is_clear[at]
-                    else "unclear",
+                    verdict=found[at],
                     shift=self.shift_of(driver),
                 )
             )
@@ -218,7 +203,7 @@ class Comparison:
         return [self._sets.labels.segments[side] for side in self.sides]
 
 
-def _records(found: Estimates, level: float) -> list[dict[str, float]]:
+def _records(found: Estimates, level: float) -> list[Difference]:
     names = ("estimate", "lower", "upper", "p_value")
     figures = np.array([found.value, *found.limits(level), two_sided(found)])
-    return [dict(zip(names, each, strict=True)) for each in figures.T.tolist()]
+    return [Difference(**dict(zip(names, each, strict=True))) for each in figures.T.tolist()]

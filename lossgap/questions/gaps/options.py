@@ -11,7 +11,7 @@ class Tolerances(Strict):
     loss: float = Field(0.02, ge=0)
     """As a share of the baseline's loss."""
     prediction: float = Field(0.1, ge=0)
-    """In standard deviations of the baseline's predictions."""
+    """In standard deviations of the baseline's predictions, or of its errors if smaller."""
     outcome: float = Field(0.05, ge=0)
     """In standard deviations of the baseline's outcomes."""
 

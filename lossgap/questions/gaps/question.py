@@ -11,14 +11,38 @@ from lossgap.questions.gaps.asked import Asked
 from lossgap.questions.gaps.comparison import Comparison
 from lossgap.questions.gaps.means import Sums
 from lossgap.questions.gaps.result import Alert, Gap
+from lossgap.questions.gaps.shifts import NOTABLE
 from lossgap.questions.gaps.sums import SumStage
 from lossgap.questions.result import JobFacts
+
+STRAY = 8  # times the next largest shift in the family; a convention
 
 
 class Compared(Record):
     gaps: list[Gap]
     alerts: list[Alert]
     warnings: list[DataWarning]
+
+
+class StrayStage(ItemStage[str, list[int]]):
+    """One item, "all": the columns that have shifted far more than the rest of their family.
+
+    Such a column has stopped standing in for the others, whose spread would drown its part.
+    """
+
+    name, part_type = "strays before gaps", Values[list[int]]
+
+    def __init__(self, asked: Asked) -> None:
+        self._sets, self._families = asked.sets, [] if asked.sets.between else asked.families
+        super().__init__(["all"] * bool(self._families), 5e-3 * asked.sets.sample.n_columns)
+
+    def compute(self, item: str) -> list[int]:
+        shifts, strays = self._sets.shifts(self._sets.compared[0]), []
+        for family in self._families:
+            *others, first = sorted(family, key=lambda at: shifts[at].finding.size)
+            if shifts[first].finding.size > STRAY * max(shifts[others[-1]].finding.size, NOTABLE):
+                strays.append(first)
+        return strays
 
 
 class ComparisonStage(ItemStage[int, Compared]):
@@ -48,8 +72,10 @@ class GapQuestion(Question[JobFacts]):
 
     def prepare(self) -> Steps[None]:
         if self._asked:
-            sums = yield from SumStage(self._asked).request()
-            self._found = (yield from ComparisonStage(self._asked, sums.values).request()).values
+            strays = yield from StrayStage(self._asked).by_item()
+            asked = self._asked.with_apart(strays.get("all", []))
+            sums = yield from SumStage(asked).request()
+            self._found = (yield from ComparisonStage(asked, sums.values).request()).values
 
     def answer(self, result: JobFacts) -> Mapping[str, object]:
         if not self._asked:

@@ -8,6 +8,7 @@ from lossgap.answer import Answer
 from lossgap.questions.result import JobFacts
 
 Quantity = Literal["outcome", "prediction", "loss", "flagged"]
+Verdict = Literal["matters", "negligible", "unclear"]
 AlertCode = Literal["loss_rose", "prediction_moved", "outcome_moved"]
 
 
@@ -29,8 +30,8 @@ class Part(Difference):
     """The one that differs most comes first."""
     p_adjusted: float
     """For the number of drivers."""
-    verdict: Literal["matters", "negligible", "unclear"]
-    """It `matters` if it is significant, and not tiny beside the largest part that is."""
+    verdict: Verdict
+    """It `matters` if it is significant, and not tiny beside the largest part."""
     shift: str
     """In words, how the column itself differs between the two sets."""
 

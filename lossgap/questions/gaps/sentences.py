@@ -92,7 +92,8 @@ def headline(gap: Gap, target: str | None) -> str:
 def alarm(gap: Gap, cause: Part | None, target: str, outcome: Gap | None = None) -> str:
     """It ends with where the `outcome`'s relation to the columns has changed."""
     said = [headline(gap, target)]
-    if cause and cause.lower <= 0 <= cause.upper:  # its contributions changed in size alone
+    # Its contributions may have changed in size alone, or its part be lost among its relatives'.
+    if cause and (cause.lower <= 0 <= cause.upper or (gap.of == "loss" and cause.estimate < 0)):
         said.append(f"{cause.label} has changed: {cause.shift}.")
     elif cause:
         said.append(f"{_cause(gap, cause)}.")

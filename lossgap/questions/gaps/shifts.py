@@ -68,11 +68,15 @@ class Shift:
         shares = self._shares
         if not self._column.levels:
             is_gap = np.isnan(self._distinct)
-            passed = np.cumsum(shares[0])
-            # Cells of equal shares of the set's own rows. What lies beyond them all is left out.
-            cells = np.where(is_gap, CELLS + 1, (CELLS * (passed - shares[0])).astype(int))
-            is_inside = is_gap | (passed > 0) & (passed - shares[0] < passed[~is_gap][-1:].sum())
-            shares = np.array([np.bincount(cells, each * is_inside) for each in shares])
+            is_known = (shares > 0) & ~is_gap
+            own_range, other_range = (
+                np.logical_or.accumulate(it) & np.logical_or.accumulate(it[::-1])[::-1]
+                for it in is_known
+            )
+            # Cells of equal shares of the set's own rows, cut where the other set's range ends.
+            cells = np.where(is_gap, CELLS + 1, CELLS * (np.cumsum(shares[0]) - shares[0]))
+            cells = 2 * cells.astype(int) + other_range
+            shares = np.array([np.bincount(cells, it * (own_range | is_gap)) for it in shares])
         is_bare = shares[0] > THINNER * shares[1] + FEWEST_IN_CELL / self._sizes[0]
         is_bare |= (shares[1] == 0) & (shares[0] > 2 * FEWEST_IN_CELL * self._error**2)
         return float(shares[0] @ is_bare)
@@ -110,6 +114,10 @@ class Shift:
         # Ranks and their distances from the middle, each with a standard deviation of about one.
         ranks = np.cumsum(shares.mean(axis=0)) - shares.mean(axis=0) / 2 - 0.5
         sizes = np.abs(np.array([12**0.5 * ranks, 6 * abs(ranks)]) @ (shares[0] - shares[1]))
+        # Where most values are zero, only the mean shows that the others have grown.
+        centred = values - shares.mean(axis=0) @ values
+        deviation = np.sqrt(np.mean(shares @ centred**2))
+        sizes[0] = max(sizes[0], abs((shares[0] - shares[1]) @ centred) / (deviation or 1))
         moved, spread = sizes * self._error / np.sqrt(np.sum(1 / (self._sizes * known)))
         yield Finding(moved, self._centres(values, shares))
         own, other = np.sum(shares * np.abs(values - (shares @ values)[:, None]), axis=1)

@@ -47,10 +47,8 @@ class SumStage(ItemStage[int, Sums]):
         at_once = max(CELLS_AT_ONCE // (sample.n_columns * len(asked.classes)), 1)
         explainer, totals = self._explainer(item % asked.n_folds), dict[str, Floats]()
         cells = asked.group[rows] // self._count * shape[1] + asked.sets.segment[rows]
-        for some in np.array_split(
-            np.argsort(cells, kind="stable"), math.ceil(len(rows) / at_once)
-        ):
-            # Rows come in order of cell, so that few cells are present at once.
+        order = np.argsort(cells, kind="stable")  # so that few cells are present at once
+        for some in np.array_split(order, math.ceil(len(rows) / at_once)):
             present = np.unique(cells[some])
             for name, sums in self._sums(explainer, rows[some], present[:, None] == cells[some]):
                 total = totals.setdefault(name, np.zeros((*shape, *sums.shape[1:])))
@@ -70,11 +68,8 @@ class SumStage(ItemStage[int, Sums]):
                 rows = rows[asked.group[rows] % asked.n_folds != fold]
             train, players = sets.sample.take(rows), [it for it in asked.drivers.values() if it]
             model = asked.learner.fit(train, seed)
-            self._last = {
-                fold: Explainer(
-                    model, players, train.x, train.weight, seed, asked.opaque_scale, DRAWS
-                )
-            }
+            made = Explainer(model, players, train.x, train.weight, seed, asked.opaque_scale, DRAWS)
+            self._last = {fold: made}
         return self._last[fold]
 
     def _sums(
@@ -100,27 +95,26 @@ class SumStage(ItemStage[int, Sums]):
             soft = self._figures(on_predictions.through(self._soft_flag), 0)
             flag = predicted[0][:, :1] >= asked.threshold
             yield "flagged", by_class(weight, [np.hstack([flag, soft[:, 1:]])])
-            yield (
-                "soft flag",
-                by_class(weight, [soft[:, :1] * np.hstack([flag**0, flag, soft[:, :1]])]),
-            )
+            factors = np.hstack([np.ones_like(flag), flag, soft[:, :1]])
+            yield "soft flag", by_class(weight, [soft[:, :1] * factors])
         if not asked.sets.has_outcome.any():
             return
         weight = weight * asked.sets.has_outcome[rows]
         losses = self._figures(explainer.on_loss(scores, asked.loss, some), 0, with_offset=False)
         yield "loss", by_class(weight, [losses])
-        terms, products = design(asked.sets.terms, some.x).T, []
+        terms, products, squares = design(asked.sets.terms, some.x).T, [], []
         yield "terms", by_class(weight, [terms[:, 1:]])
         for figures, y in zip(predicted, some.targets.T[list(asked.classes.values())], strict=True):
             residuals = y - figures[:, 0]
             if asked.between_at is not None:  # what the model makes of the level is no other's part
                 residuals += figures[:, 1 + asked.between_at]
                 figures[:, 1 + asked.between_at] = 0
+            squares.append(np.column_stack([y, y - figures[:, 0]]) ** 2)
             figures[:, 0] = y
             products.append(terms * residuals[:, None])
         yield "residuals", by_class(weight, products)
         yield "outcome", by_class(weight, predicted)
-        yield "outcome squared", by_class(weight, [each[:, :1] ** 2 for each in predicted])
+        yield "outcome squared", by_class(weight, squares)  # and the error
 
     def _soft_flag(self, probabilities: Floats) -> Floats:
         """It rises smoothly from 0 to 1 around the threshold, so it has a slope to split it by.

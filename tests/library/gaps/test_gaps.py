@@ -62,7 +62,7 @@ def test_a_models_gaps_are_differences_of_means_that_its_terms_split():
         0,
     )
     assert causes(result) == [("prediction_moved", "a"), ("outcome_moved", "a")]
-    assert against(table, tolerances={"prediction": 1, "outcome": 1}).alerts == []
+    assert against(table, tolerances={"prediction": 2, "outcome": 1}).alerts == []
 
 
 def test_a_learners_split_is_that_of_oaxaca_and_blinder():
@@ -182,6 +182,16 @@ def test_a_fault_is_named(booster, name, fault, words):
     result = against(table.to_csv(index=False).encode(), month(1), booster)
     assert result.alerts[0].feature == name
     assert words in result.alerts[0].message
+
+
+def test_a_broken_member_leaves_its_family_and_a_precise_model_is_held_to_its_errors():
+    may, table = (pd.DataFrame(linear_table(600, seed, rho=0.98, noise=0.1)) for seed in (1, 2))
+    result = against(
+        table.assign(c=table.c / 12), may, lambda x: 1.8 * x.a + x.b + x.c / 5, families=True
+    )
+    assert result.methods[0].drivers[0].columns == ["a", "c"]
+    assert {alert.feature for alert in result.alerts} == {"c"}
+    assert {it.feature for it in gaps(result)["loss"].parts if it.verdict == "matters"} == {"c"}
 
 
 def test_flags_and_rows_whose_outcome_is_not_yet_known(booster):

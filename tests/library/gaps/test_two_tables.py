@@ -50,6 +50,7 @@ def shift(own, other):
 
 
 AMOUNTS = np.arange(1.0, 400)
+COUNTS = np.tile([0.0] * 14 + [1, 3], 50)
 PLANS = ["basic"] * 200 + ["plus"] * 150 + ["pro"] * 50
 
 
@@ -63,6 +64,7 @@ PLANS = ["basic"] * 200 + ["plus"] * 150 + ["pro"] * 50
         (200 + (AMOUNTS - 200) / 4, AMOUNTS, "spread 0.25 times as wide", 0),
         (AMOUNTS + np.nan, AMOUNTS, "empty in 100% of rows, against 0%", 1),
         (AMOUNTS * (AMOUNTS % 4 == 0), AMOUNTS, "0 in 75% of rows, against 0%", 0.75),
+        (12 * COUNTS, COUNTS, "mean 12 times as high, 3 against 0.25", 0.12),
         (["pro"] * 50, PLANS, "always 'pro'", 0),
         (PLANS[100:], PLANS, "'basic' in 33% of rows, against 50%", 0),
         (["b"] * 200 + PLANS[200:], PLANS, "a new level, 'b', in 50% of rows, and no 'basic'", 0.5),
