@@ -28,7 +28,7 @@ from lossgap.questions.contributions.shares import Shares
 PAGE = "benchmarks/results/contributions.md"
 ROWS, COLUMNS, TREES, TRAINING_ROWS = 100_000, 50, 300, 20_000
 PART, PEERS_BACKGROUND = 200, 100  # the rows on which slow peers are timed, and shap's background
-SHARE = 10  # woodelf is timed on one tree in so many
+FEW_TREES, MORE_TREES = 3, 50  # on which woodelf is timed, with all rows
 
 
 def rows_of(count: int, seed: int) -> pd.DataFrame:
@@ -94,9 +94,7 @@ def peers() -> None:
         }
         found = {key: each * ROWS / PART for key, each in found.items()}
         if importlib.util.find_spec("woodelf"):
-            found["woodelf", "All"] = SHARE * processor_seconds(
-                partial(_woodelf, _some_trees(model), frame)
-            )
+            found["woodelf", "All"] = _woodelf_seconds(model, frame)
         spread, expected = model.predict(background).std(), explainer.shap_values(background)
         error = np.abs(ours(model, background) - expected).max() / spread
         for (name, rows), each in found.items():
@@ -116,19 +114,21 @@ def peers() -> None:
     publish(PAGE, "peers", f"{table(header, lines)}\n\n{versions}")
 
 
-def _some_trees(model: Any) -> Any:
+def _woodelf_seconds(model: Any, frame: pd.DataFrame) -> float:
+    """From its times on a few of the trees and on more, so that its set-up counts once."""
     import lightgbm
-
-    if not isinstance(model, lightgbm.LGBMModel):
-        return model.get_booster()[::SHARE]
-    shuffled = lightgbm.Booster(model_str=model.booster_.model_to_string()).shuffle_models()
-    return lightgbm.Booster(model_str=shuffled.model_to_string(num_iteration=TREES // SHARE))
-
-
-def _woodelf(model: Any, frame: pd.DataFrame) -> None:
     from woodelf import WoodelfExplainer
 
-    WoodelfExplainer(model, frame).shap_values(frame)
+    def seconds(count: int) -> float:
+        if isinstance(model, lightgbm.LGBMModel):
+            shuffled = lightgbm.Booster(model_str=model.booster_.model_to_string()).shuffle_models()
+            some = lightgbm.Booster(model_str=shuffled.model_to_string(num_iteration=count))
+        else:
+            some = model.get_booster()[:: TREES // count]
+        return processor_seconds(lambda: WoodelfExplainer(some, frame).shap_values(frame))
+
+    _, few, more = map(seconds, (FEW_TREES, FEW_TREES, MORE_TREES))  # the first loads it
+    return few + (more - few) * (TREES - FEW_TREES) / (MORE_TREES - FEW_TREES)
 
 
 def growth() -> None:

@@ -10,7 +10,7 @@ from lossgap.models.trees.shapley import NODE, TREE, WIDTH, Tally
 from lossgap.models.trees.walking import Trees
 from lossgap.numerics.arrays import Bytes, Floats, Ints
 
-ROWS_AT_ONCE = 16_384  # enough to pay for a leaf's table, and few enough for the processor's cache
+ROWS_AT_ONCE = 40_000  # enough to pay for a leaf's table, and few enough for the processor's cache
 NODES_AT_ONCE = 4000
 MOST_KEPT = 10_000_000  # masks, of 16 bytes each. Large forests tally the rest anew for each call.
 

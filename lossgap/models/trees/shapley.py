@@ -94,6 +94,21 @@ def _split(trees: Trees, step: Ints, by_column: Bytes, stack: Masks) -> None:
             left[row], right[row] = right[row] | (bit ^ fails_right), right[row] | fails_right
 
 
+@compiled(inner=True)
+def _has_twin(steps: Ints, at: int) -> bool:
+    """Whether this leaf and the next are the children of a split on a new player. Each then has
+    the other's masks, with the last bit turned over.
+    """
+    parent = steps[at - 1]
+    is_new = parent[PLAYER] >= 0 and parent[BIT] == parent[WIDTH]
+    return bool(is_new and steps[at, PLAYER] < 0 and steps[at + 1, PLAYER] < 0)
+
+
+@compiled()
+def _turned(width: int) -> Ints:
+    return np.arange(1 << width) ^ (1 << (width - 1))
+
+
 @compiled()
 def _number(masks: Masks) -> tuple[Masks, Masks]:
     """The distinct masks, and the place of each mask among them, by a hash table."""
@@ -114,7 +129,7 @@ def _number(masks: Masks) -> tuple[Masks, Masks]:
 @compiled(_TALLY(TREES, _STEPS, _BINS, _FLOATS, _TALLY))
 def tally(trees: Trees, steps: Ints, by_column: Bytes, weight: Floats, before: Tally) -> Tally:
     """Add some rows of the background to the tally of those before them."""
-    rows, count = len(weight), 0
+    rows, count, totals = len(weight), 0, np.empty(0)
     stack = np.zeros((steps[:, SLOT].max() + 1, rows), u)
     starts, masks, weights = np.zeros(len(steps) + 1, np.int64), np.empty(0, u), np.empty(0)
     for at, step in enumerate(steps):
@@ -125,16 +140,20 @@ def tally(trees: Trees, steps: Ints, by_column: Bytes, weight: Floats, before: T
         earlier = slice(before.starts[at], before.starts[at + 1])
         old, old_weights = before.masks[earlier], before.weights[earlier]
         new = stack[step[SLOT]] if step[WIDTH] else np.zeros(rows, u)
-        if step[WIDTH] <= MOST_TABULATED and 1 << step[WIDTH] <= 4 * rows:
+        is_whole = step[WIDTH] <= MOST_TABULATED and 1 << step[WIDTH] <= 4 * rows
+        if is_whole:
             distinct = np.arange(1 << step[WIDTH]).view(u)
         else:
             distinct, codes = _number(np.concatenate((old, new)))
             old, new = codes[: len(old)], codes[len(old) :]
-        totals = np.zeros(len(distinct))
-        for place in range(len(old)):
-            totals[old[place]] = old_weights[place]
-        for row in range(rows):
-            totals[new[row]] += weight[row]
+        if is_whole and at > 1 and _has_twin(steps, at - 1):
+            totals = totals[_turned(step[WIDTH])]
+        else:
+            totals = np.zeros(len(distinct))
+            for place in range(len(old)):
+                totals[old[place]] = old_weights[place]
+            for row in range(rows):
+                totals[new[row]] += weight[row]
         if count + len(totals) > len(masks):
             masks = np.concatenate((masks, np.empty(count + len(totals), u)))
             weights = np.concatenate((weights, np.empty(count + len(totals))))
@@ -191,10 +210,19 @@ def _gains_of_all(width: int, masks: Masks, weights: Floats) -> Floats:
     return table
 
 
+@compiled(inner=True)
+def _is_whole(width: int, rows: int, known: Tally, at: int) -> bool:
+    """Whether a table of all masks is quicker than pairing these rows with the background's."""
+    count = known.starts[at + 1] - known.starts[at]
+    return bool(width <= MOST_TABULATED and width**2 << width <= 4 * rows * count)
+
+
 @compiled()
-def _table(own: Masks, width: int, masks: Masks, weights: Floats) -> tuple[Floats, Masks]:
+def _table(own: Masks, width: int, known: Tally, step: int) -> tuple[Floats, Masks]:
     """Each player's part of a leaf's value for some masks, and each row's place among those."""
-    if width <= MOST_TABULATED and width**2 << width <= 4 * len(own) * len(masks):
+    part = slice(known.starts[step], known.starts[step + 1])
+    masks, weights = known.masks[part], known.weights[part]
+    if _is_whole(width, len(own), known, step):
         wanted, codes = np.arange(1 << width).view(u), own
         table = _gains_of_all(width, masks, weights)
     else:
@@ -220,16 +248,26 @@ def add_values(trees: Trees, steps: Ints, by_column: Bytes, known: Tally, out: F
     """Add these rows' Shapley values to `out`, of shape (n_outputs, n_players, n_rows)."""
     stack = np.zeros((steps[:, SLOT].max() + 1, by_column.shape[1]), u)
     path = np.empty(MOST_PLAYERS, np.int64)
+    is_done = False
     for at, step in enumerate(steps):
         if step[PLAYER] >= 0:
             path[step[BIT]] = step[PLAYER]
             _split(trees, step, by_column, stack)
             continue
-        if not step[WIDTH]:
+        if is_done or not step[WIDTH]:
+            is_done = False
             continue
-        own = slice(known.starts[at], known.starts[at + 1])
-        table, codes = _table(stack[step[SLOT]], step[WIDTH], known.masks[own], known.weights[own])
-        for output, value in enumerate(trees.values[step[NODE]]):
+        table, codes = _table(stack[step[SLOT]], step[WIDTH], known, at)
+        values = trees.values[step[NODE]]
+        if (
+            len(values) == 1
+            and _has_twin(steps, at)
+            and _is_whole(step[WIDTH], len(codes), known, at)
+        ):
+            twin, places = _table(_turned(step[WIDTH]).view(u), step[WIDTH], known, at + 1)
+            table = values[0] * table + trees.values[steps[at + 1, NODE], 0] * twin[:, places]
+            values, is_done = np.ones(1), True
+        for output, value in enumerate(values):
             for bit in range(step[WIDTH] if value else 0):
                 parts, sums = table[bit], out[trees.first_output[step[TREE]] + output, path[bit]]
                 for row in range(len(codes)):

@@ -12,7 +12,7 @@ from lossgap.engine.stage import Steps
 from lossgap.questions.base import Question
 from lossgap.questions.contributions.players import players_of
 from lossgap.questions.contributions.result import DriverContribution, Explanation, Profile
-from lossgap.questions.contributions.shares import Shares, rows_to_explain
+from lossgap.questions.contributions.shares import FEWEST_ROWS, Shares, rows_to_explain
 from lossgap.questions.contributions.stage import Asked, RowStage
 from lossgap.questions.importance.question import ImportanceQuestion
 from lossgap.questions.importance.result import Importance, ImportanceAnswers, MethodResult
@@ -88,7 +88,9 @@ class ContributionQuestion(Question[ImportanceAnswers]):
             return self._importance.fits(method, cause, on_subsamples)
         scheme = NoFit(1, most_groups=FITTED_GROUPS, seconds_per_row=scope.model.seconds_per_row)
         fits = Fits(scope.crossfit, scheme, scope.learners[method], cause)
-        return replace(fits, most_rows=rows_to_explain(scope, method))
+        return replace(
+            fits, most_rows=rows_to_explain(scope, method) if self._has_outcome else FEWEST_ROWS
+        )
 
     def _with_shares(self, block: MethodResult) -> MethodResult:
         key = block.method, self._scope.labels.causes.index(block.cause)

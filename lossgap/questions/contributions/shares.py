@@ -1,7 +1,6 @@
 """Each driver's share of the skill: the mean of its contributions to the rows' losses, negated."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -47,7 +46,8 @@ class Shares(Measurement[None]):
         way, rows = way_of(scope, method, len(self.players)), fits.scheme.drawn_rows(fits.n_rows, 1)
         self._way = way
         preparing = max(fits.scheme.n_models, 1) * (3e-4 + 3e-5 * len(self.players))
-        seconds = preparing + 2 * min(way.seconds, 1e-4 + way.predictions) * self._part * rows
+        per_row = way.seconds if way.predictions else min(way.seconds, 1e-4)  # forests are sampled
+        seconds = preparing + 2 * per_row * self._part * rows
         super().__init__(fits, Work(1, seconds, draws=2 * way.predictions + 3))
 
     def items(self, fold: Fold) -> Sequence[None]:
@@ -122,8 +122,7 @@ class Shares(Measurement[None]):
         """What each player saves of each row's loss, or else its part in the covariance of
         prediction and outcome (Pratt 1987). Shape (n_rows, n_players).
         """
-        test = fold.test
-        own = replace(test, outcome=test.outcome.take(rows), weight=test.weight[rows])
+        test, own = fold.test, fold.test.take(rows)
         if self._splits_the_loss:
             return -explainer.on_loss(found, self.fits.crossfit.loss, own).values[..., 0]
         targets = test.targets[rows] - np.average(test.targets, axis=0, weights=test.weight)
