@@ -40,7 +40,7 @@ LINES = {
 }
 DEPENDENCE = {"Independent": {}, "Weighted": {"weight": "w"}}
 DEPENDENCE |= {"In 50 clusters": {"cluster": "id"}, "In time": {"time_order": "t"}}
-TIMED = {"diabetes": 5, "heart": 5, "telco": 1}  # runs
+TIMED = {"diabetes": 3, "heart": 3, "telco": 1}  # runs
 
 
 def search_of(sample: Sample) -> PairSearch:

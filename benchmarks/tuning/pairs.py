@@ -18,9 +18,9 @@ from benchmarks.real_tables import TUNING
 from lossgap.inference.mixed import pairs, pairs_model, pairs_terms
 from lossgap.numerics.threads import one_thread
 
-SETTINGS = ((0.5, 0.5, 1.0), (0.5, 0.5, 2.0), (0.5, 0.0, 1.0), (0.0, 0.5, 1.0), (1.0, 0.5, 1.0))
+SETTINGS = ((0.5, 0.5, 2.0), (0.5, 0.5, 1.0), (0.5, 0.0, 2.0), (0.0, 0.5, 2.0), (1.0, 0.5, 2.0))
 """BY_VALUE, SPLINE and CAUTION."""
-LINES = (Line("straight", "values"), Line("straight", "ranks"), Line("bends"))
+LINES = (Line("straight", "values"), Line("straight", "ranks"), Line("smooth"))
 FIRST_SEED = 10**5
 
 

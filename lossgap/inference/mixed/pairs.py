@@ -27,8 +27,9 @@ PAIRS_SHARE = 0.5
 """Of the level, for all pairs together. A false pair would also make false columns."""
 LEADING = 0.9
 """The share of a pair's level for the product of its leading terms: a choice of what to find."""
-CAUTION = 1.0
-"""See score.py. It need not grow with the outcome's bends, as the curves are made for just those.
+CAUTION, BENT = 2.0, 10.0
+"""The caution of score.py, for an outcome with more evidence of bends than BENT, and else 1. It
+need not grow any further, as the curves are made for just such bends.
 benchmarks/tuning/pairs.py compares its values."""
 ODD_ROWS, PER_ROW = 5, 0.5
 """However odd a row is, it falls on the pair's side by chance half of the time. So each of the rows
@@ -90,7 +91,8 @@ class PairSearch:
     def test(self, fit: Fit, pair: Pair) -> PairOutcome:
         """Whether the pair's products add anything to the model, and how much."""
         model, parts, beside = self._directions(fit, pair)
-        tests = ScoreTests(model, [*parts, *beside], self.seed.at(*pair), caution=CAUTION)
+        caution = CAUTION if model.evidence > BENT else 1
+        tests = ScoreTests(model, [*parts, *beside], self.seed.at(*pair), caution=caution)
         found = [tests.test(each) for each in parts]
         shares = np.array([LEADING, 1 - LEADING] if found[1].df else [1, 1])
         p_values = np.array([each.p_value for each in found]) / shares
@@ -135,15 +137,16 @@ class PairSearch:
     ) -> tuple[MixedModel, list[Directions], list[Directions]]:
         """The model, the leading and the further products in it, and the columns' own terms.
 
-        Where one column varies at only one value of the other, a product is no more than its
-        factors. Unless those come first, it would pass off a bend as an interaction.
+        A product's factors are not quite straight. They come first where it could pass off such a
+        bend as an interaction: if the outcome bends, or the product is little more than they are.
         """
         a, b = map(self.additive.factor, pair)
         terms, lacking = products(a, b), [it.basis for it in self.additive.own_terms(pair)]
         model = fit.model_for(terms.leading)
         own = side_by_side([a.leading, b.leading])
-        is_own = is_nearly_additive(terms.leading, own, self.additive.sample.weight)
-        lines = directions(model, side_by_side([own if is_own else own[:, :0], *lacking]))
+        weight = self.additive.sample.weight
+        come_first = model.evidence > BENT or is_nearly_additive(terms.leading, own, weight)
+        lines = directions(model, side_by_side([own if come_first else own[:, :0], *lacking]))
         leading = directions(model, terms.leading, lines)
         bends = directions(model, side_by_side([a.terms, b.terms]), lines, leading)
         further = directions(model, terms.further, lines, leading, bends)
