@@ -1,6 +1,6 @@
 """Contributions beside other packages, and the shares' cost and coverage.
 
-python -m benchmarks.contributions peers | growth | new_row | overhead FOLDER | coverage
+python -m benchmarks.contributions peers | growth [ROWS ...] | new_row | overhead FOLDER | coverage
 
 `peers` needs shap, and times woodelf-explainer too if that is installed. The folder holds the
 public tables that default_tables.py names. Times are of the processor, on one thread.
@@ -28,7 +28,7 @@ from lossgap.questions.contributions.shares import Shares
 PAGE = "benchmarks/results/contributions.md"
 ROWS, COLUMNS, TREES, TRAINING_ROWS = 100_000, 50, 300, 20_000
 PART, PEERS_BACKGROUND = 200, 100  # the rows on which slow peers are timed, and shap's background
-FEW_TREES, MORE_TREES = 3, 50  # on which woodelf is timed, with all rows
+FEW_TREES, MORE_TREES = 3, 30  # on which woodelf is timed, with all rows
 
 
 def rows_of(count: int, seed: int) -> pd.DataFrame:
@@ -131,9 +131,9 @@ def _woodelf_seconds(model: Any, frame: pd.DataFrame) -> float:
     return few + (more - few) * (TREES - FEW_TREES) / (MORE_TREES - FEW_TREES)
 
 
-def growth() -> None:
+def growth(*counts: str) -> None:
     lines = []
-    for count in (ROWS // 10, ROWS, 10 * ROWS):
+    for count in map(int, counts or (20_000, 200_000)):
         seconds, megabytes = apart(booster("LightGBM"), count)
         size = 8 * count * COLUMNS / 2**20
         lines.append([f"{count:,}", f"{seconds:.1f}", f"{megabytes:,.0f}", f"{size:,.0f}"])

@@ -20,8 +20,8 @@ from lossgap.questions.importance.scope import Scope
 
 # Limits of time: how many of a table's rows are explained, unless its model is additive.
 FEWEST_ROWS, PART_OF_ROWS, MOST_ROWS = 2000, 1 / 8, 50_000
-FEWEST_IN_BACKGROUND, AMPLE_BACKGROUND = 100, 2000
-"""Profiles need the latter, or their spread would show that of the folds' bases."""
+# And the background's fewest rows. With few, profiles show how the folds' bases differ by chance.
+IF_SAMPLED, IN_SUBSAMPLES, OTHERWISE = 30, 100, 2000
 TREES_IN_SUBSAMPLES = 16  # of a forest. Their noise can only widen the interval.
 
 
@@ -137,7 +137,9 @@ class Shares(Measurement[None]):
         if isinstance(learner, RandomForest) and self.fits.on_subsamples:
             model = learner.thinned(model, TREES_IN_SUBSAMPLES)
         is_sampled = self._way.predictions or isinstance(learner, RandomForest)
-        fewest = FEWEST_IN_BACKGROUND if is_sampled or self.fits.on_subsamples else AMPLE_BACKGROUND
+        fewest = (
+            IF_SAMPLED if is_sampled else IN_SUBSAMPLES if self.fits.on_subsamples else OTHERWISE
+        )
         rows = rng.choice(len(whole), min(max(count, fewest), len(whole)), replace=False)
         return Explainer(
             model,
