@@ -16,7 +16,7 @@ from evidently.metrics import ValueDrift
 
 
 def drifted(current: pd.DataFrame, baseline: pd.DataFrame) -> list[str]:
-    """A column that it refuses, as it does an empty one, counts as drifted most."""
+    """An empty column has no values to test, and counts as drifted most."""
     scores = dict.fromkeys(current.columns[current.isna().all()], float("inf"))
     report = Report([ValueDrift(column=name) for name in current if name not in scores])
     kept = [frame.drop(columns=list(scores)) for frame in (current, baseline)]

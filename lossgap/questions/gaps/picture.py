@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lossgap.questions.display import words
 from lossgap.questions.display.panels import padded
 from lossgap.questions.display.rendering import render
-from lossgap.questions.display.svg import WIDTHS, Axis, Plot, shortened
+from lossgap.questions.display.svg import WIDTHS, Axis, Plot, pixels, shortened
 from lossgap.questions.gaps import sentences
 from lossgap.questions.gaps.result import Difference, Gap, GapAnswers
 from lossgap.questions.gaps.shifts import SAME
@@ -75,7 +75,7 @@ def _panel(gap: Gap, result: GapAnswers, width: int) -> Panel:
     bars = [
         Bar(
             shortened(step.label, 1.15 * room),
-            shortened(step.note, 1.2 * room),
+            _fitted(step.note, 1.2 * room),
             sentences.amount(gap, step.size),
             axis.x(start),
             axis.x(start + step.size),
@@ -86,7 +86,7 @@ def _panel(gap: Gap, result: GapAnswers, width: int) -> Panel:
     ]
     ticks = [
         (axis.x(tick), f"{100 * tick:.6g}%" if gap.class_ else f"{tick:,.6g}")
-        for tick in Axis(axis.low, axis.high, 0, 0.7 * (axis.right - axis.left)).ticks
+        for tick in Axis(axis.low, axis.high, 0, max(0.7 * (axis.right - axis.left), 150)).ticks
     ]
     title = shortened(sentences.subject(gap, result.target), width)
     ends = level(gap.versus, gap.versus_mean), level(gap.segment, gap.segment_mean)
@@ -114,3 +114,10 @@ def _steps(gap: Gap, alpha: float) -> list[Step]:
         note = NOTES.get(gap.of) or words.series([each.change for each in rest.located] or [""])
         steps.append(Step("unexplained", note, rest.estimate, rest, rest.p_value < alpha))
     return steps
+
+
+def _fitted(note: str, room: float) -> str:
+    """A note that is too long loses its last clauses first."""
+    while pixels(note) > room and ", " in note:
+        note = note.rpartition(", ")[0]
+    return shortened(note, room)

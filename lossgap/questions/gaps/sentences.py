@@ -134,7 +134,7 @@ def _details(gap: Gap, alpha: float, known: set[str]) -> Iterator[str]:
     causes, is_clear = _causes(gap), gap.p_value < alpha
     yield from (f"{_cause(gap, part, part.feature in known)}." for part in causes[:MOST_PARTS])
     if others := [part.label for part in causes[MOST_PARTS:]]:
-        yield f"So {'do' if len(others) > 1 else 'does'} {words.series(others, 5)}, by less."
+        yield f"Less comes from {words.series(others, 5)}."
     if is_clear and not causes:
         yield "No one column clearly accounts for it."
     if gap.of == "outcome" and (is_clear or causes):
