@@ -61,6 +61,7 @@ class Cell:
                 "params": {"n_estimators": self.trees} if self.trees else {},
             },
             "interval": self.interval,
+            "effects": 0,
             **({} if self.is_default else {"test": "interval", "families": False}),
             **roles.get(self.structure, {}),
             **({"event": "status", "event_values": events} if events else {}),
