@@ -19,7 +19,8 @@ from lossgap.tables.sample import Sample
 
 PAIR_LEVEL = 0.05
 NONLINEAR = 0.1  # of what lines leave of a column; below it, the other blocks are guard enough
-SUSPICION, FEW_ROWS = 0.3, 100
+ROWS_TO_JUDGE = 1000  # a limit of time
+SUSPICION, FEW_ROWS = 0.3, 150
 """The least prior variance of the propensity's coefficient, over the noise's, for a column that the
 others determine. Few rows cannot tell a follower from its cause, so the outcome alone must not
 clear it. Beyond FEW_ROWS it fades, with the square of the rows.
@@ -54,14 +55,14 @@ def pair_blocks(
 
 
 def is_nonlinear(left: Floats, smooth: Sequence[Floats]) -> bool:
-    """Whether the blocks predict a column's residuals on rows that they were not fitted to."""
+    """Whether the blocks predict a column's residuals, each row's from the other rows'."""
     if not smooth:
         return False
-    stride = 2 * (1 + len(left) // 2000)
-    half, other = (side_by_side([each[start::stride] for each in smooth]) for start in (0, 1))
-    root, unseen = inverse_root(half.T @ half, 1.0), left[1::stride]
-    errors = unseen - other @ (root @ (root.T @ (half.T @ left[::stride])))
-    return bool(errors @ errors < (1 - NONLINEAR) * (unseen @ unseen))
+    stride = 1 + len(left) // ROWS_TO_JUDGE
+    design, left = side_by_side([each[::stride] for each in smooth]), left[::stride]
+    basis = design @ inverse_root(design.T @ design, 1.0)
+    errors = (left - basis @ (basis.T @ left)) / (1 - np.einsum("rk,rk->r", basis, basis))
+    return bool(errors @ errors < (1 - NONLINEAR) * (left @ left))
 
 
 def propensity(sample: Sample, left: Floats, lines: Floats, smooth: Sequence[Floats]) -> Propensity:

@@ -16,10 +16,10 @@ from lossgap.models.learners.likelihoods import Cox, Multinomial
 from lossgap.numerics.arrays import Floats
 from lossgap.numerics.seeds import Seed
 
-CAUTION, EVIDENCE = 4.0, 25.0
+CAUTION, EVIDENCE = 4.0, 15.0
 """With a caution of 1, the test would be exact for truths drawn from the prior. Real ones have
 steps and kinks where it expects none, and the more so the further they are from straight. So the
-caution is CAUTION * log(1 + evidence / EVIDENCE), which is none for a straight outcome.
+caution is CAUTION * log √(1 + (evidence / EVIDENCE)²), next to none for a straight outcome.
 benchmarks/tuning/caution.py sets both."""
 LEAST_LEFT = 1e-7  # of a direction's variance; less is rounding error
 MANY = 1e9  # degrees of freedom
@@ -84,7 +84,8 @@ class ScoreTests:
         """`least_doubt` is the share of CAUTION to use even if the outcome looks straight. A
         `caution` that is given stands whatever the outcome.
         """
-        self._caution = CAUTION * max(np.log1p(max(model.evidence, 0) / EVIDENCE), least_doubt)
+        doubt = np.log(np.hypot(1, max(model.evidence, 0) / EVIDENCE))
+        self._caution = CAUTION * max(doubt, least_doubt)
         self._caution = self._caution if caution is None else caution
         self._model, self._seed, self._likelihood = model, seed, model.response.likelihood
         self._sample, values = self._likelihood.sample, model.response.values
