@@ -70,23 +70,19 @@ def directions(model: MixedModel, basis: Floats, *before: Directions) -> Directi
     return Directions(d @ to_unit, x @ to_unit)
 
 
+def caution_for(model: MixedModel, least_doubt: float = 0) -> float:
+    """`least_doubt` is the share of CAUTION to use even if the outcome looks straight."""
+    doubt = float(np.log(np.hypot(1, max(model.evidence, 0) / EVIDENCE)))
+    return CAUTION * max(doubt, least_doubt)
+
+
 class ScoreTests:
     """Tests within one model. The noise is judged once the directions in `fitted` are in it."""
 
     def __init__(
-        self,
-        model: MixedModel,
-        fitted: list[Directions],
-        seed: Seed,
-        least_doubt: float = 0,
-        caution: float | None = None,
+        self, model: MixedModel, fitted: list[Directions], seed: Seed, caution: float
     ) -> None:
-        """`least_doubt` is the share of CAUTION to use even if the outcome looks straight. A
-        `caution` that is given stands whatever the outcome.
-        """
-        doubt = np.log(np.hypot(1, max(model.evidence, 0) / EVIDENCE))
-        self._caution = CAUTION * max(doubt, least_doubt)
-        self._caution = self._caution if caution is None else caution
+        self._caution = caution
         self._model, self._seed, self._likelihood = model, seed, model.response.likelihood
         self._sample, values = self._likelihood.sample, model.response.values
         self._own = np.hstack([each.d for each in fitted])

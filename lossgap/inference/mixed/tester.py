@@ -11,7 +11,7 @@ from lossgap.inference.mixed.contrasts import column_contrasts, contrast_scale
 from lossgap.inference.mixed.model import MixedModel, WorkingResponse
 from lossgap.inference.mixed.nuisance import Background, Nuisance
 from lossgap.inference.mixed.outcome import TestOutcome
-from lossgap.inference.mixed.score import Directions, ScoreTests, Statistic, directions
+from lossgap.inference.mixed.score import Directions, ScoreTests, Statistic, caution_for, directions
 from lossgap.numerics.arrays import Columns, Floats
 from lossgap.numerics.least_squares import orthonormal, residuals, side_by_side, slopes
 from lossgap.numerics.seeds import Seed
@@ -66,7 +66,7 @@ class Tester:
         lines = self._background.nuisance(columns, straight[:, :1]).lines
         model = MixedModel(self._background.response, lines, straight, [])
         tested = directions(model, straight)
-        found = ScoreTests(model, [tested], self._seed).wald(tested)
+        found = ScoreTests(model, [tested], self._seed, caution=0).wald(tested)
         return found.p_value, max(found.chi_squared - found.df, 0) * found.unit
 
     def _bases(self, columns: Columns) -> tuple[Floats, list[Floats]]:
@@ -104,7 +104,8 @@ class Tester:
         line = directions(model, straight)
         bend = directions(model, bends[0], line)
         wave = directions(model, bends[1], line, bend)
-        tests = ScoreTests(model, [line, bend, wave], self._seed.at(*columns), guard.doubt)
+        caution = caution_for(model, guard.doubt)
+        tests = ScoreTests(model, [line, bend, wave], self._seed.at(*columns), caution)
         parts = [tests.test(each) for each in (line, bend, wave)]
         parts.append(self._best_product(columns, left, nuisance, model, tests, line))
         shares = [STRAIGHT, BEND, WAVE, PRODUCT]
