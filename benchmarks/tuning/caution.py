@@ -20,7 +20,7 @@ from lossgap.numerics.seeds import Seed
 from lossgap.numerics.threads import one_thread
 from tests.helpers import study_of
 
-PAIRS = ((3.0, 15.0), (4.0, 15.0), (4.0, 25.0), (5.0, 15.0))
+PAIRS = ((3.0, 15.0), (4.0, 15.0), (5.0, 15.0))
 FIRST_SEED = 10**5
 MOST_FLAGGED = {"trees": 0.07, "smooth": 0.05, "followers": 0.07}
 

@@ -53,6 +53,15 @@ class WorkingResponse(NamedTuple):
         return cls(Normal(sample), np.zeros_like(weighted), root, weighted, weighted)
 
 
+class Variances(NamedTuple):
+    of_blocks: Floats
+    """Each block's prior variance."""
+    of_noise: float
+    evidence: float
+    """That the outcome is more than straight: twice the log of the likelihood with the blocks, over
+    that without them. The tested directions are in both."""
+
+
 class MixedModel:
     """The model without the tested directions, though its variances are fitted with them in.
 
@@ -75,7 +84,8 @@ class MixedModel:
         both *= response.root
         product, sums, start = both.T @ both, both.T @ response.values, tested.shape[1]
         self._design = both[:, start:]
-        self.variances, self.noise = self._fit_variances(both, product, sums, start + self._n_lines)
+        fitted = self._fit_variances(both, product, sums, start + self._n_lines)
+        self.variances, self.noise, self.evidence = fitted
         self.variances[-1:] += least_of_last * self.noise / np.mean(response.root**2)
         self.penalty = np.append(np.zeros(self._n_lines), self.noise / self.variances[self._owner])
         self._root = inverse_root(product[start:, start:], self.penalty)
@@ -89,17 +99,13 @@ class MixedModel:
         return targets - self._design @ (self._root @ (self._root.T @ (self._design.T @ targets)))
 
     @cached_property
-    def evidence(self) -> float:
-        """That the outcome is more than straight in the other columns: twice the log of the
-        likelihood with the blocks, over that without them.
-
-        The tested directions are out of both, since they may stand in for just such a bend.
-        """
-        values, of_blocks = self.response.values, slice(self._n_lines, None)
+    def evidence_without_tested(self) -> float:
+        """`evidence`, with any bend that the tested directions could be standing in for."""
+        values, own = self.response.values, slice(self._n_lines, None)
         # The root is triangular, so its later columns hold what the blocks add to the lines.
-        explained = np.sum((self._root[:, of_blocks].T @ (self._design.T @ values)) ** 2)
-        shrinkage = self.penalty[of_blocks] * np.diag(self._root)[of_blocks] ** 2
-        return float(explained / self.noise + values.shape[1] * np.sum(np.log(shrinkage)))
+        explained = np.sum((self._root[:, own].T @ (self._design.T @ values)) ** 2)
+        complexity = _complexity(self._root[own, own], self.penalty[own])
+        return float(explained / self.noise - values.shape[1] * complexity)
 
     @cached_property
     def basis(self) -> Floats:
@@ -115,11 +121,9 @@ class MixedModel:
 
     def _fit_variances(
         self, design: Floats, product: Floats, sums: Floats, n_fixed: int
-    ) -> tuple[Floats, float]:
-        """The blocks' prior variances, and the noise's that they are weighed against.
-
-        MacKay's (1992) update, towards restricted maximum likelihood: a block's variance is the sum
-        of its squared coefficients, over the number of them that the data determine.
+    ) -> Variances:
+        """By MacKay's (1992) update, towards restricted maximum likelihood: a block's variance is
+        the sum of its squared coefficients, over the number of them that the data determine.
         """
         likelihood, values = self.response.likelihood, self.response.values
         (n_rows, n_outputs), owner = values.shape, self._owner
@@ -135,20 +139,27 @@ class MixedModel:
         n_blocks = int(owner.max(initial=-1)) + 1
         on_scores = min(noise / np.mean(self.response.root**2), 1 if noise == 1 else np.inf)
         variances = np.full(n_blocks, FIRST_SHARE * on_scores / max(n_blocks, 1))
-        least = 1e-9 * variances
+        least, evidence = 1e-9 * variances, 0.0
         for step in range(ROUNDS if n_blocks else 0):
             penalty = inflation * noise / variances[owner]
             root = inverse_root(product, penalty)
             coefficients = root @ (root.T @ sums)
             determined = np.bincount(owner, 1 - penalty * np.sum(root**2, axis=1))
             sizes = np.sum(coefficients**2, axis=1)
+            explained = float(np.sum(coefficients * sums))
+            evidence = explained / (inflation * noise) - n_outputs * _complexity(root, penalty)
             updated = np.bincount(owner, sizes) / n_outputs / np.maximum(determined, 1e-9)
             # The update is slow on the way to zero, so there it takes two steps at once.
             variances = np.maximum(
                 updated * np.minimum(updated / variances, 1) ** (step > 0), least
             )
             if not likelihood.has_known_variance:
-                unexplained = squares - np.sum(coefficients * sums) - penalty @ sizes
+                unexplained = squares - explained - penalty @ sizes
                 noise = max(unexplained, 1e-6 * squares) / n_outputs
                 noise /= max(spare - determined.sum(), 1)
-        return variances, inflation * noise
+        return Variances(variances, inflation * noise, evidence)
+
+
+def _complexity(root: Floats, penalty: Floats) -> float:
+    """What the blocks cost in twice the log of the likelihood, from their `inverse_root`."""
+    return -float(np.sum(np.log(penalty * np.diag(root) ** 2)))

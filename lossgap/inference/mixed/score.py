@@ -71,9 +71,16 @@ def directions(model: MixedModel, basis: Floats, *before: Directions) -> Directi
 
 
 def caution_for(model: MixedModel, least_doubt: float = 0) -> float:
-    """`least_doubt` is the share of CAUTION to use even if the outcome looks straight."""
-    doubt = float(np.log(np.hypot(1, max(model.evidence, 0) / EVIDENCE)))
-    return CAUTION * max(doubt, least_doubt)
+    """`least_doubt` is the share of CAUTION to use even if the outcome looks straight.
+
+    A bend that shows only without the tested columns may be their own effect, so it raises the
+    caution no further than CAUTION. Or else the larger an effect, the more it would be doubted.
+    """
+    doubt, hidden = (
+        float(np.log(np.hypot(1, max(evidence, 0) / EVIDENCE)))
+        for evidence in (model.evidence, model.evidence_without_tested)
+    )
+    return CAUTION * max(doubt, min(hidden, 1), least_doubt)
 
 
 class ScoreTests:
