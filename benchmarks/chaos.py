@@ -30,7 +30,14 @@ from tests.harness import CHECKOUT, PLUGIN, Stack, until
 from tests.helpers import differences
 
 # A platform, or None for upgrades from the release, and its number of faults.
-TRIALS = [(WithBucket, 340), (WithBucket, 340), (WithSentinel, 110), (OnSmallDisk, 200), (None, 10)]
+TRIALS = [
+    (WithBucket, 170),
+    (WithBucket, 340),
+    (WithSentinel, 110),
+    (OnSmallDisk, 200),
+    (None, 10),
+    (WithBucket, 170),
+]
 BACKLOG = 15  # jobs, so that many are unfinished when an upgrade reaches the worker
 RELEASED_RESULTS = """
 import json, sys, lossgap
@@ -107,8 +114,8 @@ def _upgrade(stack: Stack, client: Client, rng: random.Random) -> float:
     until_work_goes_on(stack)
     stack.import_path = [PLUGIN, *CHECKOUT]
     _replace(stack, "api", rng)
+    client.submit()  # for the new build, of which no worker runs yet
     client.start()
-    client.urged.set()
     time.sleep(rng.uniform(0, 6))
     _replace(stack, "worker", rng)
     return timed(lambda: until_work_goes_on(stack))

@@ -22,6 +22,7 @@ SPECS = [
     {"learner": "linear", "methods": ["sobol", "loco"], "interval": {"subsamples": 2}},
 ]
 IN_FLIGHT = 2
+MOST_IN_FLIGHT = 10  # or on a slow machine, a job for each fault would pile up without end
 PATIENCE = 300  # seconds
 
 
@@ -44,11 +45,11 @@ class Client(threading.Thread):
 
     def run(self) -> None:
         while self.unfinished or not self.stopped.is_set():
-            is_wanted = self.urged.is_set() or len(self.unfinished) < IN_FLIGHT
-            if is_wanted and not self.stopped.is_set():
-                self.urged.clear()
+            wanted = MOST_IN_FLIGHT if self.urged.is_set() else IN_FLIGHT
+            self.urged.clear()
+            if len(self.unfinished) < wanted and not self.stopped.is_set():
                 self.submit()
-            elif not self.urged.wait(0.25) or self.stopped.is_set():
+            elif not self.urged.wait(0.25):
                 self._collect()
 
     def submit(self) -> None:
