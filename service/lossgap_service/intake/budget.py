@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 from fastapi import Request
@@ -25,6 +26,7 @@ class Budget:
         self.settings = settings
         self.disks = Disks(settings)
         self.held = 0
+        self._closer = ThreadPoolExecutor(1)
 
     @contextmanager
     def reserve(self) -> Iterator["Reservation"]:
@@ -34,6 +36,8 @@ class Budget:
                 yield reservation
             finally:
                 self.held -= reservation.held
+                if reservation.held > MB:  # freeing a large file would stall the event loop
+                    self._closer.submit(files.pop_all().close)
 
 
 class Reservation:
@@ -76,12 +80,13 @@ class Reservation:
         return Request(request.scope, receive)
 
     async def body(self, request: Request) -> File:
-        file, size = self.hold(File()), 0
+        file, gathered = self.hold(File()), bytearray()
         async for chunk in self.metered(request).stream():
-            if (size := size + len(chunk)) < MB:  # it is still in memory
-                file.append(chunk)
-            else:
-                await run_in_threadpool(file.append, chunk)
+            gathered += chunk
+            if len(gathered) >= MB:  # a turn in a thread for each chunk would clog the event loop
+                await run_in_threadpool(file.append, memoryview(gathered))
+                gathered = bytearray()
+        file.append(memoryview(gathered))
         return file
 
     async def _in_time(self, request: Request) -> Message:

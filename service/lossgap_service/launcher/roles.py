@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Mapping
@@ -62,6 +63,7 @@ def run_api(settings: Settings) -> None:
 
     configure_logging(settings.log_level)
     app = create_app(settings)
+    sys.setswitchinterval(0.001)  # a status read takes the interpreter's lock a dozen times
     gc.freeze()  # or each full collection would stall all requests, to walk all that was imported
 
     class Server(uvicorn.Server):
