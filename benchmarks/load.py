@@ -170,6 +170,6 @@ def beside_a_huge_job(stack: Stack) -> list[list[str]]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Stack(folder) as service:
-        rows = under_load(service.up(), float(sys.argv[1]) if len(sys.argv) > 1 else 90)
+        rows = under_load(service.up(), float(sys.argv[1]) if len(sys.argv) > 1 else 60)
         rows += beside_a_huge_job(service)
     publish("benchmarks/results/stress.md", "load", table(["Measure", "Value"], rows))
