@@ -85,7 +85,7 @@ def faults() -> str:
 
 def quiet() -> str:
     credit, telco, diamonds, _ = real.REPORTED
-    lines = [(credit, 500, 100), (telco, 1200, 60), (diamonds, 5000, 30)]
+    lines = [(credit, 500, 100), (telco, 1200, 60), (diamonds, 5000, 100)]
     rows = []
     for source, size, usual in [*lines, (real.FLIGHTS, 100_000, 5)]:
         alerts, cases = [], []
