@@ -145,7 +145,7 @@ def coverage() -> str:
     rows = []
     for design in DESIGNS:
         truth, held = design.truth(), defaultdict(list)
-        for seed in count(60):
+        for seed in count(180):
             for key, each in figures(design.run(seed)).items():
                 held[key] += [each.lower <= truth[key] <= each.upper] if key in truth else []
         cells = []
