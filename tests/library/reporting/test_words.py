@@ -20,8 +20,10 @@ FEW = {"subsamples": 6}
 
 @pytest.fixture(scope="module")
 def result():
-    """y rises with a and with the level "=high". c and d are noise."""
+    """y rises with a and with the level "=high". c and d are noise, even by chance."""
     table = linear_table(600)
+    error = table["y"] - 2 * table["a"] - table["b"]
+    table |= {name: table[name] - error * (error @ table[name]) / (error @ error) for name in "cd"}
     is_high = table["b"] > 0.5
     y = table["y"] - table["b"] + 3 * is_high
     return quick(table | {"b": np.where(is_high, "=high", "-low"), "y": y}, interval=FEW)
