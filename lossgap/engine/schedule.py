@@ -34,7 +34,7 @@ class Batch:
         per_piece = fits.seconds + measuring / self.pieces_per_fit
         self.cost = stage.Cost.of_items(self._n_pieces, per_piece)._replace(
             seconds=n_fits * (fits.seconds + measuring),
-            fits=n_fits * (fits.scheme.n_models + sum(work.refits for work in works)),
+            fits=n_fits * fits.scheme.n_models * (1 + sum(work.refits for work in works)),
             predictions=fits.n_rows * (self.pieces_per_fit + sum(work.draws for work in works)),
         )
 

@@ -153,17 +153,17 @@ def test_effects_change_no_other_number_and_no_curve_depends_on_how_many_there_a
     assert quick(linear_table()).effects == []
 
 
-def test_a_few_far_rows_set_neither_the_direction_nor_the_lowest_point():
+def test_a_few_far_rows_set_neither_the_direction_nor_the_turn():
     table = linear_table(1000)
     table["a"][0], table["b"][0] = 30, 6
 
     def falls_far_out(x):
-        return x.a.where(x.a < 20, -2) - x.b.abs()
+        return x.a.where(x.a < 20, -2) - x.b.abs().where(x.b < 5, -3)
 
     result = score(table | {"y": falls_far_out(pd.DataFrame(table)) + table["d"]}, falls_far_out)
     assert rows_of(result)["a"].direction == "increasing"
-    (about_b,) = (each for each in effect_sentences(result) if "where b is" in each)
-    assert abs(float(about_b.removesuffix(".").split()[-1])) < 4
+    (about_b,) = (each for each in effect_sentences(result) if "rises with b up to" in each)
+    assert abs(float(about_b.removesuffix(", and then falls.").split()[-1])) < 0.5
 
 
 def test_a_sentence_says_where_a_curve_turns():

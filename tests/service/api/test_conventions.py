@@ -55,8 +55,10 @@ def test_a_quoted_idempotency_key_is_the_bare_one(service):
 
 
 def test_control_characters_reach_no_view(service):
-    table = {name.replace("a", "a\x1b[2J\x07\x00"): x for name, x in linear_table(60).items()}
-    body = {"target": "y", "data": {name: x.tolist() for name, x in table.items()}, **TINY_JOB}
+    table = linear_table(200)
+    table["y"] = table["y"] + 2 * table["a"] * table["b"]  # so that a pair is drawn
+    data = {name.replace("a", "a\x1b[2J\x07\x00"): x.tolist() for name, x in table.items()}
+    body = {"target": "y", "data": data, **TINY_JOB, "interactions": 1}
     job = service.http.post("/v1/jobs?wait=60", json=body).json()
     assert "\\u001b" in json.dumps(job["result"])
     for view in ("report", "result.csv", "plot.svg", "effects.svg", "interactions.svg"):

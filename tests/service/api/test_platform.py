@@ -202,8 +202,9 @@ def test_webhooks_are_signed_retried_and_never_redirected(platform, receiver):
 
 def test_a_receiver_can_stop_or_delay_the_calls_and_have_its_own_secret(platform, receiver):
     url = f"http://127.0.0.1:{receiver.server_port}"
+    before = platform.metric('webhooks_total{outcome="abandoned"}')
     gone = platform.post(SMALL, "wait=60", SECOND, webhook=f"{url}/gone", **TINY_JOB).json()["id"]
-    until(lambda: platform.metric('webhooks_total{outcome="abandoned"}'))
+    until(lambda: platform.metric('webhooks_total{outcome="abandoned"}') > before)
     ((headers, body),) = [call[1:] for call in receiver.calls if call[0] == "/gone"]
     assert Webhook(OWN_SECRET).verify(body, headers)["data"]["id"] == gone
     busy = platform.run(SMALL, webhook=f"{url}/busy", **TINY_JOB)["id"]

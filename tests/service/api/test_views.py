@@ -105,7 +105,7 @@ def test_the_report_in_a_browser(service, job, tmp_path, width):
         check=True,
         timeout=120,
     )
-    assert "What matters for y|0|2|true|true|&lt;script&gt;document.title" in shown.stdout
+    assert "What matters for y|0|3|true|true|&lt;script&gt;document.title" in shown.stdout
 
 
 def test_effects_selection_segments_and_losses_through_a_form(service):

@@ -87,7 +87,9 @@ assert "numpy" not in sys.modules
 
 def test_flags_become_the_fields_that_were_given(monkeypatch):
     asked = []
-    monkeypatch.setattr(running, "here", lambda _, fields: asked.append(fields) or (None, None))
+    monkeypatch.setattr(
+        running, "here", lambda _, fields, *__: asked.append(fields) or (None, None)
+    )
     monkeypatch.setattr(running, "deliver", lambda *_: None)
     flags = "--methods loco,sobol --methods shapley --exclude a,b --no-families --ungrouped"
     flags += ' --effects 0 --relevance 0.1 --select true --learner linear --interval {"level":0.9}'
@@ -106,7 +108,8 @@ def test_flags_become_the_fields_that_were_given(monkeypatch):
             "interval": {"level": 0.9},
         }
     ]
-    assert CliRunner().invoke(app, ["analyze", "-"]).exit_code == 2
+    monkeypatch.undo()
+    assert CliRunner().invoke(app, ["analyze", "-"], input="a,y\n1,2\n").exit_code == 2
 
 
 @pytest.mark.parametrize("command", ["api", "serve"])
