@@ -37,7 +37,7 @@ class Nuisance(NamedTuple):
 
 
 class Background:
-    """What all tests of one outcome share: its likelihood, and its additive fit on all columns."""
+    """What all tests of one outcome share: its likelihood, and its plain fit on all columns."""
 
     def __init__(self, sample: Sample, quantile: float | None, seed: Seed) -> None:
         likelihood = likelihood_of(sample, with_other_causes=False)
@@ -48,12 +48,7 @@ class Background:
         self._curve = cache(lambda column: blocks.curve(sample.x[:, column]))
         scores = _plain_fit(self.likelihood, screen.design(self._chosen))
         self.response = WorkingResponse.at(self.likelihood, scores)
-        nuisance = self._nuisance(self._chosen)
-        model = MixedModel(
-            self.response, nuisance.lines, scores[:, :0], [*nuisance.curves.values()]
-        )
-        self._penalties = dict(zip(nuisance.curves, model.noise / model.variances, strict=True))
-        self._relevance = self._relevances(nuisance.columns, scores)
+        self._relevance = self._relevances(self._nuisance(self._chosen).columns, scores)
         self._surfaces = blocks.Surfaces(sample, self._relevance, seed.at("landmarks"))
 
     def nuisance(self, removed: Collection[int], tested: Floats) -> Nuisance:
@@ -65,13 +60,16 @@ class Background:
         return self._nuisance([*screen.outside(self._chosen, removed), *of_tested])
 
     def response_without(self, nuisance: Nuisance) -> WorkingResponse:
-        """At the additive fit without the tested columns, where a score test has its weights."""
+        """At the additive fit without the tested columns, where a score test has its weights.
+
+        The curves' penalties are set without those too, which may stand in for a bend.
+        """
         if self.likelihood.is_quadratic:
             return self.response
-        curves = {at: each for at, each in nuisance.curves.items() if at in self._penalties}
-        design = side_by_side([nuisance.lines, *curves.values()])
-        penalties = (np.full(each.shape[1], self._penalties[at]) for at, each in curves.items())
-        penalty = np.concatenate([_ridge(self.likelihood, nuisance.lines), *penalties])
+        lines, curves = nuisance.lines, [*nuisance.curves.values()]
+        design = side_by_side([lines, *curves])
+        penalty = MixedModel(self.response, lines, lines[:, :0], curves).penalty
+        penalty[: lines.shape[1]] = _ridge(self.likelihood, lines)
         return WorkingResponse.at(self.likelihood, _fit(self.likelihood, design, penalty))
 
     def surface(self, removed: Collection[int]) -> list[Floats]:

@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
+from benchmarks.coverage_cells import Cell
 from benchmarks.power_designs import DESIGNS
 from lossgap.inference.mixed.tester import STRAIGHT
 from lossgap.questions.importance.significance import TestStage
@@ -77,6 +78,14 @@ def test_level_and_power(name, rows, effect, least_power):
     power, level = np.mean([np.less(p_values(t, [0, 3], **design.spec()), 0.05) for t in tables], 0)
     assert power >= least_power
     assert level <= stats.binom.isf(0.005, TABLES, 0.05) / TABLES
+
+
+def test_noise_that_follows_a_bend_of_a_hazard_is_not_credited_with_it():
+    cell = Cell("survival", 300, "additive", ["sobol"])
+    found = [
+        p_values(cell.table(seed), [4], event="status", event_values=[1]) for seed in range(20)
+    ]
+    assert np.sum(np.less(found, 0.05)) <= stats.binom.isf(0.005, 20, 0.05)
 
 
 def test_one_heavy_row_does_not_make_noise_significant():
