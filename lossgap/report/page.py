@@ -9,12 +9,20 @@ from lossgap.questions.importance import row_words, segments
 from lossgap.questions.importance.picture import MOST_ON_A_PAGE, forest_plot
 from lossgap.questions.importance.sentences import sentences
 from lossgap.report.sections import sections_of
+from lossgap.report.sharing import without_single_rows
 from lossgap.report.warnings import grouped
 from lossgap.result import ResultData
 from lossgap.spec import Spec
 
 
-def report_html(result: ResultData, spec: Spec) -> str:
+def report_html(
+    result: ResultData, spec: Spec, *, single_rows: bool = True, job_url: str | None = None
+) -> str:
+    """Without `single_rows`, nothing in it shows one row of the table.
+
+    `job_url` is the job's address in a service, relative to the page. Rows are looked up there.
+    """
+    result = result if single_rows else without_single_rows(result)
     # The page is for passing on, and these two may hold secrets that change no number.
     rerun = spec.model_dump_json(indent=2, exclude={"metadata", "webhook"}, exclude_none=True)
     plots = {

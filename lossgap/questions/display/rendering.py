@@ -1,10 +1,21 @@
 """The templates, which escape whatever is put into them."""
 
+import base64
+import hashlib
 from functools import cache
+from importlib import resources
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lossgap.questions.display import words
+
+SCRIPT = resources.files(__package__).joinpath("page.js").read_text(encoding="utf-8")
+_DIGEST = base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
+PAGE_POLICY = (
+    f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{_DIGEST}'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'"
+)
+"""The Content-Security-Policy of a page: its one script may run, and ask its own service."""
 
 
 def render(template: str, **values: object) -> str:
