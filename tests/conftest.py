@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.endpoint import Endpoint
@@ -47,3 +49,26 @@ def _leave_the_service_idle(request):
     yield
     if service:
         service.until_idle()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The Chromium on PATH. Playwright runs an event loop, so it must not outlive its module."""
+    from playwright.sync_api import expect, sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    expect.set_options(timeout=120_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def page(browser):
+    """A tab of a desktop's size, whose scripts must not raise."""
+    with browser.new_context(viewport={"width": 1200, "height": 800}) as context:
+        context.set_default_timeout(120_000)
+        errors = []
+        context.on("weberror", lambda event: errors.append(event.error))
+        yield context.new_page()
+    assert errors == []
