@@ -18,7 +18,7 @@ from lossgap.questions.contributions.result import NewReasons, Reasons
 from lossgap.questions.importance.result import Drift
 from lossgap.report.history import Series, SeriesHead
 from lossgap.spec import Spec
-from lossgap_worker.store import Dataset, Job, Problem, Status, StoredModel
+from lossgap_worker.store import Dataset, Job, Preview, Problem, Share, Status, StoredModel
 
 if TYPE_CHECKING:
     import polars as pl
@@ -84,6 +84,16 @@ class Client:
 
     def delete(self, job_id: str) -> None:
         self._request("DELETE", f"/v1/jobs/{job_id}")
+
+    def share(self, job_id: str, expires_in: int | None = None) -> Share:
+        """A link that opens the job's report without a key, for 30 days or so many seconds."""
+        query = {} if expires_in is None else {"expires_in": expires_in}
+        reply = self._request("POST", f"/v1/jobs/{job_id}/share", params=query)
+        return Share.model_validate_json(reply.content)
+
+    def unshare(self, job_id: str) -> None:
+        """Revoke all the job's links."""
+        self._request("DELETE", f"/v1/jobs/{job_id}/share")
 
     def compare(
         self,
@@ -235,6 +245,11 @@ class Client:
             return Dataset.model_validate(reply.json())
         files = {"data": _content(data), "read": json.dumps(read).encode()}
         return Dataset.model_validate(self._request("POST", "/v1/datasets", files=files).json())
+
+    def preview(self, dataset_id: str, **read: Any) -> Preview:
+        """A stored table's first rows. Keywords say where to read it otherwise."""
+        reply = self._get(f"/v1/datasets/{dataset_id}/preview", read=json.dumps(read))
+        return Preview.model_validate_json(reply.content)
 
     def datasets(self) -> Iterator[Dataset]:
         return map(Dataset.model_validate, self._items("/v1/datasets"))

@@ -21,10 +21,12 @@ from lossgap_service.api.routes import (
     datasets,
     jobs,
     models,
+    pages,
     probes,
     results,
     rows,
     series,
+    shares,
 )
 from lossgap_service.settings import Settings
 
@@ -37,12 +39,19 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
-        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
+        # Colouring the JSON of a large result would freeze the page.
+        swagger_ui_parameters={
+            "tryItOutEnabled": True,
+            "validatorUrl": None,
+            "syntaxHighlight": False,
+            "defaultModelsExpandDepth": 0,
+        },
     )
     app.state.context = context = Context(settings)
     for resource in (
         jobs,
         results,
+        shares,
         rows,
         comparisons,
         series,
@@ -50,6 +59,7 @@ def create_app(settings: Settings) -> FastAPI:
         models,
         capabilities,
         probes,
+        pages,
     ):
         app.include_router(resource.router)
     add_handlers(app)

@@ -14,6 +14,9 @@ DESCRIPTION = """\
 Which variables matter, and how sure are we? Post a table and name its target:
 
     curl 'localhost:8000/v1/jobs?wait=60' -F data=@houses.csv -F target=price
+
+On this page, choose `data` and fill in `target` under **Submit Job**, and press Execute. Give the
+reply's `id` to **Get Job** until it has succeeded. Its `links` name its report and files.
 """
 REFERENCE = "#/components/schemas/{model}"
 FILE = {
@@ -71,11 +74,11 @@ DATASET_FORM = {
 JOB_BODY = {
     "required": True,
     "content": {
+        "multipart/form-data": {"schema": {}},  # first, so that /docs begins with a file's field
         "application/json": {
             "schema": _reference("JobRequest"),
             "example": {"target": "y", "learner": "linear", "data": EXAMPLE_TABLE},
         },
-        "multipart/form-data": {"schema": {}},
     },
 }
 DATASET_BODY = {

@@ -6,11 +6,13 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from lossgap.errors import InputError
 from lossgap.validation import explain
+from lossgap_service.api.notices import notice_page, wants_notice
 from lossgap_worker.store import DiskFullError, Problem, RefusedError, UnavailableError
 
 MEDIA_TYPE = "application/problem+json"
@@ -53,8 +55,12 @@ def reply_with(problem: Problem, headers: Mapping[str, str] | None = None) -> Re
 
 
 def add_handlers(app: FastAPI) -> None:
-    async def handle(_: Request, error: Exception) -> Response:
-        return reply_with(problem_for(error), getattr(error, "headers", None))
+    async def handle(request: Request, error: Exception) -> Response:
+        problem = problem_for(error)
+        if wants_notice(request):
+            page, headers = notice_page(request, problem, error)
+            return HTMLResponse(page, problem.status, HEADERS.get(problem.status, {}) | headers)
+        return reply_with(problem, getattr(error, "headers", None))
 
     expected = (RefusedError, InputError, RequestValidationError, HTTPException, UnavailableError)
     for kind in (*expected, ClientDisconnect):

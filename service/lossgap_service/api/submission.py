@@ -163,7 +163,9 @@ async def receive_submission(
     if data is None:
         read = spec.read.over(await run_in_threadpool(store.datasets.read_options, owner, dataset))
         spec = spec.model_copy(update={"read": read})
-    table = TableFile(data) if data else await _stored(service, reservation, dataset, spec.read)
+    table = (
+        TableFile(data) if data else await stored_table(service, reservation, dataset, spec.read)
+    )
     if baseline:
         other: steps.BaselineFile | None = steps.BaselineFile(TableFile(baseline), spec.read)
     else:
@@ -188,10 +190,12 @@ async def _stored_baseline(
             "-F baseline=@FILE.",
         )
     read = (await run_in_threadpool(store.datasets.read_options, owner, baseline)).over(spec.read)
-    return steps.BaselineFile(await _stored(service, reservation, baseline, read), read, baseline)
+    return steps.BaselineFile(
+        await stored_table(service, reservation, baseline, read), read, baseline
+    )
 
 
-async def _stored(
+async def stored_table(
     service: Context, reservation: Reservation, dataset: str, read: ReadOptions
 ) -> TableFile:
     reservation.take(await run_in_threadpool(service.store.contents.size, dataset))

@@ -1,6 +1,7 @@
 """The steps of taking in a request whose cost grows with the table. reader.py runs them."""
 
 import json
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -26,9 +27,12 @@ from lossgap_worker.store import (
     Description,
     File,
     ModelDescription,
+    Preview,
     TableFile,
     write_form,
 )
+
+FIRST_ROWS, LONGEST_CELL = 5, 200  # of a preview
 
 
 class DryRun(Answer):
@@ -79,14 +83,29 @@ def split_body(may_be_table: bool, body: File, data: File, limits: Limits) -> di
     return fields
 
 
-def describe(read: ReadOptions, data: TableFile, form: File | None, limits: Limits) -> Description:
-    """`form` takes the table's columnar form."""
+def describe(
+    read: ReadOptions, data: TableFile, form: File | None, is_kept: bool, limits: Limits
+) -> Description:
+    """`form` takes the table's columnar form. Unless it `is_kept`, its job judges its columns."""
     table = _read(data, read, limits)
-    # No option can mend a column of nested values, but jobs can exclude it.
-    refuse_unusable(c for c in table.columns if c.error and c.error.code != "unreadable_data")
+    if is_kept:
+        # No option can mend a column of nested values, but jobs can exclude it.
+        refuse_unusable(c for c in table.columns if c.error and c.error.code != "unreadable_data")
     if form:
         write_form(table, form)
     return _description(table)
+
+
+def preview(read: ReadOptions, data: TableFile, limits: Limits) -> Preview:
+    table = _read(data, read, limits)
+    columns = [
+        [
+            None if math.isnan(value) else column.label(value)[:LONGEST_CELL]
+            for value in column.values[:FIRST_ROWS]
+        ]
+        for column in table.columns
+    ]
+    return Preview(**dict(_description(table)), rows=list(map(list, zip(*columns, strict=True))))
 
 
 def describe_model(file: File, limits: Limits) -> ModelDescription:

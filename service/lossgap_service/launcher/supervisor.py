@@ -83,7 +83,9 @@ def serve(settings: Settings, demo: Callable[[Settings], None]) -> None:
         if own_redis:
             own_redis.files.start()
         if _becomes_ready(settings, [*stores, *roles], received):
-            typer.echo(f"lossgap is ready at {settings.url} (try /docs). Ctrl-C stops it.")
+            typer.echo(
+                f"lossgap is ready at {settings.url}. Open it in a browser. Ctrl-C stops it."
+            )
             if settings.demo:
                 threading.Thread(target=demo, args=(settings,), daemon=True).start()
         while not received:

@@ -19,8 +19,7 @@ def test_the_committed_document_is_current():
 
 
 def test_the_docs_work_offline(service):
-    page = service.http.get("/", follow_redirects=True)
-    assert page.url.path == "/docs"
+    page = service.http.get("/docs")
     links = re.findall(r'(?:src|href)="([^"]+)"', page.text)
     assert len(links) > 1
     assert all(link.startswith("/") and service.http.get(link).is_success for link in links)

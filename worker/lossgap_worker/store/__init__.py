@@ -27,8 +27,10 @@ from lossgap_worker.store.models import (
     JobPage,
     ModelDescription,
     ModelPage,
+    Preview,
     Problem,
     RefusedError,
+    Share,
     Status,
     StoredModel,
     UnavailableError,
@@ -36,6 +38,7 @@ from lossgap_worker.store.models import (
 from lossgap_worker.store.restore import Restore
 from lossgap_worker.store.s3 import download, find_object
 from lossgap_worker.store.series import AllSeries, SeriesPage
+from lossgap_worker.store.shares import Shares
 from lossgap_worker.store.tasks import Tasks
 from lossgap_worker.store.teams import Teams
 from lossgap_worker.store.uploads import Datasets, Models, Uploads
@@ -58,9 +61,11 @@ __all__ = [
     "JobPage",
     "ModelDescription",
     "ModelPage",
+    "Preview",
     "Problem",
     "RefusedError",
     "SeriesPage",
+    "Share",
     "Status",
     "Store",
     "StoredModel",
@@ -88,6 +93,7 @@ class Store:
         self.jobs = Jobs(connection, self.broker, self.contents, self.job_files)
         self.tasks = Tasks(connection, self.broker, self.job_files)
         self.series = AllSeries(connection, self.contents, self.jobs)
+        self.shares = Shares(connection)
         self.backup = Backup(connection, self.contents, self.job_files)
         self.restore = Restore(connection, self.contents, self.job_files)
         self.teams = Teams(connection)

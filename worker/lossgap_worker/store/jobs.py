@@ -38,9 +38,20 @@ from lossgap_worker.store.models import (
     UnconfirmedError,
     moment,
 )
+from lossgap_worker.store.shares import shared_until
 
 MOMENTS = ("created_at", "started_at", "finished_at", "expires_at")
-FIELDS = ("status", "dataset", "spec", "done", "total", "error_code", "error_detail", *MOMENTS)
+FIELDS = (
+    "status",
+    "dataset",
+    "spec",
+    "done",
+    "total",
+    "error_code",
+    "error_detail",
+    "shares",
+    *MOMENTS,
+)
 SERVER_FAULTS = ("internal_error", "worker_crashed", "out_of_memory", "file_missing")
 
 
@@ -242,6 +253,7 @@ def _job(job: str, record: dict[str, str]) -> Job:
             "progress": _progress(record),
             "spec": spec,
             "metadata": spec.metadata,
+            "shared_until": shared_until(record),
             "error": error,
             "result": read_result(record) if "result" in record else None,
         }

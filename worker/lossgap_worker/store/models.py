@@ -102,6 +102,10 @@ class Job(Answer):
     spec: Spec
     """With every default filled in. Posting it with the dataset gives the same result."""
     metadata: dict[str, JsonValue]
+    links: dict[str, str] = {}
+    """The paths of its pages and files, such as `report`. `page` is its place on the front page."""
+    shared_until: datetime | None = None
+    """When the last of its share links expires; null if none is live."""
     error: Problem | None
     result: Result | None
 
@@ -117,6 +121,12 @@ class JobPage(Answer):
     """The `cursor` of the next page."""
 
 
+class Share(Answer):
+    url: str
+    """It opens the report without a key. It is not stored, so it is shown only this once."""
+    expires_at: datetime
+
+
 class ColumnSummary(Answer):
     name: str
     type: ColumnType
@@ -129,6 +139,11 @@ class Description(Answer):
     read: ReadOptions
     """How the file was read: the options given, and the guesses."""
     warnings: list[DataWarning]
+
+
+class Preview(Description):
+    rows: list[list[str | None]]
+    """The first rows as they were read, with null for a gap."""
 
 
 class Dataset(Description):

@@ -41,6 +41,7 @@ class Uploads(ABC, Generic[Shown]):
         self._connection, self._redis, self._contents = connection, connection.redis, contents
         self._open: Script[bool] = Script(connection, "uploads/open", bool, durable=True)
         self._keep: Script[None] = Script(connection, "uploads/keep", durable=True)
+        self._hold: Script[None] = Script(connection, "uploads/hold", durable=True)
         self._discard: Script[None] = Script(connection, "uploads/discard")
         self._delete: Script[str | None] = Script(
             connection, "uploads/delete", str | None, durable=True
@@ -77,10 +78,10 @@ class Uploads(ABC, Generic[Shown]):
         if most and memory["used_memory"] + size > FULLEST * most:
             raise storage_full(f"{FULLEST:.0%} of Redis's maxmemory")
 
-    def keep(self, owner: str, upload: str) -> Shown:
-        """Let the file stay with or without a job."""
+    def keep(self, owner: str, upload: str, by_itself: bool = True) -> Shown:
+        """Let the file stay with or without a job, or else only as if it had come with one."""
         try:
-            self._keep(id=upload)
+            (self._keep if by_itself else self._hold)(id=upload)
         except UnconfirmedError:
             with suppress(UnavailableError):  # so that a retry leaves no second copy
                 self._withdraw(id=upload, owner=owner)

@@ -11,7 +11,12 @@ from lossgap.questions.importance.result import Drift
 from lossgap.validation import Strict
 from lossgap_service.api.context import Owner, Service
 from lossgap_service.api.problems import problems
-from lossgap_service.api.routes.results import NOTHING_ACTIVE, SvgResponse, succeeded_job
+from lossgap_service.api.routes.results import (
+    NOTHING_ACTIVE,
+    OWN_SCRIPT,
+    SvgResponse,
+    succeeded_job,
+)
 
 router = APIRouter(
     prefix="/v1/comparisons", tags=["comparisons"], responses=problems(401, 404, 409, 422, 503)
@@ -56,4 +61,4 @@ def get_comparison_plot(found: Found) -> Response:
 @router.get("/report", response_class=HTMLResponse)
 def get_comparison_report(found: Found) -> Response:
     """One self-contained page that says what has changed."""
-    return HTMLResponse(drift_html(*found), headers=NOTHING_ACTIVE)
+    return HTMLResponse(drift_html(*found), headers=OWN_SCRIPT)

@@ -15,21 +15,32 @@ from lossgap_service.api.context import Context, Owner, Service
 from lossgap_service.api.openapi import DATASET_BODY
 from lossgap_service.api.paging import Paging
 from lossgap_service.api.problems import problems
-from lossgap_service.api.submission import form_file, split_json
+from lossgap_service.api.submission import form_file, split_json, stored_table
 from lossgap_service.intake import steps
 from lossgap_service.intake.budget import Reservation
 from lossgap_service.intake.forms import Body, is_multipart, read_form
 from lossgap_service.intake.json_text import check_size_and_unicode, parse_json
 from lossgap_service.intake.objects import fetch_object
 from lossgap_service.intake.reader import Load
-from lossgap_worker.store import Dataset, DatasetPage, TableFile
+from lossgap_worker.store import Dataset, DatasetPage, Preview, TableFile
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"], responses=problems(401, 422, 503))
 
 
-class RawUpload(Strict):
+class Keeping(Strict):
+    keep: bool = True
+    """If false, it is treated as if it had come with a job: it is erased with its last job, or
+    after the time for such tables if no job uses it."""
+
+
+class RawUpload(Keeping):
     read: str | None = None
     """How to read a raw body, as JSON."""
+
+
+class Rereading(Strict):
+    read: str = "{}"
+    """As JSON, where to read it otherwise than when it was stored."""
 
 
 class Upload(Strict):
@@ -70,6 +81,20 @@ def get_dataset(id: str, service: Service, owner: Owner) -> Dataset:
     return service.store.datasets.get(owner, id)
 
 
+@router.get("/{id}/preview", responses=problems(404, 413, 429))
+async def preview_dataset(
+    id: str, service: Service, owner: Owner, query: Annotated[Rereading, Query()]
+) -> Preview:
+    """The table's description and first rows, as a job would read them."""
+    own = await run_in_threadpool(service.store.datasets.read_options, owner, id)
+    given = parse_json(query.read, "read", service.settings)
+    check_size_and_unicode({"read": given})
+    read = parse(ReadOptions, given, "read").over(own)
+    with service.budget.reserve() as reservation:
+        table = await stored_table(service, reservation, id, read)
+        return await service.reader.run(partial(steps.preview, read, table), Load(owner, table))
+
+
 @router.delete("/{id}", status_code=204, responses=problems(404, 409))
 def delete_dataset(id: str, service: Service, owner: Owner) -> None:
     """Erase the table, unless an unfinished job uses it. Finished jobs keep their results."""
@@ -95,12 +120,12 @@ async def _store(
     if data is None:
         raise InputError("missing_field", "Send the table in the form field 'data'.")
     table, form, store = TableFile(data), form_file(service, reservation), service.store
-    step = partial(steps.describe, upload.read, table, form)
+    step = partial(steps.describe, upload.read, table, form, query.keep)
     description = await service.reader.run(step, Load(owner, table))
     dataset = await run_in_threadpool(store.datasets.add, owner, data, description, upload.read)
     if form:
         await run_in_threadpool(store.contents.put_form, dataset, upload.read, form)
-    return await run_in_threadpool(store.datasets.keep, owner, dataset)
+    return await run_in_threadpool(store.datasets.keep, owner, dataset, query.keep)
 
 
 async def _body(request: Request, service: Context, owner: str, reservation: Reservation) -> Body:

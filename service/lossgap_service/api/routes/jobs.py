@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from lossgap.validation import Strict
 from lossgap_service.api.context import Owner, Service
+from lossgap_service.api.links import with_links
 from lossgap_service.api.openapi import JOB_BODY
 from lossgap_service.api.paging import Paging
 from lossgap_service.api.problems import problems
@@ -89,8 +90,9 @@ async def submit_job(
         job = await submission.accept(idempotency_key)
     if query.wait:
         job = await service.waiter.wait(request, owner, job.id, query.wait, job)
+    job = with_links(job, request)
     response = _json(job, 200 if query.wait and job.has_ended else 202)
-    response.headers["Location"] = f"{request.scope.get('root_path', '')}/v1/jobs/{job.id}"
+    response.headers["Location"] = job.links["self"]
     return response
 
 
@@ -106,7 +108,8 @@ def list_jobs(
     ]
     after, before = query.created_after, query.created_before
     wanted = JobFilter(query.status, query.target, after, before, metadata)
-    return service.store.jobs.page(owner, wanted, query.limit, query.cursor)
+    page = service.store.jobs.page(owner, wanted, query.limit, query.cursor)
+    return JobPage(items=[with_links(job, request) for job in page.items], next=page.next)
 
 
 @router.get("/{id}", responses=problems(404))
@@ -114,13 +117,13 @@ async def get_job(
     id: str, request: Request, service: Service, owner: Owner, query: Annotated[Waiting, Query()]
 ) -> Job:
     """The job in any state."""
-    return await service.waiter.wait(request, owner, id, query.wait)
+    return with_links(await service.waiter.wait(request, owner, id, query.wait), request)
 
 
 @router.post("/{id}/cancel", responses=problems(404))
-def cancel_job(id: str, service: Service, owner: Owner) -> Job:
+def cancel_job(id: str, request: Request, service: Service, owner: Owner) -> Job:
     """Stop the work. A job that has ended stays as it is."""
-    return service.store.jobs.cancel(owner, id)
+    return with_links(service.store.jobs.cancel(owner, id), request)
 
 
 @router.delete("/{id}", status_code=204, responses=problems(404))

@@ -12,6 +12,7 @@ from lossgap_service.api.context import Context, Owner, Service
 from lossgap_service.api.openapi import MODEL_BODY
 from lossgap_service.api.paging import Paging
 from lossgap_service.api.problems import problems
+from lossgap_service.api.routes.datasets import Keeping
 from lossgap_service.intake import steps
 from lossgap_service.intake.budget import Reservation
 from lossgap_service.intake.forms import is_multipart, read_form
@@ -28,7 +29,11 @@ router = APIRouter(prefix="/v1/models", tags=["models"], responses=problems(401,
     openapi_extra={"requestBody": MODEL_BODY},
 )
 async def store_model(
-    request: Request, response: Response, service: Service, owner: Owner
+    request: Request,
+    response: Response,
+    service: Service,
+    owner: Owner,
+    query: Annotated[Keeping, Query()],
 ) -> StoredModel:
     """Store the file in the form field `model`, or the raw body, and tell what it is."""
     models = service.store.models
@@ -38,7 +43,7 @@ async def store_model(
         description = await service.reader.run(step, Load(owner, model=data))
         model = await run_in_threadpool(models.add, owner, data, description)
     response.headers["Location"] = f"{request.scope.get('root_path', '')}/v1/models/{model}"
-    return await run_in_threadpool(models.keep, owner, model)
+    return await run_in_threadpool(models.keep, owner, model, query.keep)
 
 
 @router.get("")

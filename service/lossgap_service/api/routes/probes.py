@@ -1,7 +1,7 @@
 """Routes for operators. They need no key, and tell nothing about any job."""
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from lossgap.answer import Answer
@@ -39,8 +39,3 @@ async def is_ready(service: Service) -> Ready:
 def get_metrics(service: Service) -> Response:
     """In Prometheus's text format."""
     return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
-
-
-@router.get("/", include_in_schema=False)
-async def go_to_docs(request: Request) -> Response:
-    return RedirectResponse(f"{request.scope.get('root_path', '')}/docs")

@@ -7,20 +7,23 @@ from fastapi.responses import HTMLResponse
 
 from lossgap.answer import Comparison
 from lossgap.api import Result
+from lossgap.questions.display.rendering import PAGE_POLICY
 from lossgap.questions.gaps.tidy import gaps_csv
 from lossgap.questions.importance.comparisons import Pair, compare_pair
 from lossgap.questions.importance.result import Rows, require_importances
 from lossgap.questions.importance.tidy import tidy_csv
 from lossgap.report.page import report_html
 from lossgap_service.api.context import Owner, Service
+from lossgap_service.api.notices import NoResultError
 from lossgap_service.api.problems import problems
-from lossgap_worker.store import Job, RefusedError
+from lossgap_worker.store import Job
 
 router = APIRouter(
     prefix="/v1/jobs/{id}", tags=["results"], responses=problems(401, 404, 409, 422, 503)
 )
 
 NOTHING_ACTIVE = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
+OWN_SCRIPT = {"Content-Security-Policy": PAGE_POLICY}
 
 
 class CsvResponse(Response):
@@ -34,7 +37,7 @@ class SvgResponse(Response):
 def succeeded_job(id: str, service: Service, owner: Owner) -> tuple[Job, Result]:
     job = service.store.jobs.get(owner, id)
     if job.result is None:
-        raise RefusedError(409, "no_result", f"The job is {job.status}, so it has no result.")
+        raise NoResultError(job)
     return job, job.result
 
 
@@ -87,7 +90,7 @@ def get_profiles(succeeded: Succeeded) -> Response:
 def get_report(succeeded: Succeeded) -> Response:
     """One self-contained page to send to a colleague."""
     job, result = succeeded
-    return HTMLResponse(report_html(result, job.spec), headers=NOTHING_ACTIVE)
+    return HTMLResponse(report_html(result, job.spec, job_url="."), headers=OWN_SCRIPT)
 
 
 @router.get("/compare")

@@ -15,6 +15,7 @@ from lossgap.questions.contributions.result import NewReasons, Reasons
 from lossgap.validation import Strict, parse
 from lossgap_service.api.context import Owner, Service
 from lossgap_service.api.explaining import file_reader, streamed
+from lossgap_service.api.notices import NoResultError
 from lossgap_service.api.problems import problems
 from lossgap_service.api.routes.results import NOTHING_ACTIVE, SvgResponse
 from lossgap_service.intake.json_text import parse_json
@@ -53,7 +54,7 @@ def explained_job(id: str, service: Service, owner: Owner) -> Job:
     if not job.spec.explain:
         raise RefusedError(404, "not_explained", "The job explains no rows. Run it with explain.")
     if job.status != "succeeded":
-        raise RefusedError(409, "no_result", f"The job is {job.status}, so it has no result.")
+        raise NoResultError(job)
     return job
 
 

@@ -13,7 +13,7 @@ from lossgap.validation import Strict, parse
 from lossgap_service.api.context import Owner, Service
 from lossgap_service.api.paging import Paging
 from lossgap_service.api.problems import problems
-from lossgap_service.api.routes.results import NOTHING_ACTIVE
+from lossgap_service.api.routes.results import OWN_SCRIPT
 from lossgap_service.intake.json_text import parse_json
 from lossgap_worker.store import SeriesPage
 
@@ -41,7 +41,7 @@ def get_series(name: str, service: Service, owner: Owner) -> Series:
 @router.get("/{name}/report", response_class=HTMLResponse, responses=problems(404))
 def get_trends(name: str, service: Service, owner: Owner) -> Response:
     """A page of trends."""
-    return HTMLResponse(trends_html(service.store.series.get(owner, name)), headers=NOTHING_ACTIVE)
+    return HTMLResponse(trends_html(service.store.series.get(owner, name)), headers=OWN_SCRIPT)
 
 
 @router.put(
