@@ -53,7 +53,7 @@ class EmbeddedRedis:
             "save": "",
             "appendonly": "yes",
             "appendfsync": "always",
-            "auto-aof-rewrite-min-size": str(self.files.headroom),
+            "auto-aof-rewrite-percentage": "0",  # RedisFiles does it, with room for the new file
             "maxmemory-policy": "noeviction",
         }
         return [find_server(), *(part for key in options for part in (f"--{key}", options[key]))]

@@ -5,11 +5,12 @@ import math
 import os
 import shutil
 import sys
+import tempfile
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from redis import Redis, RedisError
 
@@ -17,6 +18,8 @@ from lossgap_worker.settings import MB
 from lossgap_worker.store import reserve_of
 
 TICK, REWRITE_EVERY = 0.5, 15  # seconds
+LONGEST_PAUSE = 1000  # milliseconds, well within the time that callers give Redis to answer
+LEAST_HELD = 2**16  # bytes
 LIBC, FALLOC_FL_KEEP_SIZE = ctypes.CDLL(None), 1  # os.posix_fallocate would lengthen the file
 
 
@@ -59,9 +62,10 @@ class RedisFiles:
 
     def _files(self) -> list[Path]:
         """The one that is appended to comes last. Before Redis 7, it is the only one."""
-        patterns = ("appendonly.aof", "appendonlydir/*.rdb", "appendonlydir/*.aof")
+        patterns = ("appendonly.aof", "appendonlydir/*.rdb", "appendonlydir/appendonly.*.aof")
         found = [path for pattern in patterns for path in self._folder.glob(pattern)]
-        return sorted(found, key=lambda path: (".incr." in path.name, path.stat().st_mtime))
+        # By number, as in appendonly.aof.12.incr.aof. The last two can have the same time.
+        return sorted(found, key=lambda it: (".incr." in it.name, len(it.name), it.name))
 
     def _rewrite_size(self) -> int:
         """At most, since a rewrite only leaves things out."""
@@ -69,12 +73,9 @@ class RedisFiles:
 
     def _hold_room_to_append(self) -> None:
         """Blocks past the end of the file are Redis's own, however full others make the disk."""
-        if sys.platform != "linux":
-            return
         for path in self._files()[-1:]:
             with path.open("r+b") as file:
-                start, size = ctypes.c_int64(path.stat().st_size), ctypes.c_int64(self.headroom)
-                LIBC.fallocate(file.fileno(), FALLOC_FL_KEEP_SIZE, start, size)
+                _hold(file, self.headroom)
 
     def _hold_room_to_rewrite(self) -> None:
         """A file of no content, which shrinks to keep that room free when the disk fills up."""
@@ -94,14 +95,38 @@ class RedisFiles:
             return True
         # A new server's files may hold what was deleted just before the last one died.
         state: Any = (info["run_id"], self._redis.hget("lossgap:totals", "erasures"))
-        if state == self._rewritten and info["aof_last_bgrewrite_status"] == "ok":
+        is_long = info["aof_current_size"] > max(2 * info["aof_base_size"], self.headroom)
+        if state == self._rewritten and info["aof_last_bgrewrite_status"] == "ok" and not is_long:
             return False
         for left_by_a_crash in self._folder.glob("temp-rewriteaof-*.aof"):
             left_by_a_crash.unlink()
-        if shutil.disk_usage(self._folder).free < min(self._rewrite_size(), info["used_memory"]):
+        needed = min(self._rewrite_size(), info["used_memory"])
+        room_to_append = shutil.disk_usage(self._folder).free - needed
+        if room_to_append < LEAST_HELD:
             return False
         if time.monotonic() >= self._rewritten_at + pause:
             self._rewritten_at = time.monotonic()
-            self._redis.bgrewriteaof()
+            self._start_rewrite(min(room_to_append, self.headroom))
             self._rewritten = state
         return True
+
+    def _start_rewrite(self, room_to_append: int) -> None:
+        """Redis then appends to a new file. Writes wait until that has the room kept for it."""
+        self._redis.client_pause(LONGEST_PAUSE, all=False)
+        try:
+            with tempfile.TemporaryFile(dir=self._folder) as kept:
+                _hold(kept, room_to_append)
+                self._redis.bgrewriteaof()
+            self._hold_room_to_append()
+        finally:
+            self._redis.client_unpause()
+
+
+def _hold(file: BinaryIO, size: int) -> None:
+    """Take so many bytes of the disk past the file's end, or else at least half of what it has."""
+    if sys.platform != "linux":
+        return
+    end = ctypes.c_int64(os.fstat(file.fileno()).st_size)
+    while LIBC.fallocate(file.fileno(), FALLOC_FL_KEEP_SIZE, end, ctypes.c_int64(size)):
+        if (size := size // 2) < LEAST_HELD:
+            return

@@ -28,6 +28,13 @@ def stack(tmp_path_factory):
         yield stack
 
 
+@pytest.fixture(autouse=True)
+def _leave_room(stack):
+    """Whatever became of the test."""
+    yield
+    (stack.disk / "filler").unlink(missing_ok=True)
+
+
 def fill(disk, leaving=0):
     room = os.statvfs(disk)
     with (disk / "filler").open("ab", buffering=0) as filler, suppress(OSError):
@@ -73,7 +80,7 @@ def test_a_full_disk_stops_only_intake_and_work_and_deleted_data_still_goes(stac
         return not (stack.disk / "data" / "spare").stat().st_size
 
     until(is_full_for_good)
-    assert stack.http.get("/readyz").is_success
+    assert (ready := stack.http.get("/readyz")).is_success, ready.text + stack.log("serve")
     assert stack.job(waiting)["status"] == "running"
     assert stack.http.delete(f"/v1/jobs/{finished['id']}").status_code == 204
     (stack.disk / "filler").unlink()
@@ -83,7 +90,7 @@ def test_a_full_disk_stops_only_intake_and_work_and_deleted_data_still_goes(stac
 
 def test_what_is_deleted_just_before_a_stop_is_gone_too(stack):
     secret = b"Jp4Ny8Rb"
-    stack.http.delete(f"/v1/jobs/{job_with(stack, secret)}").raise_for_status()
+    stack.http.delete(f"/v1/jobs/{job_with(stack.ready(), secret)}").raise_for_status()
     handle = os.open(stack.disk, os.O_RDONLY)  # which keeps the file system
     try:
         stack.processes["serve"].send_signal(signal.SIGINT)
