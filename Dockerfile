@@ -20,7 +20,7 @@ WORKDIR /home/lossgap
 # A new volume takes its owner from the folder. The trees are compiled now, and again at the start
 # only on a host with another processor.
 RUN mkdir files \
-    && python -c "from lossgap_worker.runtime.execution import load_learners; load_learners()"
+    && python -m lossgap_worker.runtime.loading
 
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=20s \

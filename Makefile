@@ -15,7 +15,7 @@ test: .venv/installed-dev
 # Once, rather than in every process that the tests start.
 compile: .venv/installed-dev
 	$(BIN)/python -m compileall -q lossgap service worker
-	$(BIN)/python -c "from lossgap_worker.runtime.execution import load_learners; load_learners()"
+	$(BIN)/python -m lossgap_worker.runtime.loading
 
 # Model servers and a client generator for the tests, apart from our packages, whose versions they
 # cannot take.

@@ -32,9 +32,9 @@ def train(library: str) -> Any:
 
 def ours(model: Any, draws: int) -> tuple[float, float, list[float]]:
     import lossgap
-    from lossgap_worker.runtime.execution import load_learners
+    from lossgap_worker.runtime.loading import load_all
 
-    load_learners()
+    load_all()
     x, y = frame(1)
     started = time.process_time()
     result = lossgap.importance(x.assign(y=y), "y", model=model, methods="permutation", draws=draws)

@@ -51,7 +51,7 @@ def main() -> None:
     }
     tune(additive_loss, cases, of_additive)
     # Compiled functions keep the constants that they were compiled with.
-    plain = {name: getattr(mackay, name).py_func for name in ("solve_and_update", "_accelerated")}
+    plain = {"solve_and_update": mackay.solve_and_update.py_func}
     of_update = {"VANISHED": [0.001, 0.1], "SHRUNK": [0, 0.7], "MOST_GROWTH": [2, 100]}
     with patch.multiple(mackay, **plain):
         tune(additive_loss, cases[::2], {(mackay, name): v for name, v in of_update.items()})

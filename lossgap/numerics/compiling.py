@@ -12,15 +12,17 @@ from typing import Any, TypeVar, cast
 from numba import njit
 from numba.core import config
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import register_jitable
 from numba.misc.appdirs import AppDirs
 
-__all__ = ["compiled", "trailing_zeros"]
+__all__ = ["compiled", "has_cache", "trailing_zeros"]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def compiled(signature: object = None, inner: bool = False) -> Callable[[F], F]:
     """Numba's decorator, typed. With a signature it compiles on import, so that no job waits.
+    Without one it is a helper, compiled only into its callers, which takes far less time.
 
     An `inner` function allocates nothing, and so skips the reference counts of its arrays,
     which in a tree's small nodes cost more than the work.
@@ -29,11 +31,13 @@ def compiled(signature: object = None, inner: bool = False) -> Callable[[F], F]:
     each other by name only within a file.
     """
     options = {"error_model": "numpy", "_nrt": not inner, "forceinline": inner, "nogil": True}
-    return cast(Callable[[F], F], njit(signature, cache=_has_cache(), **options))
+    if signature is None:
+        return cast(Callable[[F], F], register_jitable(**options))
+    return cast(Callable[[F], F], njit(signature, cache=has_cache(), **options))
 
 
 @cache
-def _has_cache() -> bool:
+def has_cache() -> bool:
     """Numba writes beside the source or under the home folder. If both are read-only, it gets a
     temporary folder, which child processes share, with a copy of what an image has compiled.
     """

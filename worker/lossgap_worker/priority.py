@@ -1,8 +1,24 @@
-"""The rank of a process among those on its machine."""
+"""The start of a process: its imports, and its rank among those on its machine."""
 
+import gc
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Keep the garbage collector off what is imported. It would slow the start by a seventh, stall
+    every thread at each later full collection, and make a forked child copy every page.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect()  # numba's compiler leaves much behind
+        gc.freeze()
+        gc.enable()
 
 
 def give_way() -> None:

@@ -193,7 +193,9 @@ def rows_by_node(trees: Trees, leaves: Nodes) -> tuple[Nodes, Nodes]:
     splits = np.flatnonzero(feature >= 0)
     for node in splits[::-1]:
         sizes[node] = sizes[children[node, 0]] + sizes[children[node, 1]]
-    spans[trees.roots, 0] = np.cumsum(sizes[trees.roots]) - sizes[trees.roots]
+    start = 0
+    for root in trees.roots:
+        spans[root, 0], start = start, start + sizes[root]
     for node in splits:
         right, left = children[node, 0], children[node, 1]
         spans[left, 0], spans[right, 0] = spans[node, 0], spans[node, 0] + sizes[left]

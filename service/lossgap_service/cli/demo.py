@@ -17,7 +17,7 @@ def run_demo(settings: Settings) -> None:
     typer.echo("\nWhat predicts the progression of diabetes in 442 patients?\n")
     try:
         with Client(settings.url, next(iter(settings.valid_keys), None)) as client:
-            typer.echo("Waiting for its job, which takes a few seconds ...", err=True)
+            typer.echo("Waiting for its job. The first ever takes longer, to compile ...", err=True)
             job = client.wait(client.submit(example_csv("diabetes").encode(), "progression").id)
     except (ServiceError, httpx.HTTPError) as error:
         typer.echo(f"The demo was cut short: {error}", err=True)

@@ -3,14 +3,14 @@
 Nothing is computed here: polars, for one, hangs after a fork if it has begun its threads.
 """
 
-import gc
 import importlib
 import os
 
 from lossgap.numerics.threads import ONE_THREAD
+from lossgap_worker.priority import importing
 
 os.environ.update(ONE_THREAD, POLARS_MAX_THREADS="4")  # each counts toward the memory cap
-for module in (
+MODULES = (
     "arff",
     "arro3.io",
     "bs4.dammit",
@@ -19,6 +19,7 @@ for module in (
     "lossgap_service.cli",
     "lossgap_service.intake.child",
     "lossgap_service.intake.steps",
-):
-    importlib.import_module(module)
-gc.freeze()  # or a child's first collection would copy every page
+)
+with importing():
+    for module in MODULES:
+        importlib.import_module(module)

@@ -1,6 +1,5 @@
 """Run the API or a worker in this process."""
 
-import gc
 import os
 import signal
 import socket
@@ -17,6 +16,7 @@ from pydantic_settings import SettingsError
 from lossgap_service.exits import BAD_INPUT, stop
 from lossgap_service.settings import Settings
 from lossgap_worker.logs import configure_logging
+from lossgap_worker.priority import importing
 
 SUPERVISOR = "LOSSGAP_SUPERVISOR_PID"
 GRACE_SECONDS = 30  # for open requests, once the API is told to stop
@@ -57,14 +57,14 @@ def run_api(settings: Settings) -> None:
     # Accepted connections inherit it. Without it, each small reply would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
-    import uvicorn
+    with importing():
+        import uvicorn
 
-    from lossgap_service.api.app import create_app
+        from lossgap_service.api.app import create_app
 
-    configure_logging(settings.log_level)
-    app = create_app(settings)
+        configure_logging(settings.log_level)
+        app = create_app(settings)
     sys.setswitchinterval(0.001)  # a status read takes the interpreter's lock a dozen times
-    gc.freeze()  # or each full collection would stall all requests, to walk all that was imported
 
     class Server(uvicorn.Server):
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -84,7 +84,8 @@ def run_api(settings: Settings) -> None:
 
 def run_worker() -> None:
     _die_with_supervisor()
-    from lossgap_worker.runtime.worker import run_worker
+    with importing():
+        from lossgap_worker.runtime.worker import run_worker
 
     raise typer.Exit(run_worker())
 

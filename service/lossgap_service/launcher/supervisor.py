@@ -20,7 +20,6 @@ from lossgap_service.settings import Settings
 PATIENCE = {signal.SIGINT: 3, signal.SIGHUP: 3, signal.SIGTERM: 60}
 """Seconds that running tasks get to finish. Whatever is cut off runs again after a restart."""
 SLOWEST_START, REMINDER = 300, 15
-WORKER = "the worker. Its first start compiles the trees, in up to a minute"
 
 
 class Child:
@@ -116,7 +115,7 @@ def _becomes_ready(
                 if (reply := http.get("/readyz")).is_success:
                     return True
                 reason = reply.json()["detail"]
-                awaited = WORKER if reply.json()["code"] == "no_workers" else "Redis to open"
+                awaited = "the worker" if reply.json()["code"] == "no_workers" else "Redis to open"
             if told != (told := (awaited, int(waited / REMINDER))):
                 typer.echo(f"[{waited:.0f} s] Waiting for {awaited} ...", err=True)
             time.sleep(0.1)

@@ -48,10 +48,10 @@ def test_neighbours_on_a_line_equal_a_kd_trees(count):
 
 
 def test_numbas_private_parts_count_zeros_and_switch_allocation_off():
-    assert compiled(inner=True)(_zeros)(np.uint64(40)) == 3
-    assert compiled()(_allocate)(2) == 2
+    assert compiled("uint64(uint64)", inner=True)(_zeros)(np.uint64(40)) == 3
+    assert compiled("int64(int64)")(_allocate)(2) == 2
     with pytest.raises(TypingError):
-        compiled(inner=True)(_allocate_too)(2)
+        compiled("int64(int64)", inner=True)(_allocate_too)
 
 
 def _zeros(word):
@@ -140,7 +140,7 @@ import os, numba
 from lossgap.numerics import compiling
 def refuse(**_): raise RuntimeError("no locator available")
 compiling.njit = refuse
-assert compiling._has_cache() and os.listdir(numba.config.CACHE_DIR) == ["compiled.nbi"]
+assert compiling.has_cache() and os.listdir(numba.config.CACHE_DIR) == ["compiled.nbi"]
 """
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)

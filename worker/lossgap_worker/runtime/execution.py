@@ -1,7 +1,5 @@
 """The one Celery task, which does a task of a job in a child process of the worker."""
 
-import gc
-import importlib
 import logging
 import multiprocessing
 import signal
@@ -10,6 +8,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from billiard import current_process
 from billiard.util import get_logger
 from celery import shared_task, signals
 
@@ -24,26 +23,14 @@ from lossgap.models.fitted.endpoints import connect
 from lossgap.models.fitted.files import read_model
 from lossgap.spec import Spec
 from lossgap_worker.logs import configure_logging, fields
-from lossgap_worker.priority import give_way
+from lossgap_worker.priority import give_way, importing
 from lossgap_worker.runtime.celery_adapter import CrashNotingTask, attempt_of
 from lossgap_worker.runtime.interrupting import SIGNAL, Interrupted, interruptible
+from lossgap_worker.runtime.loading import load_learners
 from lossgap_worker.runtime.plan_cache import PlanCache
 from lossgap_worker.store import File, RefusedError, UnavailableError, own_store
 from lossgap_worker.store.broker import TASK_NAME
 from lossgap_worker.store.tasks import MEMORY_ADVICE, UNPLANNED, Attempt, Claim
-
-SLOW_TO_LOAD = (
-    "scipy.optimize",
-    "lossgap.models.contributions.trees",
-    "lossgap.models.learners.fitted_forest",
-    "lossgap.models.learners.lightgbm",
-    "lossgap.models.samplers.matching",
-    "lossgap.numerics.cells",
-    "lossgap.numerics.concordance",
-    "lossgap.numerics.inner_products",
-    "lossgap.numerics.mackay",
-    "lossgap.numerics.splines",
-)
 
 log = logging.getLogger(__name__)
 _plans = PlanCache()
@@ -60,17 +47,11 @@ def _start_child(**_: Any) -> None:
     signal.signal(SIGNAL, signal.SIG_IGN)
     # A daemon may have no children, and an ONNX model runs in one. That ends by itself when idle.
     multiprocessing.current_process().daemon = False
-    load_learners()
     give_way()
-    gc.freeze()  # or each full collection would walk all that was imported
+    with importing():
+        load_learners(current_process().index, own_store().settings.workers)
     ended_among = own_store().jobs.ended_among
     threading.Thread(target=_plans.sweep_forever, args=(ended_among,), daemon=True).start()
-
-
-def load_learners() -> None:
-    """Import, and the first time compile, before any job has to wait for it."""
-    for module in SLOW_TO_LOAD:
-        importlib.import_module(module)
 
 
 @shared_task(name=TASK_NAME, bind=True, base=CrashNotingTask)

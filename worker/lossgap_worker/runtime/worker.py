@@ -7,6 +7,7 @@ import warnings
 from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
+from lossgap.numerics.compiling import has_cache
 from lossgap.numerics.threads import ONE_THREAD
 from lossgap_worker.runtime import celery_adapter, execution
 from lossgap_worker.runtime.maintenance import Maintenance
@@ -21,14 +22,14 @@ def run_worker() -> int:
     as the children's must.
     """
     os.environ.update(ONE_THREAD)
-    execution.load_learners()  # compiles once, rather than in every child
+    has_cache()  # here, so that all slots share the folder if it is a temporary one
     store = own_store()
     app = store.broker.celery
     app.conf.update(
         include=[execution.__name__],
         # OpenMP, polars and numba hang or abort in a forked child.
         worker_pool_start_method="spawn",
-        worker_proc_alive_timeout=120,
+        worker_proc_alive_timeout=600,  # a slot's first start compiles
         # Together these reserve no message beyond those running, so urgent work comes next.
         worker_prefetch_multiplier=1,
         task_acks_late=True,

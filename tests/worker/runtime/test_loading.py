@@ -4,7 +4,7 @@ import sys
 from tests.helpers import ROOT
 
 
-def test_a_worker_loads_all_compiled_code_before_its_first_task():
+def test_all_compiled_code_can_be_loaded_ahead():
     compiled = [
         ".".join(file.relative_to(ROOT).with_suffix("").parts)
         for file in (ROOT / "lossgap").rglob("*.py")
@@ -13,8 +13,8 @@ def test_a_worker_loads_all_compiled_code_before_its_first_task():
     assert compiled
     script = """
 import sys
-from lossgap_worker.runtime.execution import load_learners
-load_learners()
+from lossgap_worker.runtime.loading import load_all
+load_all()
 sys.exit(" ".join(set(sys.argv[1:]) - sys.modules.keys()) or 0)
 """
     subprocess.run([sys.executable, "-c", script, "lightgbm", *compiled], check=True)
