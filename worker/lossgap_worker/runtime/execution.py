@@ -8,9 +8,9 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from billiard import current_process
 from billiard.util import get_logger
 from celery import shared_task, signals
+from celery.utils.log import current_process_index
 
 from lossgap.analysis.study import Baseline, make_study
 from lossgap.analysis.summary import summarise
@@ -49,7 +49,7 @@ def _start_child(**_: Any) -> None:
     multiprocessing.current_process().daemon = False
     give_way()
     with importing():
-        load_learners(current_process().index, own_store().settings.workers)
+        load_learners(current_process_index(base=0) or 0, own_store().settings.workers)
     ended_among = own_store().jobs.ended_among
     threading.Thread(target=_plans.sweep_forever, args=(ended_among,), daemon=True).start()
 
