@@ -38,7 +38,8 @@ def service(tmp_path_factory, receiver, listed_endpoint):
     """
     with Stack(tmp_path_factory.mktemp("service")) as stack:
         stack.start("redis")
-        stack.start("worker", model_hosts=listed_endpoint.host, **receiver.settings)
+        stack.settings |= receiver.settings
+        stack.start("worker", model_hosts=listed_endpoint.host)
         yield stack.up("api")
 
 

@@ -1,6 +1,7 @@
 """Settings that the API and the workers share. Each is also a variable LOSSGAP_<NAME>."""
 
 import hashlib
+import shutil
 from base64 import b64decode
 from pathlib import Path
 from typing import Annotated
@@ -123,3 +124,8 @@ class WorkerSettings(Limits, EndpointSettings):
     @property
     def redis(self) -> str:
         return self.redis_url or "redis://localhost:6379/0"
+
+
+def reserve_of(folder: Path) -> int:
+    """The bytes that intake leaves free. Half are for accepted jobs, and half for Redis."""
+    return min(shutil.disk_usage(folder).total // 5, 1024 * MB)

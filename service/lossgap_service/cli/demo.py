@@ -7,13 +7,15 @@ from pathlib import Path
 import httpx
 import typer
 
-from lossgap.examples import example_csv
-from lossgap.report.terminal import print_result
-from lossgap_service.client import Client, ServiceError
 from lossgap_service.settings import Settings
 
 
 def run_demo(settings: Settings) -> None:
+    # Only here, so that `serve` starts its parts without waiting for these.
+    from lossgap.examples import example_csv
+    from lossgap.report.terminal import print_result
+    from lossgap_service.client import Client, ServiceError
+
     typer.echo("\nWhat predicts the progression of diabetes in 442 patients?\n")
     try:
         with Client(settings.url, next(iter(settings.valid_keys), None)) as client:

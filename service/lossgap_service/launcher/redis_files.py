@@ -14,8 +14,7 @@ from typing import Any, BinaryIO
 
 from redis import Redis, RedisError
 
-from lossgap_worker.settings import MB
-from lossgap_worker.store import reserve_of
+from lossgap_worker.settings import MB, reserve_of
 
 TICK, REWRITE_EVERY = 0.5, 15  # seconds
 LONGEST_PAUSE = 1000  # milliseconds, well within the time that callers give Redis to answer

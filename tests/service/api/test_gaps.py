@@ -55,11 +55,8 @@ def test_a_stored_baseline_is_read_with_its_own_options(client):
     )
 
 
-def test_a_webhook_counts_the_alerts(service, receiver, tmp_path):
-    with service.another_api(tmp_path, **receiver.settings) as api, Client(api.url) as client:
-        job = run(
-            client, JUNE, baseline=MAY, webhook=f"http://127.0.0.1:{receiver.server_port}/gone"
-        )
+def test_a_webhook_counts_the_alerts(client, receiver):
+    job = run(client, JUNE, baseline=MAY, webhook=f"http://127.0.0.1:{receiver.server_port}/gone")
     (call,) = until(lambda: [each for each in receiver.calls if job.id.encode() in each[2]])
     receiver.calls.remove(call)  # the receiver treats its first call apart
     assert json.loads(call[2])["data"]["alerts"] == len(job.result.alerts) == 2

@@ -12,7 +12,7 @@ from lossgap_worker.store.broker import Broker
 from lossgap_worker.store.columnar import write_form
 from lossgap_worker.store.connection import Connection
 from lossgap_worker.store.contents import Contents, TableFile
-from lossgap_worker.store.disks import Disks, reserve_of
+from lossgap_worker.store.disks import Disks
 from lossgap_worker.store.files import File, using_temporary_files
 from lossgap_worker.store.job_files import JobFiles
 from lossgap_worker.store.job_filter import JobFilter
@@ -74,7 +74,6 @@ __all__ = [
     "Uploads",
     "download",
     "find_object",
-    "reserve_of",
     "using_temporary_files",
     "write_form",
 ]

@@ -6,15 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from lossgap_worker.addresses import storage_address
-from lossgap_worker.settings import MB, WorkerSettings
+from lossgap_worker.settings import MB, WorkerSettings, reserve_of
 from lossgap_worker.store.models import DiskFullError
 
 ADVICE = "Delete jobs or files, or free some room on it."
-
-
-def reserve_of(folder: Path) -> int:
-    """The bytes that intake leaves free. Half are for accepted jobs, and half for Redis."""
-    return min(shutil.disk_usage(folder).total // 5, 1024 * MB)
 
 
 class Disks:
