@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
+from billiard import current_process
 from billiard.exceptions import WorkerLostError
 from celery import Task
 from celery.worker import state
@@ -24,6 +25,11 @@ log = logging.getLogger(__name__)
 def attempt_of(request: Any) -> Attempt:
     job, task = request.args
     return Attempt(job, task, request.id)
+
+
+def slot_number() -> int:
+    """In a child: its place in the pool, from 0."""
+    return int(getattr(current_process(), "index", 0))
 
 
 def running_attempts() -> dict[Attempt, int | None]:

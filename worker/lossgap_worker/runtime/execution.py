@@ -10,7 +10,6 @@ from typing import Any
 
 from billiard.util import get_logger
 from celery import shared_task, signals
-from celery.utils.log import current_process_index
 
 from lossgap.analysis.study import Baseline, make_study
 from lossgap.analysis.summary import summarise
@@ -24,7 +23,7 @@ from lossgap.models.fitted.files import read_model
 from lossgap.spec import Spec
 from lossgap_worker.logs import configure_logging, fields
 from lossgap_worker.priority import give_way, importing
-from lossgap_worker.runtime.celery_adapter import CrashNotingTask, attempt_of
+from lossgap_worker.runtime.celery_adapter import CrashNotingTask, attempt_of, slot_number
 from lossgap_worker.runtime.interrupting import SIGNAL, Interrupted, interruptible
 from lossgap_worker.runtime.loading import load_learners
 from lossgap_worker.runtime.plan_cache import PlanCache
@@ -49,7 +48,7 @@ def _start_child(**_: Any) -> None:
     multiprocessing.current_process().daemon = False
     give_way()
     with importing():
-        load_learners(current_process_index(base=0) or 0, own_store().settings.workers)
+        load_learners(slot_number(), own_store().settings.workers)
     ended_among = own_store().jobs.ended_among
     threading.Thread(target=_plans.sweep_forever, args=(ended_among,), daemon=True).start()
 
