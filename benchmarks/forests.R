@@ -1,5 +1,5 @@
 # randomForestSRC as a peer. Arguments: a CSV file, a formula, the cause (0 for none), subsamples.
-# Prints a line of out-of-bag predictions. Then the seconds, the out-of-bag error, and
+# Prints a line of out-of-bag predictions. Then the processor's seconds, the out-of-bag error, and
 # the columns from the most important down.
 suppressMessages({ library(randomForestSRC); library(survival) })
 options(rf.cores = 1, mc.cores = 1)
@@ -9,12 +9,13 @@ cause <- as.integer(arguments[3])
 subsamples <- as.integer(arguments[4])
 set.seed(1)
 
-seconds <- system.time({
+times <- system.time({
   forest <- rfsrc(as.formula(arguments[2]), data, ntree = 250, importance = "permute",
     block.size = 1, use.uno = FALSE, na.action = if (anyNA(data)) "na.impute" else "na.omit",
     splitrule = if (cause) "logrank", cause = if (cause) cause)
   if (subsamples) subsample(forest, B = subsamples, importance = "permute", verbose = FALSE)
-})[["elapsed"]]
+})
+seconds <- times[["user.self"]] + times[["sys.self"]]
 
 importance <- sort(as.matrix(forest$importance)[, max(cause, 1)], decreasing = TRUE)
 error <- as.matrix(forest$err.rate)[250, max(cause, 1)]

@@ -4,9 +4,11 @@ import re
 import statistics
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from benchmarks.shared import as_csv, friedman, run_job, timed
 from tests.harness import Stack, until
@@ -35,6 +37,16 @@ def in_turns(count: int, *actions: Callable[[], object]) -> list[float]:
     """Each action's median time. Taking turns spreads the machine's slow spells evenly."""
     times = [[timed(action) for action in actions] for _ in range(count)]
     return [statistics.median(each) for each in zip(*times, strict=True)]
+
+
+def processor_seconds() -> float:
+    """Those of this process and of all that it started, such as a service's, living or ended."""
+    own, total = psutil.Process(), 0.0
+    for process in [own, *own.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            spent = process.cpu_times()
+            total += spent.user + spent.system + spent.children_user + spent.children_system
+    return total
 
 
 def peak_megabytes(pid: int | str = "self") -> float:

@@ -27,6 +27,7 @@ RESULTS = Path(__file__).parent / "results"
 BOOSTER = {"n_estimators": 100, "num_leaves": 31, "max_bin": 63}
 TRIVIAL = {"learner": "linear", "methods": "permutation", "interval": "none"}
 LEARNER = {"name": "gradient_boosting", "params": BOOSTER | {"min_samples_leaf": 20}}
+Clock = Callable[[], float]
 
 
 def pool() -> ProcessPoolExecutor:
@@ -134,17 +135,17 @@ def as_csv(columns: dict[str, Floats]) -> bytes:
     return pl.DataFrame(columns).write_csv(float_precision=6).encode()
 
 
-def timed(action: Callable[[], object]) -> float:
-    started = time.perf_counter()
+def timed(action: Callable[[], object], clock: Clock = time.perf_counter) -> float:
+    started = clock()
     action()
-    return time.perf_counter() - started
+    return clock() - started
 
 
-def typical(action: Callable[[], object]) -> float:
+def typical(action: Callable[[], object], clock: Clock = time.perf_counter) -> float:
     """The median time of five runs, or of as many as begin within 15 seconds."""
     times: list[float] = []
     while len(times) < 5 and sum(times) < 15:
-        times.append(timed(action))
+        times.append(timed(action, clock))
     return statistics.median(times)
 
 

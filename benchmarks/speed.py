@@ -1,4 +1,4 @@
-"""Our time through a warm service, beside the peers' time in process. One thread each.
+"""Processor time: ours through a warm service, beside the peers' in process. One thread each.
 
 python -m benchmarks.speed [--data FOLDER] [--tables NAME ...] [--works NAME ...] [--keep-peers]
 
@@ -17,7 +17,7 @@ from typing import Any
 from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
-from benchmarks.services import service
+from benchmarks.services import processor_seconds, service
 from benchmarks.shared import machine, publish, run_job, table, typical
 from benchmarks.speed_works import WORKS, Work, find_table
 from tests.harness import Stack
@@ -31,7 +31,7 @@ def measure(
 ) -> dict[str, Any]:
     label, frame = find_table(name, work.is_survival, folder)
     data = frame.write_csv(float_precision=6).encode()
-    ours = typical(lambda: run_job(stack, data, **work.spec))
+    ours = typical(lambda: run_job(stack, data, **work.spec), processor_seconds)
     row = {"label": label, "ours": ours, "floor": work.floor(data, work.spec)}
     if with_peers:
         times = [(time(data, work.spec), peer) for peer, time in work.peers.items()]

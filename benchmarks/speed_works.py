@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,7 @@ def arrays(
 
 
 def on_arrays(run: Callable[[Floats, Floats, PredefinedSplit], object], every: int = 1) -> Timer:
-    return lambda data, spec: typical(partial(run, *arrays(data, spec, every)))
+    return lambda data, spec: typical(partial(run, *arrays(data, spec, every)), process_time)
 
 
 def fit_only(x: Floats, y: Floats, folds: PredefinedSplit) -> None:
@@ -119,7 +120,8 @@ def forests(data: bytes, spec: dict[str, Any]) -> float:
     grow = partial(study.learners["breiman_cutler"].learner.grow, seed=study.crossfit.seed())
     part = at_most(study.sample, study.spec.interval.subsample_size, study.crossfit.seed())
     grow(part)  # loads the compiled code
-    return timed(lambda: grow(study.sample)) + 100 * typical(lambda: grow(part))
+    whole = timed(lambda: grow(study.sample), process_time)
+    return whole + 100 * typical(lambda: grow(part), process_time)
 
 
 BOOSTED = {"learner": LEARNER, "task": "regression"}
@@ -133,13 +135,13 @@ WORKS = {
         SWEPT,
     ),
     "conditional": Work(
-        POINT | {"sampler": "linear"},
+        POINT | {"methods": "conditional", "sampler": "linear"},
         {"CFICV": hidimstat(CFICV, n_permutations=10)},
         five_fits,
         SWEPT,
     ),
     "loco": Work(POINT | {"methods": "loco"}, {"LOCOCV": hidimstat(LOCOCV)}, refits),
-    "intervals": Work(BOOSTED, {"CFICV": hidimstat(CFICV)}, with_halves),
+    "intervals": Work(BOOSTED | {"methods": "conditional"}, {"CFICV": hidimstat(CFICV)}, with_halves),
     "forest": Work(FOREST | {"task": "regression"}, {"rfsrc": partial(rfsrc, "y ~ .")}, forests),
     "survival": Work(
         FOREST | {"event": "status"},
