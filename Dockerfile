@@ -3,7 +3,7 @@ ARG BASE=python:3.11-slim
 # hadolint ignore=DL3006
 FROM ${BASE}
 
-# LightGBM needs OpenMP. Debian drops old versions from its archive, so a pin would break builds.
+# Plugins may need OpenMP. Debian drops old versions from its archive, so a pin would break builds.
 # hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libgomp1 tini \

@@ -141,7 +141,9 @@ WORKS = {
         SWEPT,
     ),
     "loco": Work(POINT | {"methods": "loco"}, {"LOCOCV": hidimstat(LOCOCV)}, refits),
-    "intervals": Work(BOOSTED | {"methods": "conditional"}, {"CFICV": hidimstat(CFICV)}, with_halves),
+    "intervals": Work(
+        BOOSTED | {"methods": "conditional"}, {"CFICV": hidimstat(CFICV)}, with_halves
+    ),
     "forest": Work(FOREST | {"task": "regression"}, {"rfsrc": partial(rfsrc, "y ~ .")}, forests),
     "survival": Work(
         FOREST | {"event": "status"},

@@ -143,7 +143,7 @@ def held_out_loss(learner: Learner, case: Case) -> float:
         loss = make_loss(Numeric, "pinball", train.outcome.level)
     else:
         loss = make_loss(type(train.outcome), train.outcome.default_loss, 0.5)
-    predicted = learner.fit(train, case.seed).predict_once(test.x)
+    predicted = learner.fit(train, case.seed).predict(test.x)
     both = np.array([predicted, np.tile(train.constant, (len(test), 1))])
     own, baseline = loss.mean(test.outcome, test.weight, both)
     return float(own / baseline)

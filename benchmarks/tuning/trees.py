@@ -16,7 +16,7 @@ from benchmarks.tuning.cases import (
     with_outcome_as,
 )
 from benchmarks.tuning.rule import tune
-from lossgap.models.learners import additive_boosting, boosting, fitted_forest, forest, lightgbm
+from lossgap.models.learners import additive_boosting, booster, boosting, fitted_forest, forest
 from lossgap.models.trees import binning
 from lossgap.tables.outcomes import Classes, Quantile, TimeToEvent
 
@@ -30,8 +30,8 @@ def main() -> None:
         (boosting, "SMOOTHING_DIVISOR"): [10, 160],
         (boosting, "FEW_BINS"): [31, 255],
         (boosting, "LEAF_PENALTY"): [0, 5],
-        (lightgbm, "LEAST_IMPROVEMENT"): [0, 3e-3],
-        (lightgbm, "PATIENCE"): [0.3, 3],
+        (booster, "LEAST_IMPROVEMENT"): [0, 3e-3],
+        (booster, "PATIENCE"): [0.3, 3],
     }
     tune(partial(held_out_loss, boosting.GradientBoosting()), cases, of_boosting)
 
@@ -40,7 +40,7 @@ def main() -> None:
     large = [simulated(5000, SEED.at("large", at), fewest_columns=12) for at in range(6)]
     large += [real(folder, name, 5000, SEED) for name in ("credit", "hmda", "nhefs")]
     with patch.object(additive_boosting, "MANY_ROWS", 1000):  # or no real table is screened
-        tune(hybrid_loss, large, {(lightgbm, "DECOY_MARGIN"): [1, 2], (lightgbm, "DECOYS"): [2]})
+        tune(hybrid_loss, large, {(booster, "DECOY_MARGIN"): [1, 2], (booster, "DECOYS"): [2]})
 
     forest_loss = partial(held_out_loss, forest.RandomForest())
     of_forest = {(forest, "LEAF_PER_ROOT"): [0.25, 1], (binning, "LEAST_COUNT"): [2, 10]}

@@ -18,7 +18,6 @@ PACKAGES = (
     "numpy",
     "scipy",
     "scikit-learn",
-    "lightgbm",
     "numba",
     "polars",
     "onnxruntime",

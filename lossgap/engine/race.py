@@ -89,7 +89,7 @@ class RaceStage(Stage[Values[HeldOutLosses], Winner]):
         loss, by_fold = self._loss, []
         for model, split in zip(models, self._splits, strict=True):
             test = self._rows.take(split.test)
-            predictions = test.outcome.plus_offset(model.predict_once(test.x))
+            predictions = test.outcome.plus_offset(model.predict(test.x))
             by_fold += [*loss.score(test.outcome, test.weight, predictions[None])]
         return HeldOutLosses(by_fold=by_fold)
 

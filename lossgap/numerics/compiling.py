@@ -9,13 +9,14 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
 from numba.core import config
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 from numba.misc.appdirs import AppDirs
 
-__all__ = ["compiled", "has_cache", "trailing_zeros"]
+__all__ = ["add_pair", "compiled", "has_cache", "trailing_zeros"]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,6 +35,24 @@ def compiled(signature: object = None, inner: bool = False) -> Callable[[F], F]:
     if signature is None:
         return cast(Callable[[F], F], register_jitable(**options))
     return cast(Callable[[F], F], njit(signature, cache=has_cache(), **options))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_pair(_: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, __: Any, given: Any) -> None:
+        pair = ir.VectorType(ir.DoubleType(), 2)
+        data = context.make_array(array)(context, builder, given[0]).data
+        place = builder.bitcast(builder.gep(data, [given[1]]), pair.as_pointer())
+        addend = pair(None)
+        for lane, value in enumerate(given[2:]):
+            addend = builder.insert_element(addend, value, ir.IntType(32)(lane))
+        builder.store(builder.fadd(builder.load(place, align=8), addend), place, align=8)
+
+    return types.void(array, types.uint64, types.float64, types.float64), generate
+
+
+add_pair = cast(Callable[[Any, Any, float, float], None], _add_pair)
+"""In compiled code: add two numbers to an array of floats at an index and the next, in one step."""
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lossgap.numerics.arrays import Floats
+from lossgap.numerics.arrays import Floats, Nodes
 
 
 def ranks(values: Floats) -> Floats:
@@ -12,6 +12,19 @@ def ranks(values: Floats) -> Floats:
     centred = np.zeros(len(values))
     centred[present] = (np.cumsum(counts) - counts / 2)[position] - present.sum() / 2
     return centred / (centred.std() or 1)
+
+
+def quantiles_by_group(
+    values: Floats, weight: Floats, group: Nodes, level: float
+) -> tuple[Nodes, Floats]:
+    """The groups that occur, and the least value of each with this share of its weight up to it."""
+    order = np.argsort(values)
+    small = (group - group.min()).astype(np.min_scalar_type(np.ptp(group)))  # which sorts quickest
+    order = order[np.argsort(small[order], kind="stable")]
+    starts = np.flatnonzero(np.diff(group[order], prepend=-1))
+    ends = np.append(0, np.cumsum(weight[order]))
+    wanted = ends[starts] + level * np.diff(ends[np.append(starts, len(order))])
+    return group[order[starts]], values[order[np.searchsorted(ends[1:-1], wanted)]]
 
 
 def bin_indicators(x: Floats, levels: tuple[int, ...], count: int) -> Floats:

@@ -90,7 +90,7 @@ def leaves(others: Sample, targets: Floats) -> Floats:
 
     A confounder must predict those, so this is where it can hide. The trees never see the outcome.
     """
-    from lossgap.models.learners.lightgbm import lightgbm  # slow to import
+    import lightgbm  # slow to import
 
     x, is_category = for_trees(others.x), np.flatnonzero(others.levels).tolist()
     least = others.rows_worth(min(10, max(others.effective_size / 10, 2)))

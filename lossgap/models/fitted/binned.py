@@ -11,8 +11,7 @@ from lossgap.models.fitted.ensemble import LEAF, ZERO, Ensemble, Nodes
 from lossgap.models.learners.model import Link, Model, Replacer, identity
 from lossgap.models.learners.terms import Terms
 from lossgap.models.learners.tree_model import TreeModel
-from lossgap.models.trees.binning import Binning, LevelBins, NumberBins
-from lossgap.models.trees.boosted import MOST_BINS
+from lossgap.models.trees.binning import MOST_BINS, Binning, LevelBins, NumberBins
 from lossgap.models.trees.walking import Trees
 from lossgap.numerics.arrays import Flags, Floats, Ints
 

@@ -12,10 +12,10 @@ from lossgap.errors import quote
 from lossgap.models.fitted.base import Signature, model_mismatch, unreadable_model
 from lossgap.models.fitted.ensemble import LEAF, Ensemble, Nodes, refusing_damage, require
 from lossgap.models.fitted.known_fields import check_lightgbm, unknown_field
+from lossgap.models.fitted.lightgbm_format import LightGbmTrees, parse_trees, read_field
 from lossgap.models.fitted.links import sigmoid
 from lossgap.models.fitted.tree_file import TreeFile, codes_of
 from lossgap.models.learners.model import Link, exponential, identity, probabilities_from
-from lossgap.models.trees.lightgbm_format import LightGbmTrees, parse_trees, read_field
 from lossgap.numerics.arrays import Floats
 from lossgap.tables.io import Column
 from lossgap.tables.io.coding import as_category, as_numbers

@@ -31,7 +31,7 @@ ROWS_PER_BIN = 16
 
 
 class AdditiveBoosting(GradientBoosting):
-    """The additive learner, and then LightGBM on its residuals, for interactions and steps."""
+    """The additive learner, and then boosted trees on its residuals, for interactions and steps."""
 
     seconds_per_draw: ClassVar[float] = 1.5e-7
 
@@ -59,14 +59,14 @@ class AdditiveBoosting(GradientBoosting):
 
     def _screened(self, additive: AdditiveModel, pilot: Sample, seed: Seed) -> Columns | None:
         """The columns that trees need, if a pilot fit has rows enough to tell."""
-        from lossgap.models.learners.lightgbm import columns_beating_decoys
+        from lossgap.models.learners.booster import columns_beating_decoys
 
         if self.n_estimators or not _is_screened(pilot.effective_size, pilot.n_columns):
             return None
         remainder, offset = _remainder(additive, additive.scores(pilot.x), pilot)
         # A higher learning rate would be quicker, but miss interactions that have a proxy.
-        params = self._params(remainder) | {"max_bin": PILOT_BINS}
-        return columns_beating_decoys(remainder, params, seed, offset)
+        settings = self._settings(remainder)._replace(bins=PILOT_BINS)
+        return columns_beating_decoys(remainder, settings, seed, offset)
 
     def _bins(self, rows: float) -> int:
         return min(super()._bins(rows), clip(rows / ROWS_PER_BIN, 15, 255))
@@ -107,9 +107,6 @@ class _Sum(Model):
 
     def predict(self, x: Floats) -> Floats:
         return self.link(self.first.predict(x) + self.second.predict(x))
-
-    def predict_once(self, x: Floats) -> Floats:
-        return self.link(self.first.predict_once(x) + self.second.predict_once(x))
 
     def uses(self, columns: Columns) -> bool:
         return self.first.uses(columns) or self.second.uses(columns)

@@ -15,7 +15,8 @@ from lossgap.tables.design.basis import Basis
 from lossgap.tables.sample import Sample
 
 if TYPE_CHECKING:
-    from lossgap.models.learners.lightgbm import Booster
+    from lossgap.models.learners.booster import Booster, Problem
+    from lossgap.models.trees.boosted import TreeSettings
 
 # LightGBM's defaults (31 leaves of 20 rows, `cat_smooth` 10, 255 bins, no penalty) suit large
 # tables. These scale them to the rows, and benchmarks/tuning/trees.py sets them.
@@ -34,7 +35,7 @@ class Target(NamedTuple):
 
 
 class GradientBoosting(Learner):
-    """LightGBM, with the size of its trees set by the number of rows."""
+    """Boosted trees by LightGBM's rules, whose size is set by the number of rows."""
 
     n_estimators: int | None = Field(None, ge=1, le=10_000)
     """By default chosen by cross-validation within the training rows."""
@@ -55,9 +56,14 @@ class GradientBoosting(Learner):
         return self._boost_folds(lambda _, rows: Target(basis.sample.take(rows)), trains, seed)
 
     def _boost(self, target: Target, rounds: int | None, seed: Seed) -> "Booster":
-        from lossgap.models.learners.lightgbm import Booster
+        from lossgap.models.learners.booster import Booster
 
-        return Booster(target.rows, self._params(target.rows), rounds, seed, target.offset)
+        return Booster(self._problem(target), rounds, seed)
+
+    def _problem(self, target: Target) -> "Problem":
+        from lossgap.models.learners.booster import Problem
+
+        return Problem(target.rows, self._settings(target.rows), target.offset)
 
     def _boost_folds(
         self, target_of: Callable[[int, Ints], Target], trains: Sequence[Ints], seed: Seed
@@ -67,7 +73,7 @@ class GradientBoosting(Learner):
         That number is the best for the rows that the last few folds leave out. In time order it is
         the best within the last fold, which has the most rows.
         """
-        from lossgap.models.learners.lightgbm import ROWS_TO_TUNE_ON, grow_together
+        from lossgap.models.learners.booster import ROWS_TO_TUNE_ON, grow_together
 
         targets = [target_of(at, rows) for at, rows in enumerate(trains)]
         last, every_row = targets[-1].rows, np.unique(np.concatenate(trains))
@@ -76,26 +82,24 @@ class GradientBoosting(Learner):
         else:
             count = math.ceil(ROWS_TO_TUNE_ON * (len(trains) - 1) / last.effective_size)
             folds = range(len(trains))[-count:]
-            tuned = [self._boost(targets[at], 0, seed) for at in folds]
-            grow_together(
-                tuned, [target_of(at, np.setdiff1d(every_row, trains[at])) for at in folds]
-            )
+            held_out = [target_of(at, np.setdiff1d(every_row, trains[at])) for at in folds]
+            tuned = grow_together([self._problem(targets[at]) for at in folds], held_out, seed)
         others = targets[: -len(tuned)]
         return [*(self._boost(each, tuned[0].rounds, seed) for each in others), *tuned]
 
-    def _params(self, train: Sample) -> dict[str, float]:
+    def _settings(self, train: Sample) -> "TreeSettings":
+        from lossgap.models.trees.boosted import TreeSettings
+
         size = train.effective_size
-        leaf = self.min_samples_leaf or train.rows_worth(clip(size / LEAF_DIVISOR, 3, 20))
-        return {
-            "learning_rate": self.learning_rate,
-            "num_leaves": self._leaves(size),
-            "max_depth": self.max_depth or -1,
-            "min_data_in_leaf": leaf,
-            "min_data_per_group": leaf,
-            "cat_smooth": clip(size / SMOOTHING_DIVISOR, 2, 10),
-            "max_bin": self.max_bin or self._bins(size),
-            "lambda_l2": LEAF_PENALTY,
-        }
+        return TreeSettings(
+            rate=self.learning_rate,
+            leaves=self._leaves(size),
+            least_rows=self.min_samples_leaf or train.rows_worth(clip(size / LEAF_DIVISOR, 3, 20)),
+            penalty=LEAF_PENALTY,
+            smoothing=clip(size / SMOOTHING_DIVISOR, 2, 10),
+            bins=self.max_bin or self._bins(size),
+            depth=self.max_depth,
+        )
 
     def _bins(self, rows: float) -> int:
         return FEW_BINS if rows < 5000 else 255
@@ -108,7 +112,7 @@ class GradientBoosting(Learner):
         return 2e-3 + (self.n_estimators or 400) * outputs * per_tree
 
     def memory(self, rows: int, columns: int, outputs: int) -> float:
-        # LightGBM sets a histogram aside for every leaf that a tree may have, reached or not.
+        # A histogram is set aside for every leaf that a tree may have, reached or not.
         leaves = min(self._leaves(rows), 2 ** (self.max_depth or 12))
         histograms = 16 * leaves * columns * min(self.max_bin or 255, rows)
         return histograms + 300 * min(leaves, rows) * outputs * (self.n_estimators or 400)

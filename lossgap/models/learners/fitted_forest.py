@@ -14,7 +14,7 @@ from lossgap.models.trees.forest import Forest, ForestSettings, grow_forest
 from lossgap.models.trees.rules import log_rank
 from lossgap.models.trees.walking import Trees, descend_from, find_leaves, redescend, rows_by_node
 from lossgap.numerics.arrays import Bytes, Columns, Floats, Ints, Nodes
-from lossgap.numerics.ranks import ranks
+from lossgap.numerics.ranks import quantiles_by_group, ranks
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.outcomes import Classes, Positive, Quantile, TimeToEvent
 from lossgap.tables.sample import Sample
@@ -76,15 +76,12 @@ def _grow_on_quantile(train: Sample, bins: Bytes, settings: ForestSettings, seed
     outcome = cast(Quantile, train.outcome)
     outcomes = np.column_stack([ranks(outcome.y), ranks(1.0 * (outcome.y > train.constant[0]))])
     forest = grow_forest(train, bins, outcomes, settings, seed)
-    by_size = np.argsort(outcome.y)
     values = np.zeros((len(forest.leaf_weights), 1))
     for bag, leaves in zip(forest.bags, find_leaves(forest.trees, bins), strict=True):
-        rows = by_size[bag[by_size] > 0]
-        rows = rows[np.argsort(leaves[rows], kind="stable")]
-        own, starts = np.unique(leaves[rows], return_index=True)
-        ends = np.append(0, np.cumsum(bag[rows] * train.weight[rows]))
-        wanted = ends[starts] + outcome.level * np.diff(ends[np.append(starts, len(rows))])
-        values[own, 0] = outcome.y[rows[np.searchsorted(ends[1:-1], wanted)]]
+        rows = np.flatnonzero(bag)
+        weight = bag[rows] * train.weight[rows]
+        own, quantiles = quantiles_by_group(outcome.y[rows], weight, leaves[rows], outcome.level)
+        values[own, 0] = quantiles
     return Forest(forest.trees._replace(values=values), forest.leaf_weights, forest.bags)
 
 

@@ -27,10 +27,6 @@ class Model(ABC):
     def predict(self, x: Floats) -> Floats:
         """Predict rows of shape (n_rows, n_columns), in shape (n_rows, n_outputs)."""
 
-    def predict_once(self, x: Floats) -> Floats:
-        """The same, for a model that is not asked again, and so need prepare no short cut."""
-        return self.predict(x)
-
     def uses(self, columns: Columns) -> bool:
         """False only if no value of these columns can change a prediction."""
         return True
@@ -135,9 +131,6 @@ class OnColumns(Model):
     def predict(self, x: Floats) -> Floats:
         return self.model.predict(x[:, self.columns])
 
-    def predict_once(self, x: Floats) -> Floats:
-        return self.model.predict_once(x[:, self.columns])
-
     def uses(self, columns: Columns) -> bool:
         return self.model.uses(self._among(columns)[1])
 
@@ -160,9 +153,11 @@ class OnColumns(Model):
         return replace(own, terms=terms)
 
     def _among(self, columns: Columns) -> tuple[list[int], Columns]:
-        """The places of those that the model has: in `columns`, and among its own."""
-        places = [place for place, at in enumerate(columns) if at in self.columns]
-        return places, tuple(self.columns.index(columns[place]) for place in places)
+        """The places of those that the model has: in `columns`, and among its own, which may
+        hold one twice.
+        """
+        inner = tuple(place for place, at in enumerate(self.columns) if at in columns)
+        return [columns.index(self.columns[place]) for place in inner], inner
 
 
 @dataclass(frozen=True)

@@ -36,17 +36,15 @@ class TreeModel(Model):
 
     def replacer(self, x: Floats) -> Replacer:
         bins = self.binning.transform(x)
-        kept = dict[object, Resummer]()
+        prepare = self._by_leaf_sets if self._leaf_sets else self._by_walking
+        kept = dict[int, Resummer]()
 
         def predict_with(columns: Columns, draws: Floats) -> Floats:
-            prepare = (
-                self._by_leaf_sets if len(columns) == 1 and self._leaf_sets else self._by_walking
-            )
             drawn, parts = self.binning.transform(draws.swapaxes(0, 1), columns), []
             for number, block in enumerate(self._blocks(len(x))):
-                resum = kept.get((prepare.__name__, number)) or prepare(bins[block])
+                resum = kept.get(number) or prepare(bins[block])
                 if len(kept) < BLOCKS_KEPT:
-                    kept[prepare.__name__, number] = resum
+                    kept[number] = resum
                 parts.append(resum(columns, drawn[block]))
             return self.link(np.concatenate(parts, axis=1))
 
@@ -110,6 +108,10 @@ class TreeModel(Model):
         sums = leaf_sets.sum_leaves(self.trees, sets, located[0], self.outputs)
 
         def resum(columns: Columns, drawn: Bytes) -> Floats:
+            if len(columns) > 1:
+                place, by_place = places(columns, bins.shape[1]), drawn.T.reshape(len(columns), -1)
+                given = (located[0], by_column, place, by_place.copy(), self.outputs)
+                return sums + leaf_sets.joint_changes(self.trees, sets, *given).transpose(1, 2, 0)
             runs = sets.runs[sets.runs[:, leaf_sets.COLUMN] == columns[0]]
             old, new = by_column[columns[0]], drawn.reshape(drawn.shape[:2])
             change = leaf_sets.changes(self.trees, sets, runs, located, old, new, self.outputs)

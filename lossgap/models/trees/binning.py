@@ -1,8 +1,9 @@
 """Columns as small whole numbers, so that any split is a set of bins."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from lossgap.tables.sample import Sample
 
 BINS = 128  # two machine words of bits, which the compiled loops rely on
 LEAST_COUNT = 5  # splits on rarer levels would fit noise; benchmarks/tuning/trees.py sets it
+MOST_BINS = 256  # a bin is one byte
+MOST_LEVELS = 8 * (MOST_BINS - 1)  # for boosted trees: a limit of time
 OTHER = 0
 """The bin of missing numbers, and of rare and unseen levels."""
 
@@ -22,6 +25,10 @@ OTHER = 0
 class NumberBins:
     edges: Floats
     """Bin 1 holds the values up to and including the first edge."""
+
+    @property
+    def size(self) -> int:
+        return len(self.edges) + 2
 
     def of(self, values: Floats) -> Bytes:
         values = for_trees(values)
@@ -34,6 +41,10 @@ class NumberBins:
 @dataclass(frozen=True)
 class LevelBins:
     by_level: Bytes
+
+    @property
+    def size(self) -> int:
+        return int(self.by_level.max()) + 1
 
     @classmethod
     def for_levels(cls, named: Ints, levels: int) -> "LevelBins":
@@ -57,7 +68,7 @@ class Binning:
             [
                 LevelBins.for_levels(common_levels(values, BINS - 1, LEAST_COUNT), levels)
                 if levels
-                else NumberBins(_edges(values))
+                else NumberBins(_edges(values, BINS, _number_edges))
                 for values, levels in zip(train.x.T, train.levels, strict=True)
             ]
         )
@@ -70,15 +81,46 @@ class Binning:
         return bins
 
 
-def _edges(values: Floats) -> Floats:
+def even_bins(
+    values: Floats, levels: int, count: int, least_rows: float
+) -> Sequence[NumberBins | LevelBins]:
+    """A bin for each level, or up to `count` bins with like numbers of rows.
+
+    Bins beyond one byte's go into further columns, for levels only if they have `least_rows`.
+    """
+    if levels:
+        named = common_levels(values, MOST_LEVELS, 1 if levels < MOST_BINS else int(least_rows))
+        return [LevelBins.for_levels(each, levels) for each in _parts(named, MOST_BINS - 1)]
+    return [NumberBins(each) for each in _parts(_edges(values, count, _even_edges), MOST_BINS - 2)]
+
+
+def _parts(items: Any, size: int) -> list[Any]:
+    return [items[at : at + size] for at in range(0, max(len(items), 1), size)]
+
+
+def _edges(values: Floats, bins: int, choose: Callable[[Floats, int], Floats]) -> Floats:
     """Those of the numbers, and then one before each kind of gap that is not in the bin of gaps."""
+    ordered = np.sort(values)
+    if not np.isnan(ordered[-1]):
+        return choose(ordered, bins)
     further = BEYOND * (np.array([kind for kind in kinds_among(values) if kind > 1]) - 0.5)
-    return np.append(_number_edges(values, BINS - len(further)), further)
+    return np.append(choose(ordered[~np.isnan(ordered)], max(bins - len(further), 1)), further)
 
 
-def _number_edges(values: Floats, bins: int) -> Floats:
+def _even_edges(ordered: Floats, bins: int) -> Floats:
+    """A value with the rows of two bins gets its own, and the rest share the other bins evenly."""
+    steps = np.flatnonzero(ordered[1:] > ordered[:-1])
+    if len(steps) >= bins:
+        counts = np.diff(np.concatenate([[-1], steps, [len(ordered) - 1]]))
+        is_heap = counts * bins >= 2 * len(ordered)
+        is_cut, below = is_heap[:-1] | is_heap[1:], np.cumsum(counts * ~is_heap)
+        share = below * max(bins - np.count_nonzero(is_cut), 0) // below[-1]
+        steps = steps[is_cut | (share[:-1] > np.append(0, share[:-2]))]
+    return (ordered[steps] + ordered[steps + 1]) / 2
+
+
+def _number_edges(ordered: Floats, bins: int) -> Floats:
     """Bin edges at quantiles, denser in the tails, and at even steps, so skew costs little."""
-    ordered = np.sort(values[~np.isnan(values)])
     distinct = np.unique(ordered)
     between = (distinct[:-1] + distinct[1:]) / 2
     if len(distinct) < bins:

@@ -145,3 +145,45 @@ def changes(
                     new = trailing_zeros(within_reach & ~ruled_out[drawn[mover, draw]])
                     output[mover, draw] += values[new] - values[leaf]
     return change
+
+
+@compiled(types.float64[:, :, ::1](TREES, _SETS, _BYTES, _BYTES, _INTS, _BYTES, types.int64))
+def joint_changes(
+    trees: Trees,
+    sets: LeafSets,
+    home: Bytes,
+    by_column: Bytes,
+    place: Ints,
+    drawn: Bytes,
+    outputs: int,
+) -> Floats:
+    """The same, in shape (n_outputs, n_draws, n_rows), when each column with a `place` takes the
+    bins at that place in `drawn`, which holds one draw after the other.
+    """
+    runs, rows = sets.runs, by_column.shape[1]
+    change = np.zeros((outputs, drawn.shape[1] // rows, rows))
+    ruled_out = np.empty(64 * trees.masks.shape[1], np.uint64)
+    by_kept, by_drawn = np.empty(rows, np.uint64), np.empty(drawn.shape[1], np.uint64)
+    stop = 0
+    while stop < len(runs):
+        start, tree, is_touched = stop, runs[stop, TREE], False
+        while stop < len(runs) and runs[stop, TREE] == tree:
+            is_touched |= place[runs[stop, COLUMN]] >= 0
+            stop += 1
+        if not is_touched:
+            continue
+        by_kept[:], by_drawn[:] = 0, 0
+        for at in range(start, stop):
+            _rule_out(trees, sets, runs[at], ruled_out)
+            column = runs[at, COLUMN]
+            bins = by_column[column] if place[column] < 0 else drawn[place[column]]
+            excluded = by_kept if place[column] < 0 else by_drawn
+            for cell in range(len(bins)):
+                excluded[cell] |= ruled_out[bins[cell]]
+        for k in range(sets.values.shape[1]):
+            values, output = sets.values[tree, k], change[trees.first_output[tree] + k]
+            for draw in range(len(output)):
+                for row in range(rows):
+                    new = trailing_zeros(~(by_kept[row] | by_drawn[u(draw * rows + row)]))
+                    output[draw, row] += values[new] - values[home[tree, row]]
+    return change

@@ -57,7 +57,7 @@ class Folds:
         loss = self.crossfit.loss
         constant = np.tile(loss.constant(train.outcome, train.weight), (len(test), 1))
         model = model if train.n_columns else best_constant(train, loss)
-        predictions = np.array([test.outcome.plus_offset(model.predict_once(test.x)), constant])
+        predictions = np.array([test.outcome.plus_offset(model.predict(test.x)), constant])
         losses = (loss.influence or loss.score)(test.outcome, test.weight, predictions)
         if losses.shape[1] == len(test):
             return ClusterSums.of(list(losses), test, len(test))

@@ -1,15 +1,13 @@
 import numpy as np
 import pytest
 from pytest import approx
-from sklearn import metrics
 
 from lossgap.models.learners import CANDIDATES, LEARNERS
 from lossgap.models.learners.additive_boosting import AdditiveBoosting
 from lossgap.models.learners.boosting import GradientBoosting
 from lossgap.models.learners.forest import RandomForest
-from lossgap.models.learners.lightgbm import Booster
 from lossgap.models.learners.linear import Linear
-from lossgap.models.learners.model import Model, probabilities_from
+from lossgap.models.learners.model import Model
 from lossgap.tables.design.basis import Basis
 from lossgap.tables.splits import k_folds
 from tests.helpers import (
@@ -18,29 +16,6 @@ from tests.helpers import (
     normals,
     sample_of,
 )
-
-
-@pytest.mark.parametrize("n_classes", [0, 2, 3])
-def test_converted_boosters_predict_as_lightgbm_does(n_classes):
-    train, x = mixed_sample(n_classes), mixed_sample(0, seed=1).x
-    x[:20, 1], x[20:30, 3] = np.nan, 44  # a gap and a level that training never saw
-    params = {"min_data_in_leaf": 5, "min_data_per_group": 5, "cat_smooth": 2}
-    booster = Booster(train, params, 30, SEED)
-    scores = booster.native.predict(x, raw_score=True).reshape(len(x), -1)
-    expected = (
-        probabilities_from(scores)
-        if n_classes
-        else train.targets.mean() + train.targets.std() * scores
-    )
-    assert booster.trees.predict(x) == approx(expected, abs=1e-12)
-
-
-def test_a_booster_with_too_many_splits_for_our_bins_predicts_by_itself():
-    x = np.random.default_rng(0).random((3000, 1))
-    params = {"max_bin": 1000, "num_leaves": 100}
-    booster = Booster(sample_of(x, np.sin(40 * x[:, 0])), params, 60, SEED)
-    assert booster.trees is None
-    assert metrics.r2_score(np.sin(40 * x), booster.predict(x)) > 0.999
 
 
 @pytest.mark.parametrize("rounds", [25, None])

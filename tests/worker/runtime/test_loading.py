@@ -17,4 +17,4 @@ from lossgap_worker.runtime.loading import load_all
 load_all()
 sys.exit(" ".join(set(sys.argv[1:]) - sys.modules.keys()) or 0)
 """
-    subprocess.run([sys.executable, "-c", script, "lightgbm", *compiled], check=True)
+    subprocess.run([sys.executable, "-c", script, *compiled], check=True)

@@ -15,7 +15,7 @@ USUAL = (
     "lossgap.models.trees.leaf_sets",
     "lossgap.numerics.inner_products",
     "lossgap.models.samplers.matching",
-    "lossgap.models.learners.lightgbm",
+    "lossgap.models.learners.booster",
 )
 """What a default job may need, in two halves that take about equally long to compile."""
 RARE = (

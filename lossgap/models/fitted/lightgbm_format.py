@@ -1,7 +1,4 @@
-"""Parse the trees of LightGBM's text format, for our own learner and for a caller's file.
-
-Each field is read for all trees at once, since the learner parses every booster that it fits.
-"""
+"""Parse the trees of LightGBM's text format. Each field is read for all trees at once."""
 
 import re
 from dataclasses import dataclass
