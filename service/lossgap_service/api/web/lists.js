@@ -8,8 +8,15 @@ const AT_ONCE = 20;
 const ticked = new Map();
 let listing = null;
 
-export async function showLists() {
+export function showLists() {
+  ticked.clear();
+  showTicked();
+  for (const list of ["jobs", "series"]) byId(list).replaceChildren();
   byId("earlier").hidden = false;
+  return fillLists();
+}
+
+async function fillLists() {
   listing?.abort();
   const { signal } = (listing = new AbortController());
   const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
@@ -30,20 +37,16 @@ export async function showLists() {
     byId("more-jobs").hidden = more.length < AT_ONCE;
     more[0]?.querySelector("a").focus();
   });
-  showTicked();
 }
 
-/** The rows whose words or link match. The API has no search by a part of a name. */
+/** The rows that match. The API has no search by a part of a name. */
 async function* matching(items, rowOf, matches) {
   for await (const item of items) {
     const row = rowOf(item);
-    if (matches(row.querySelector(".about").textContent + (item.status ?? "")) || isItsId(item)) {
-      yield row;
-    }
+    const text = `${row.querySelector(".about").textContent} ${item.status ?? ""}`;
+    if (matches(text) || item.id === byId("search").value.trim()) yield row;
   }
 }
-
-const isItsId = (item) => item.id === byId("search").value.trim();
 
 async function take(rows, most) {
   const taken = [];
@@ -79,7 +82,7 @@ function seriesRow(series) {
   const onclick = telling(async () => {
     if (!confirm(`End the series “${series.name}”? Its jobs stay.`)) return;
     await call("DELETE", `v1/series/${encodeURIComponent(series.name)}`).catch(unlessGone);
-    await showLists();
+    await fillLists();
   });
   const link = element("a", { href: placeOf("series", series.name) }, name(series.name));
   const ariaLabel = `Delete the series ${series.name}`;
@@ -93,16 +96,14 @@ function showTicked() {
   byId("delete-ticked").textContent = ticked.size ? `Delete ${ticked.size}` : "Delete";
 }
 
-byId("search").oninput = telling(showLists);
+byId("search").oninput = telling(fillLists);
 byId("compare").onclick = () => {
   const jobs = [...ticked.values()];
   jobs.sort((a, b) => new Date(b.created_at) - new Date(a.created_at));
-  ticked.clear();
   location.hash = placeOf("compare", ...jobs.map((job) => job.id));
 };
 byId("delete-ticked").onclick = telling(async () => {
   if (!(await deleteJobs([...ticked.values()]))) return;
-  ticked.clear();
   byId("search").focus();
   await showLists();
 });
