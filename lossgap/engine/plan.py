@@ -23,6 +23,12 @@ class Forecast(NamedTuple):
     longest_task: float
     """With the time to read the table, which a slot's first task takes too."""
     predictions: int
+    serial_seconds: float = 0
+    """The part of `seconds` that no number of slots shortens: each stage's longest task."""
+
+    def seconds_on(self, slots: int) -> float:
+        """Graham's (1969) bound on the time that so many slots take."""
+        return self.serial_seconds + (self.seconds - self.serial_seconds) / slots
 
 
 class Workflow(Protocol[Ending]):
@@ -67,6 +73,7 @@ class Plan(Generic[Ending]):
             seconds=total.seconds,
             longest_task=self.workflow.loading_seconds + total.longest_task,
             predictions=total.predictions,
+            serial_seconds=sum(stage.cost.longest_task for stage in self.stages),
         )
 
     def after_sizing_stages(self) -> "Plan[Ending]":

@@ -47,11 +47,8 @@ class ScoringStage(Stage[Values[PieceTotals], Values[Totals]]):
         self.cost = Cost.total(each.cost for each in self._batches)
 
     def run(self, task: int) -> Values[PieceTotals]:
-        for batch in self._batches:
-            if task < batch.cost.n_tasks:
-                break
-            task -= batch.cost.n_tasks
-        pieces = batch.pieces(task)
+        batch, place = self._batch_of(task)
+        pieces = batch.pieces(place)
         return self.part_type(values=[each for it in pieces for each in self._measure(batch, it)])
 
     def combine(self, parts: Iterable[Values[PieceTotals]]) -> Values[Totals]:
@@ -65,11 +62,23 @@ class ScoringStage(Stage[Values[PieceTotals], Values[Totals]]):
                 own[key][replicates.index(piece.replicate)] += total
         return self.output_type(values=[list(own.items()) for own in sums])
 
+    def task_seconds(self, task: int) -> float:
+        cost = self._batch_of(task)[0].cost
+        return cost.seconds / cost.n_tasks
+
     def placeholder(self) -> Values[Totals]:
         return self.output_type(values=[]) if self._batches else self.combine([])
 
     def release_memory(self) -> None:
         self._last_fit = {}
+
+    def _batch_of(self, task: int) -> tuple[Batch, int]:
+        """And the task's place in it."""
+        for batch in self._batches:
+            if task < batch.cost.n_tasks:
+                break
+            task -= batch.cost.n_tasks
+        return batch, task
 
     def _measure(self, batch: Batch, piece: Piece) -> Iterator[PieceTotals]:
         sums: dict[int, dict[Key, Any]] = defaultdict(lambda: defaultdict(float))

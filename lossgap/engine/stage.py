@@ -84,6 +84,10 @@ class Stage(ABC, Generic[Part, Output]):
     def combine(self, parts: Iterable[Part]) -> Output:
         """Fold the parts, in order of task, into the output."""
 
+    def task_seconds(self, task: int) -> float:
+        """One task's part of the cost."""
+        return self.cost.seconds / self.cost.n_tasks
+
     def placeholder(self) -> Output:
         """The output if there are no tasks. Until they end, it serves to forecast later stages."""
         return self.combine([])

@@ -48,12 +48,11 @@ class Submission:
         planned = await self._plan(is_dry=True)
         gauges = await run_in_threadpool(self.service.store.workers.gauges)
         forecast = planned.forecast
-        at_once = max(min(gauges.worker_slots, forecast.tasks), 1)
         return steps.DryRun(
             spec=planned.spec,
             warnings=planned.warnings,
             fits=forecast.fits,
-            estimated_seconds=round(forecast.seconds / at_once + 0.05, 1),
+            estimated_seconds=round(forecast.seconds_on(max(gauges.worker_slots, 1)) + 0.05, 1),
             rows_sent=forecast.predictions if isinstance(self.spec.model, Endpoint) else None,
         )
 

@@ -17,10 +17,10 @@ def store(stack):
     return Store(WorkerSettings(redis_url=stack.settings["redis_url"], max_stored_bytes=5000))
 
 
-def accept(store, count, tasks=9, longest_task=0):
+def accept(store, count, tasks=9, longest_task=0, seconds=0):
     description = Description(n_rows=1, columns=[], read=ReadOptions(), warnings=[])
     dataset = store.datasets.add("owner", File.of(b"table"), description, ReadOptions())
-    forecast = Forecast(tasks, tasks + 1, 0, 0, longest_task, 0)
+    forecast = Forecast(tasks, tasks + 1, 0, seconds, longest_task, 0)
     return [
         store.jobs.accept("owner", dataset, Spec(target="y"), forecast, Idempotency()).id
         for _ in range(count)
@@ -48,6 +48,23 @@ def test_a_stage_ends_after_its_tasks_and_sizes_the_next(store):
     assert store.tasks.outputs(job, claim) == ["output", "of a brief stage"]
     progress = store.jobs.get("owner", job).progress
     assert (progress.done, progress.total) == (3, 11)
+
+
+def test_the_time_left_follows_the_pace_of_the_jobs_own_tasks_and_the_slots(store):
+    def left():
+        return store.jobs.get("owner", job).progress.eta_seconds
+
+    (job,) = accept(store, 1, tasks=10, seconds=90)
+    assert left() is None
+    store.tasks.claim(Attempt(job, 0, "token"))
+    assert left() == 90
+    store.tasks.commit(Attempt(job, 0, "token"), 29, "", expected=9)
+    assert left() == 3 * 81
+    store.workers.heartbeat("worker", 4, alive=True)
+    store.tasks.commit(Attempt(job, 1, "token"), 8, "", expected=9)
+    assert left() == 2 * 72 / 4
+    store.jobs.cancel("owner", job)
+    assert left() == 0
 
 
 def test_starved_jobs_get_to_the_front_in_turn_and_one_task_at_a_time(stack, store):

@@ -101,7 +101,8 @@ def _run(attempt: Attempt, claim: Claim) -> None:
             part = plan.run(attempt.task - claim.first, pieces.append)
         for piece in pieces:
             own_store().job_files.put(attempt, piece.name, piece.number, File.of(piece.content))
-        return tasks.commit(attempt, time.monotonic() - started, part)
+        expected = plan.stages[0].task_seconds(attempt.task - claim.first)
+        return tasks.commit(attempt, time.monotonic() - started, part, expected)
     with interruptible(lambda: tasks.renew(attempt)):
         log.debug("Combining a stage", extra=fields(job_id=attempt.job, stage=plan.stages[0].name))
         plan = plan.advance(tasks.parts(attempt.job, claim)).after_brief_stages()

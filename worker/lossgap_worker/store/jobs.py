@@ -1,6 +1,5 @@
 """Jobs as the API handles them."""
 
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -47,6 +46,7 @@ FIELDS = (
     "spec",
     "done",
     "total",
+    "eta",
     "error_code",
     "error_detail",
     "shares",
@@ -263,7 +263,6 @@ def _job(job: str, record: dict[str, str]) -> Job:
 def _progress(record: dict[str, str]) -> Progress:
     done, total = int(record["done"]), int(record["total"])
     eta = 0.0 if "finished_at" in record else None
-    if eta is None and done:
-        elapsed = max(time.time() - int(record["started_at"]) / 1000, 0)
-        eta = round(elapsed * (total - done) / done, 1)
+    if "started_at" in record and "eta" in record:
+        eta = round(float(record["eta"]), 1)
     return Progress(done=done, total=total, eta_seconds=eta)

@@ -87,6 +87,7 @@ class Progress(Answer):
     total: int
     """Tasks. Until the last stage begins, the total is a forecast."""
     eta_seconds: float | None
+    """The time left: the forecast, corrected by the tasks so far. Null while the job is queued."""
 
 
 class Job(Answer):

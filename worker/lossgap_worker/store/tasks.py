@@ -91,9 +91,10 @@ class Tasks:
         """The parts of the current stage, in order of task."""
         return self._texts(f"{job}:parts", range(claim.first, claim.last))
 
-    def commit(self, attempt: Attempt, seconds: float, part: str) -> None:
-        """Write a task's part once, and release the next tasks."""
-        self._broker.publish(self._commit(part, seconds=seconds, **attempt._asdict()))
+    def commit(self, attempt: Attempt, seconds: float, part: str, expected: float = 0) -> None:
+        """Write a task's part once, and release the next tasks. `expected` was its forecast."""
+        times = {"seconds": seconds, "expected": expected}
+        self._broker.publish(self._commit(part, **times, **attempt._asdict()))
 
     def advance(
         self,

@@ -49,7 +49,7 @@ local function finish(id, status)
   set_status(id, status)
   redis.call('HSET', key(id), 'finished_at', now)
   redis.call('HDEL', key(id), 'build', 'stage', 'first', 'last', 'released', 'longest_task',
-    'served_at')
+    'served_at', 'left', 'serial', 'timed', 'expected', 'eta')
   if replicas_to_await() > 0 then redis.call('HSET', key(id), 'unconfirmed', 1) end
   if given.retention > 0 then start_retention(id) end
   for _, upload in ipairs(uploads_of(id)) do start_table_expiry(upload) end

@@ -30,12 +30,25 @@ local function release(id)
   return messages
 end
 
+-- The forecast of the work that is left, times what the job's tasks have taken over their own
+-- forecasts. Both sums start at a second, or one slow task would set the pace.
+local function note_time_left(id)
+  local pace = (1 + number(id, 'timed')) / (1 + number(id, 'expected'))
+  local jobs = math.max(redis.call('ZCARD', key('active', 'running')), 1)
+  local slots = math.max(live_slots(field(id, 'build')), 1) / jobs
+  local left = math.max(number(id, 'left'), 0)
+  local serial = math.min(number(id, 'serial'), left)
+  redis.call('HSET', key(id), 'eta', pace * math.max(serial + (left - serial) / slots, left / slots))
+end
+
 local function open_stage(id, stage, forecast)
   local first = number(id, 'done')
   drop_work(id, 'parts')
   redis.call('HSET', key(id), 'stage', stage, 'first', first, 'released', first,
     'last', first + forecast.stage_tasks, 'total', first + forecast.tasks,
-    'longest_task', forecast.longest_task)
+    'longest_task', forecast.longest_task, 'left', forecast.seconds,
+    'serial', forecast.serial_seconds)
+  note_time_left(id)
   return release(id)
 end
 

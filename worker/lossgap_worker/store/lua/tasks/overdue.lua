@@ -7,7 +7,9 @@ local function take_over(id)
   drop_files(id)
   redis.call('HSET', key(id), 'build', given.build, 'format', given.format, 'done', 0,
     'seconds', 0)
-  return open_stage(id, -1, {stage_tasks = 0, tasks = 1, longest_task = 0})[1]
+  local forecast = {stage_tasks = 0, tasks = 1, longest_task = 0, serial_seconds = 0,
+    seconds = number(id, 'left') + number(id, 'expected')}
+  return open_stage(id, -1, forecast)[1]
 end
 
 local function requeue(id, task)
