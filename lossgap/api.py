@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from lossgap.analysis.study import Study
+    from lossgap.engine.pieces import Pieces
     from lossgap.engine.stage import FilePiece
     from lossgap.questions.contributions.files import RowFiles
     from lossgap.questions.display.svg import Plot
@@ -33,7 +34,7 @@ class Result(ResultData):
 
     _comparers: "list[Comparer]" = []
     _spec: Spec | None = None
-    _pieces: dict[tuple[str, int], bytes] = {}
+    _pieces: "Pieces | None" = None
 
     @model_validator(mode="before")
     @classmethod
@@ -125,7 +126,7 @@ class Result(ResultData):
                 "not_explained",
                 "This result came from JSON, which holds no rows. Use Client.contributions.",
             )
-        return RowFiles(lambda name, number: self._pieces[name, number])
+        return RowFiles(self._pieces.read)
 
     def compare(
         self,
@@ -192,7 +193,7 @@ def importance(data: object, target: str | None = None, *, workers: int = 1, **s
     from lossgap.analysis.study import Baseline, make_study
     from lossgap.models.learners.nesting import is_frozen
     from lossgap.models.learners.own_estimator import OwnEstimator
-    from lossgap.tables.io import read_table
+    from lossgap.tables.io.opening import open_table
     from lossgap.tables.io.rebuilding import stacked_frames
     from lossgap.tables.io.stacking import read_baseline
 
@@ -211,11 +212,13 @@ def importance(data: object, target: str | None = None, *, workers: int = 1, **s
         from lossgap.models.fitted.opening import open_model
 
         model = open_model(given, data)
-    table = read_table(data, asked.read)
+    table = open_table(data, asked.read)
     if other is not None:
         frame = stacked_frames(data, other) if model or own_learner else None
-        baseline = Baseline(read_baseline(lambda: read_table(other, asked.read)), frame)
-    return run_study(make_study(table, asked, own_learner, model, baseline=baseline), workers)
+        baseline = Baseline(read_baseline(lambda: open_table(other, asked.read)), frame)
+    study = make_study(table, asked, own_learner, model, baseline=baseline)
+    del table, baseline  # of which the study may need only a sample
+    return run_study(study, workers)
 
 
 def _with_spec_keywords(signature: inspect.Signature) -> inspect.Signature:
@@ -239,6 +242,7 @@ def run_study(
     """Run a study on this machine, for the library and the command line alike."""
     from lossgap.analysis.summary import summarise
     from lossgap.analysis.workflow import Analysis
+    from lossgap.engine.pieces import Pieces
     from lossgap.engine.runner import run_locally
 
     if study.spec.series:
@@ -246,11 +250,11 @@ def run_study(
             "conflicting_fields",
             "series: only a service keeps one. Send the job to one, or leave it out.",
         )
-    pieces = {}
+    pieces = Pieces()
 
     def keep(piece: "FilePiece") -> None:
         if piece.name != "explainer":  # only the service is asked about new rows
-            pieces[piece.name, piece.number] = piece.content
+            pieces.write(piece)
 
     data, comparers = summarise(run_locally(Analysis(study), workers, on_progress, keep))
     result = Result(**dict(data))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lossgap.analysis.study import Study
+from lossgap.analysis.study.whole import HeldRows
 from lossgap.numerics.arrays import Floats
 from lossgap.questions.contributions.options import ExplainSpec
 from lossgap.questions.contributions.stage import Asked
@@ -19,25 +20,27 @@ def rows_asked(study: Study) -> Asked | None:
         it.name: it for it in (roles.target, *roles.special.values(), *roles.unused) if it.name
     }
     ids = (others | {it.name: it for it in roles.model}).get(options.id or "")
-    source = study.joint if study.joint and study.model else study  # it takes both tables' levels
+    joint = study.joint if study.baseline_sha256 else None
+    source = joint if joint and study.model else study  # it takes both tables' levels
     return Asked(
         options,
-        roles.rows,
+        roles.row_numbers,
         ids and (ids.as_text or ids),
         roles.special.get("offset"),
         list(others),
         study.wanted,
         source.codings,
         source.model,
-        len(roles.target.values),
-        _baseline(study),
+        study.whole or HeldRows(len(roles.target.values)),
+        _baseline(study) if joint else None,
+        is_sampled=roles.n_usable > len(roles.rows),
     )
 
 
-def _baseline(study: Study) -> tuple[list[Column], Floats] | None:
+def _baseline(study: Study) -> tuple[list[Column], Floats]:
     """A time that only tells the two tables apart keeps the table's own values."""
-    if not (study.joint and study.sets):
-        return None
+    assert study.joint
+    assert study.sets
     places, both = (
         study.sets.rows(study.sets.versus),
         {it.name: it for it in study.joint.roles.model},

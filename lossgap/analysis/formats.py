@@ -31,8 +31,9 @@ def _from_1_to_2(result: Json) -> Json:
 
 
 def _from_4_to_5(result: Json) -> Json:
-    """Scaled importances gained the degrees of freedom that comparing two jobs takes."""
+    """Jobs used all rows. Scaled importances gained the degrees of freedom to compare jobs by."""
     try:
+        result = {"rows_used": result["n_rows"]} | result
         interval, blocks = result["interval"], result["methods"]
         return result | {"methods": [_block_with_df(block, interval) for block in blocks]}
     except (AttributeError, KeyError, TypeError):

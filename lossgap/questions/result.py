@@ -27,8 +27,11 @@ class JobFacts(Answer):
     """Of two classes, the one that directions, curves and contrasts are about."""
     loss: str
     n_rows: int
+    """The table's usable rows."""
+    rows_used: int
+    """Those that importances, curves and pairs rest on: fewer if they are a sample."""
     effective_rows: float | None = None
-    """How many independent rows of equal weight they are worth. Null if they are just that."""
+    """How many independent rows of equal weight these are worth. Null if they are just that."""
     interval: IntervalSummary
     warnings: list[DataWarning]
     provenance: Provenance

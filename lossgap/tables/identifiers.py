@@ -1,12 +1,13 @@
 """Columns that only tell rows apart: row names, row numbers and ids."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from lossgap.numerics.arrays import Floats
 from lossgap.tables.column_names import names_a_quantity, names_a_row_number, names_an_id
-from lossgap.tables.io import Column
+from lossgap.tables.io import Column, Table
 
 DISTINCT_SHARE = 0.95
 FEWEST_NUMBERS, FEWEST_RANKINGS = 10, 3
@@ -23,6 +24,18 @@ def is_identifier(column: Column) -> bool:
 def identifier_names(columns: Sequence[Column]) -> list[str]:
     numbers = numberings(columns)
     return [column.name for column in columns if column.name in numbers or is_label(column)]
+
+
+def with_counters_marked(sample: Table) -> Table:
+    """A column that counts a large table's rows looks like any other in a small sample of them."""
+
+    def counts_rows(column: Column) -> bool:
+        if column.type != "numeric" or column.as_text or names_a_quantity(column.name):
+            return False
+        return bool(np.ptp(column.values - sample.row_numbers) == 0)
+
+    columns = (replace(it, is_row_names=True) if counts_rows(it) else it for it in sample.columns)
+    return replace(sample, columns=tuple(columns))
 
 
 def numberings(columns: Iterable[Column]) -> set[str]:

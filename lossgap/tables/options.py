@@ -1,5 +1,6 @@
 """The fields of a spec that say how to read a table, and which column plays which part."""
 
+from numbers import Real
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StrictBool, field_validator
@@ -9,6 +10,17 @@ from lossgap.validation import Names, Strict, as_list
 PredictionTask = Literal["regression", "classification", "survival", "competing_risks"]
 ColumnType = Literal["numeric", "categorical", "date"]
 EventValue = StrictBool | int | float | str
+FEWEST_DRAWN = 20
+
+
+def _as_rows(given: object) -> object:
+    """One message for a wrong value, where each member of the union would have its own."""
+    rows = int(given) if isinstance(given, str) and given.strip().isdecimal() else given
+    if rows in ("auto", "all") or (
+        isinstance(rows, Real) and float(rows) >= FEWEST_DRAWN and not rows % 1
+    ):
+        return rows
+    raise ValueError(f"it must be auto, all or a whole number of {FEWEST_DRAWN} or more")
 
 
 class ReadOptions(Strict):
@@ -94,5 +106,10 @@ class TableOptions(Strict):
     between: str | None = None
     """A column whose levels are each compared with its commonest, for `gaps`. It is no feature of a
     learner, and need not be an input of a model."""
+    max_rows: Annotated[
+        Literal["auto", "all"] | Annotated[int, Field(ge=FEWEST_DRAWN)], BeforeValidator(_as_rows)
+    ] = "auto"
+    """How many rows are used: `all`, a number, or with `auto` a random sample of a table of over
+    100,000 that is large enough for `relevance`. Contributions and gaps take every row."""
     read: ReadOptions = ReadOptions()
     """How to read the file."""

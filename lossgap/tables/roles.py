@@ -1,5 +1,6 @@
 """Which column plays which part, and which rows can be used."""
 
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lossgap.errors import InputError, listing, quote
-from lossgap.numerics.arrays import Ints
+from lossgap.numerics.arrays import Flags, Floats, Ints
 from lossgap.tables.coded_rows import without_codes
 from lossgap.tables.codes import codes_by_column, stated_as_numbers
 from lossgap.tables.identifiers import is_label, numberings
@@ -49,6 +50,12 @@ class Roles:
     include: list[str]
     rows: Ints
     """The table's rows that are used, in order of time if there is one."""
+    row_numbers: Ints
+    """Where each of them stands in the user's table, of which this one may be a sample."""
+    sampling_weight: Floats
+    """For each of them, how much it counts because of its chance to be drawn."""
+    n_usable: int
+    """How many rows they stand for."""
     dropped: dict[str, int]
     """How many rows each column cost."""
     codes: dict[str, list[float]]
@@ -128,10 +135,18 @@ def assign_roles(
     stated = stated_as_numbers(table, options.read)
     special, dropped_codes = without_codes({"target": target} | special, options, stated)
     target, codes = special.pop("target"), codes_by_column(model, stated)
-    _check_special(special, fitted is not None)
-    rows, dropped = _rows(target, special, options)
+    _check_special(special, fitted is not None, table.row_numbers)
+    sampling_weight = table.sampling_weight
+    rows, dropped = usable_rows(target, special, options, sampling_weight > 0)
     if fitted and "holdout" in special:
         rows = rows[special["holdout"].values[rows] == 1]
+    n_usable = len(rows)
+    if drawn := table.drawn:
+        # The draw does not see every reason to leave a row out. The sample shows the others.
+        scale = drawn.n_usable / len(drawn.rows)
+        n_usable = round(sampling_weight[rows].sum() * scale)
+        estimated = Counter({name: round(count * scale) for name, count in dropped.items()})
+        dropped = dict(estimated + Counter(drawn.dropped))
     unused = [c for c in table.columns if c.name not in used and [c.name] not in taken.values()]
     return Roles(
         target,
@@ -142,6 +157,9 @@ def assign_roles(
         exclude,
         include,
         rows,
+        table.row_numbers[rows],
+        sampling_weight[rows],
+        n_usable,
         dropped,
         codes,
         dropped_codes,
@@ -157,7 +175,7 @@ def _as_classes_if_few(target: Column, options: TableOptions) -> Column:
     return target.as_text if target.as_text and is_class and not target.levels else target
 
 
-def _check_special(special: dict[str, Column], has_model: bool) -> None:
+def _check_special(special: dict[str, Column], has_model: bool, row_numbers: Ints) -> None:
     if "holdout" in special:
         _check_holdout(special["holdout"])
     if "prediction" in special:
@@ -166,7 +184,7 @@ def _check_special(special: dict[str, Column], has_model: bool) -> None:
         if field in special:
             refuse_categories(special[field], field)
     if "weight" in special:
-        refuse_negative(special["weight"], "weight", "weight")
+        refuse_negative(special["weight"], "weight", "weight", row_numbers)
     if "cluster" in special and (np.abs(special["cluster"].values) >= 2**53).any():
         raise InputError(
             "ambiguous_data",
@@ -194,12 +212,12 @@ def _check_prediction(column: Column, has_model: bool) -> None:
         raise InputError("invalid_value", f"prediction: {quote(column.name)} holds no predictions.")
 
 
-def _rows(
-    target: Column, special: dict[str, Column], options: TableOptions
+def usable_rows(
+    target: Column, special: dict[str, Column], options: TableOptions, is_drawn: Flags
 ) -> tuple[Ints, dict[str, int]]:
     may_lack = {"prediction", "cluster", "between"}
     may_lack.update(["time_order"] * (options.time_folds == "blocks"))
-    usable, dropped = np.ones(len(target.values), dtype=bool), {}
+    usable, dropped = is_drawn.copy(), {}
     for field, column in ({"target": target} | special).items():
         lacking = np.isnan(column.values) | ((column.values == 0) & (field == "weight"))
         lacking &= field not in may_lack
@@ -221,13 +239,13 @@ def refuse_categories(column: Column, field: str) -> None:
         )
 
 
-def refuse_negative(column: Column, field: str, meaning: str) -> None:
+def refuse_negative(column: Column, field: str, meaning: str, row_numbers: Ints) -> None:
     if (negative := column.values < 0).any():
         row = int(negative.argmax())
         raise InputError(
             "invalid_value",
-            f"{field}: {quote(column.name)} is {column.values[row]:g} in data row {row + 1}, but "
-            f"a {meaning} cannot be negative.",
+            f"{field}: {quote(column.name)} is {column.values[row]:g} in data row "
+            f"{row_numbers[row] + 1}, but a {meaning} cannot be negative.",
         )
 
 

@@ -43,7 +43,7 @@ def build_sample(
     levels = tuple(0 if each.by_code is None else len(each.by_code) for each in codings)
     given = {field: column.values[rows] for field, column in roles.special.items()}
     cluster = cluster_codes(given["cluster"]) if "cluster" in given else np.arange(len(rows))
-    weight = _weights(given.get("weight", np.ones(len(rows))))
+    weight = _weights(given.get("weight", 1) * roles.sampling_weight)
     # For a fitted model, only the held-out rows are left.
     holdout = given["holdout"] == 1 if "holdout" in given and not given["holdout"].all() else None
     sample = Sample(x, levels, outcome, weight, cluster, holdout=holdout)

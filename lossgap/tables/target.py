@@ -84,7 +84,7 @@ def _censored(roles: Roles, options: TableOptions) -> Target:
             f"target: {quote(roles.target.name)} must be the time until the event as a number, "
             f"but it is {roles.target.type}.",
         )
-    refuse_negative(roles.target, "target", "time")
+    refuse_negative(roles.target.take(roles.rows), "target", "time", roles.row_numbers)
 
     values = status.values[roles.rows]
     events = _event_codes(status, np.unique(values), options.event_values)

@@ -5,6 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -56,7 +57,7 @@ class Client:
         if isinstance(data, Dataset):
             spec["dataset"] = data.id
         else:
-            files["data"] = _content(data)
+            files["data"] = _table(data)
         if isinstance(model := spec.get("model"), StoredModel):
             spec["model"] = model.id
         elif isinstance(model, str | bytes | os.PathLike) and not _is_id(model, "model"):
@@ -64,7 +65,7 @@ class Client:
         if isinstance(baseline := spec.get("baseline"), Dataset):
             spec["baseline"] = baseline.id
         elif baseline is not None and not _is_id(baseline, "ds"):
-            files["baseline"] = _content(spec.pop("baseline"))
+            files["baseline"] = _table(spec.pop("baseline"))
         files["spec"] = json.dumps({"target": target, **spec}).encode()
         return _job(self._request("POST", "/v1/jobs", files=files).json())
 
@@ -243,7 +244,7 @@ class Client:
         if isinstance(data, str) and data.startswith("s3://"):
             reply = self._request("POST", "/v1/datasets", json={"url": data, "read": read})
             return Dataset.model_validate(reply.json())
-        files = {"data": _content(data), "read": json.dumps(read).encode()}
+        files = {"data": _table(data), "read": json.dumps(read).encode()}
         return Dataset.model_validate(self._request("POST", "/v1/datasets", files=files).json())
 
     def preview(self, dataset_id: str, **read: Any) -> Preview:
@@ -289,7 +290,11 @@ class Client:
         return self._request("GET", path, params=given)
 
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        return _checked(self._http.request(method, path, **options))
+        with ExitStack() as opened:
+            for name, file in options.get("files", {}).items():
+                if isinstance(file, Path):  # which may be too large to hold
+                    options["files"][name] = ("upload", opened.enter_context(file.open("rb")))
+            return _checked(self._http.request(method, path, **options))
 
 
 def _checked(reply: httpx.Response) -> httpx.Response:
@@ -309,6 +314,10 @@ def _as_cell(value: Any) -> object:
 
 def _content(file: File) -> bytes:
     return file if isinstance(file, bytes) else Path(file).read_bytes()
+
+
+def _table(file: File) -> bytes | Path:
+    return _content(file) if isinstance(file, bytes) or not Path(file).is_file() else Path(file)
 
 
 def _series_path(name: str) -> str:

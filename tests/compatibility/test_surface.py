@@ -22,6 +22,7 @@ CHANGED_ON_PURPOSE = [
     "/components/schemas/IntervalName/enum/subsampling_quantile",
     "/components/schemas/JobRequest/properties/methods/default",
     "/components/schemas/JobRequest/required",
+    "/components/schemas/Limits/properties/max_rows/default",
     "/components/schemas/Limits/properties/retention_seconds/default",
     "/components/schemas/Spec/properties/methods/default",
     "/components/schemas/Spec/required",

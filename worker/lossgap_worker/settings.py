@@ -4,16 +4,25 @@ import hashlib
 import shutil
 from base64 import b64decode
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import loky
-from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from lossgap.errors import quote
 from lossgap.models.hosts import CommaSeparated, EndpointSettings
 from lossgap_worker.addresses import RedisAddress, storage_address
 
 MB = 1024**2
+IN_STORAGE = 16_384 * MB
 CENTURIES = 10**10  # seconds; a later date would not fit a reply
 
 
@@ -37,12 +46,20 @@ def owner_of_team(name: str) -> str:
     return f"team_{owner_of(name)}"
 
 
+def _for_parquet(limits: dict[str, Any]) -> int:
+    """An operator who has lowered the limit of all bodies means this one too."""
+    body: int = limits.get("max_body_bytes", 1)
+    return body if body < 1024 * MB else max(body, 4096 * MB)
+
+
 class Limits(BaseModel, use_attribute_docstrings=True):
     max_body_bytes: int = Field(1024 * MB, ge=1)
-    """Of a request, and of a compressed table once it is unpacked."""
+    """Of a request, of a compressed table once it is unpacked, and of the rows that a job uses."""
+    max_parquet_bytes: int = Field(default_factory=_for_parquet, ge=1)
+    """In its place for a table in Parquet, of which a job may take a sample."""
     max_bytes_in_flight: int = Field(2048 * MB, ge=1)
     """Of all the requests that one API process is taking in."""
-    max_rows: int = Field(10_000_000, ge=1)
+    max_rows: int = Field(100_000_000, ge=1)
     max_columns: int = Field(5000, ge=1)
     max_name_length: int = Field(2000, ge=20)
     """In characters, of a column, a group, a class or a segment."""
@@ -67,6 +84,15 @@ class Limits(BaseModel, use_attribute_docstrings=True):
     """How long a finished job or an unused dataset or model is kept. Null: until it is deleted."""
     upload_retention_seconds: float = Field(7 * 86_400, gt=0, le=CENTURIES)
     """How long a table that came with a job is kept after the job ends."""
+
+    @property
+    def largest_file(self) -> int:
+        return max(self.max_body_bytes, self.max_parquet_bytes)
+
+    def describe_largest_file(self) -> str:
+        both = f"max_body_bytes ({self.max_body_bytes})"
+        is_higher = self.max_parquet_bytes > self.max_body_bytes
+        return both + f", and than max_parquet_bytes ({self.max_parquet_bytes})" * is_higher
 
 
 class WorkerSettings(Limits, EndpointSettings):
@@ -107,6 +133,13 @@ class WorkerSettings(Limits, EndpointSettings):
                 raise ValueError(f"the keys of {quote(name)} differ in LOSSGAP_WEBHOOK_SECRETS")
             taken.update(keys)
         return teams
+
+    @model_validator(mode="after")
+    def _with_room_in_storage(self) -> Self:
+        """The lower default guards Redis's memory, where files lie unless there is a storage."""
+        if self.storage_url and "max_stored_bytes" not in self.model_fields_set:
+            vars(self)["max_stored_bytes"] = IN_STORAGE
+        return self
 
     def owner_for(self, api_key: str) -> str:
         """Whose records a key reaches: its team's, or else its own."""

@@ -2,13 +2,17 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from lossgap.analysis.study import comparison, detection, explaining, fitted, settings
 from lossgap.analysis.study.checked import Study
 from lossgap.analysis.study.comparison import Baseline
+from lossgap.analysis.study.every_row import with_every_row
 from lossgap.analysis.study.losses import check_by, choose_losses, prepared_outcome
 from lossgap.analysis.study.offset import with_offset
 from lossgap.analysis.study.positive import with_positive
+from lossgap.analysis.study.sampling import SETTLED, Sampler, note_on_sample
+from lossgap.analysis.study.whole import WholeTable
 from lossgap.errors import InputError
 from lossgap.models.fitted.base import AlreadyFitted, FittedModel
 from lossgap.models.fitted.configured import with_options
@@ -26,7 +30,8 @@ from lossgap.questions.selection.question import choose_selection
 from lossgap.spec import Spec
 from lossgap.tables.checks.target import holds_codes
 from lossgap.tables.io import Table
-from lossgap.tables.io.stacking import stacked, typed_like
+from lossgap.tables.io.source import HeldTable, Source
+from lossgap.tables.io.stacking import read_baseline, stacked, typed_like
 from lossgap.tables.prepared import Prepared
 from lossgap.tables.roles import assign_roles
 from lossgap.tables.rows import build_sample
@@ -37,7 +42,7 @@ DEFAULT_EFFECTS = DEFAULT_PAIRS = 10
 
 
 def make_study(
-    table: Table,
+    data: Table | Source,
     spec: Spec,
     own_learner: OwnEstimator | None = None,
     model: FittedModel | None = None,
@@ -51,38 +56,76 @@ def make_study(
     """
     comparison.check_fields(spec, baseline is not None)
     fitted.check_target(spec, model is not None, baseline is not None)
+    samplers = [Sampler(data, model is not None, baseline is not None)]
     if baseline:
-        study = _with_baseline(table, baseline, spec, own_learner, model)
-    else:
-        study = _of_table(table, spec, own_learner, model)
-        study = replace(study, sets=comparison.between_levels(study)) if spec.between else study
+        samplers.append(Sampler(baseline.table, model is not None, True, is_baseline=True))
+    while True:
+        study = _of_sample(samplers, spec, own_learner, model, baseline and baseline.frame)
+        # A sample may show clusters or classes, and then another is drawn with regard to them.
+        settled = spec.model_copy(update={name: getattr(study.spec, name) for name in SETTLED})
+        if all(each.design(settled) == each.design(spec) for each in samplers):
+            break
+        spec = settled
     comparison.check_threshold(study)
     if model and checks_readings and not model.is_remote:
         check_readings(study.trial)
     return study
 
 
-def _with_baseline(
-    table: Table,
-    baseline: Baseline,
+def _of_sample(
+    samplers: list[Sampler],
     spec: Spec,
     own_learner: OwnEstimator | None,
     model: FittedModel | None,
+    frame: object,
 ) -> Study:
-    both = stacked(table, baseline.table)
-    study = _of_table(typed_like(table, both) if model else table, spec, own_learner, model)
-    joined = comparison.Joined(study, table, baseline.table, both)
+    """`samplers` has that of the table, and that of any baseline. `frame` is `Baseline.frame`."""
+    sampler, baseline = samplers[0], samplers[1] if samplers[1:] else None
+    source, needs_every_row = sampler.source, bool(spec.explain or spec.between or baseline)
+    # The caller's own code gets frames that are put together from the cells of all their rows.
+    is_object = bool(own_learner or (model and model.format == "python"))
+    keeps_all_rows = is_object and (needs_every_row or isinstance(source, HeldTable))
+    table = sampler.table(spec, keeps_all_rows)
+    if baseline:
+        other = read_baseline(baseline.source.take if is_object else partial(baseline.table, spec))
+        both = stacked(table, other)
+        own = typed_like(table, both) if model else table
+        study = _of_table(own, spec, own_learner, model)
+        joined = comparison.Joined(study, table, other, both)
+        study = _with_baseline(study, joined, frame, own_learner, model)
+        study = replace(study, baseline_sha256=other.sha256)
+        if both.is_part:
+            study = with_every_row(study, joined.table, [(source, table), (baseline.source, other)])
+    else:
+        own, study = table, _of_table(table, spec, own_learner, model)
+        if spec.between and table.drawn and not table.is_part:
+            joint = _of_table(replace(table, drawn=None), spec, own_learner, model)
+            study = replace(study, sets=comparison.between_levels(joint), joint=joint)
+        elif spec.between:
+            study = replace(study, sets=comparison.between_levels(study))
+            study = with_every_row(study, table, [(source, table)]) if table.is_part else study
+    if spec.explain and table.is_part:
+        study = replace(study, whole=WholeTable(source, own, own.read, study.model))
+    return study
+
+
+def _with_baseline(
+    study: Study,
+    joined: comparison.Joined,
+    frame: object,
+    own_learner: OwnEstimator | None,
+    model: FittedModel | None,
+) -> Study:
     if own_learner and own_learner.source is not None:
-        own_learner = own_learner.model_copy(update={"source": baseline.frame})
-    model = model and model.with_source(baseline.frame)
+        own_learner = own_learner.model_copy(update={"source": frame})
+    model = model and model.with_source(frame)
     try:
         joint = _of_table(joined.table, joined.spec, own_learner, model)
     except InputError as error:
         # The table has passed by itself. Rows are counted through it, and on through the baseline.
         about = "" if error.detail.startswith("baseline") else "baseline: with its rows added, "
         raise InputError(error.code, about + error.detail) from None
-    sets = joined.sets(joint)
-    return replace(study, sets=sets, joint=joint, baseline_sha256=baseline.table.sha256)
+    return replace(study, sets=joined.sets(joint), joint=joint)
 
 
 def _of_table(
@@ -153,7 +196,7 @@ def _of_table(
         table.warnings,
         codings,
         model,
-        notes=tuple(notes),
+        notes=(*note_on_sample(roles), *notes),
     )
     study = _with_defaults(_with_callers_own(study, own_learner))
     if model:

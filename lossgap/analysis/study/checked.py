@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lossgap.analysis.study.losses import Losses
+from lossgap.analysis.study.whole import WholeTable
 from lossgap.answer import DataWarning
 from lossgap.engine.crossfit import CrossFit
 from lossgap.models.fitted.base import FittedModel, Wanted
@@ -43,12 +44,15 @@ class Study:
     model: FittedModel | None = None
     """The caller's own, which every learner then answers with."""
     notes: tuple[DataWarning, ...] = ()
-    """On the copies of rows that are kept together."""
+    """On the sample, and on the copies of rows that are kept together."""
     sets: Sets | None = None
     """The rows to compare, if gaps are asked for."""
     joint: "Study | None" = None
-    """With a baseline, the study of both tables' rows, which gives them one coding and model."""
+    """The study of the sets' rows, if those are others. With a baseline it has both tables', and
+    gives them one coding and model."""
     baseline_sha256: str | None = None
+    whole: WholeTable | None = None
+    """To explain every row, where the study has only some."""
 
     @property
     def names(self) -> list[str]:
@@ -69,7 +73,8 @@ class Study:
     def trial(self) -> Trial:
         """The caller's model on some of the rows, on which to try other readings of it."""
         assert self.model
-        if self.joint and (sets := self.sets) and sets.is_enough(sets.versus, need_outcome=True):
+        sets = self.sets if self.baseline_sha256 else None
+        if self.joint and sets and sets.is_enough(sets.versus, need_outcome=True):
             # A fault in the table is what the job is to find, and must not pass for a misreading.
             rows = self.joint.sample.take(sets.rows(sets.versus, need_outcome=True))
             return replace(self.joint, sample=rows).trial

@@ -14,6 +14,7 @@ from lossgap.questions.gaps.sets import BASELINE, CURRENT, FEWEST_CLUSTERS, FEWE
 from lossgap.spec import Spec
 from lossgap.tables.dependence import find_exact_copies
 from lossgap.tables.io import Column, Table
+from lossgap.tables.io.source import Source
 from lossgap.tables.io.stacking import counterpart
 from lossgap.tables.io.table import refuse_unusable
 from lossgap.tables.segments import read_segments
@@ -24,7 +25,7 @@ ENOUGH = f"{FEWEST_ROWS} rows, in {FEWEST_CLUSTERS} or more clusters"
 
 
 class Baseline(NamedTuple):
-    table: Table
+    table: Table | Source
     frame: object = None
     """The caller's two frames as one, whose types their own model or estimator is given."""
 

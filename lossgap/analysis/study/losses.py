@@ -4,8 +4,10 @@ from typing import Any
 
 from lossgap.errors import InputError, listing, quote
 from lossgap.models.losses import LABELS, LOSSES, Loss, make_loss
+from lossgap.numerics.arrays import Ints
 from lossgap.questions.importance.methods import METHODS
 from lossgap.spec import Spec
+from lossgap.tables.io import Column
 from lossgap.tables.outcomes import Classes, Numeric, Outcome
 from lossgap.tables.roles import Roles
 from lossgap.tables.target import Target
@@ -27,7 +29,9 @@ def choose_losses(spec: Spec, target: Target, roles: Roles) -> Losses:
                 f"{listing(LOSSES[kind])}, or set task.",
             )
         losses[name] = make_loss(kind, name, spec.quantile)
-        _check_target(losses[name], f"{field}: {name}", roles)
+        check_target(
+            losses[name], f"{field}: {name}", roles.target.take(roles.rows), roles.row_numbers
+        )
     if spec.quantile != 0.5 and "pinball" not in losses:
         raise InputError("conflicting_fields", "quantile: only the loss pinball has one. Set that.")
     for method in (
@@ -63,12 +67,12 @@ def check_by(name: str, roles: Roles, losses: Losses) -> None:
         )
 
 
-def _check_target(loss: Loss[Any], field: str, roles: Roles) -> None:
-    y = roles.target.values[roles.rows]
+def check_target(loss: Loss[Any], field: str, target: Column, row_numbers: Ints) -> None:
+    y = target.values
     if loss.refuses and (refused := loss.refuses(y)).any():
         at = int(refused.argmax())
         raise InputError(
             "invalid_target",
-            f"{field} cannot take {y[at]:g}, which {quote(roles.target.name)} is in data row "
-            f"{roles.rows[at] + 1}. Mend the {refused.sum()} such rows, or choose another loss.",
+            f"{field} cannot take {y[at]:g}, which {quote(target.name)} is in data row "
+            f"{row_numbers[at] + 1}. Mend the {refused.sum()} such rows, or choose another loss.",
         )

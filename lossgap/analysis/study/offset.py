@@ -35,7 +35,7 @@ def with_offset(
             )
         link = "identity"
     if link == "identity":
-        return replace(outcome, offset=Offset(values / unit, link))
+        return replace(outcome, offset=Offset(values * offset_factor(link, target), link))
     if np.abs(values).max() > LARGEST_LOGARITHM or (
         link == "log" and not SAYS_LOG.search(column.name) and _is_exposure(values, outcome.y)
     ):
@@ -43,8 +43,14 @@ def with_offset(
             f"it is added on the {link} scale, but {name} looks like an exposure itself. Give its "
             "logarithm, in a column whose name has 'log' in it."
         )
-    is_flipped = isinstance(outcome, Classes) and later_class(target.labels) == 0
-    return replace(outcome, offset=Offset(-values if is_flipped else values, link))
+    return replace(outcome, offset=Offset(values * offset_factor(link, target), link))
+
+
+def offset_factor(link: OffsetLink, target: Target) -> float:
+    """From the column's values to what is added to the sample's scores."""
+    if link == "identity":
+        return 1 / target.unit
+    return -1 if isinstance(target.outcome, Classes) and later_class(target.labels) == 0 else 1
 
 
 def _link(outcome: Outcome, model: FittedModel | None) -> OffsetLink | None:

@@ -28,7 +28,7 @@ def check_predictions(ways: Sequence[Floats], roles: Roles, target: Target) -> N
         raise InputError(
             "prediction_mismatch",
             f"prediction: ours differ from {quote(column.name)} in {differs.sum()} of "
-            f"{len(differs)} rows. Data row {roles.rows[at] + 1} has "
+            f"{len(differs)} rows. Data row {roles.row_numbers[at] + 1} has "
             f"{column.label(column.values[at])}, and we get {predicted[at]}. Check that it is the "
             "same model, and that its columns, categories and gaps reach it as they do in "
             "production.",

@@ -171,6 +171,10 @@ def cells_of(column: Column, values: Floats, as_text: bool = False) -> pl.Series
     """Numbers as they are, and anything else by its label."""
     if column.type == "numeric" and not as_text:
         return pl.Series(values, nan_to_null=True)
+    if column.levels and as_text:
+        return pl.Series(column.levels).gather(pl.Series(values, nan_to_null=True).cast(pl.Int64))
+    if column.type == "numeric" and np.all((values == values.round()) & (np.abs(values) < 1e15)):
+        return pl.Series(values.astype(np.int64)).cast(pl.String)
     distinct, places = np.unique(values, return_inverse=True)
     spell = _whole_label if as_text else Column.shown
     return pl.Series([spell(column, it) for it in distinct.tolist()], dtype=pl.String).gather(

@@ -3,8 +3,9 @@
 import io
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -34,14 +35,28 @@ from lossgap.questions.contributions.scores import Scores
 from lossgap.questions.contributions.setting import OffsetRule, Setting
 from lossgap.questions.importance.scope import Scope
 from lossgap.tables.io import Column
-from lossgap.tables.io.coding import Coding
+from lossgap.tables.io.coding import Coding, levels_of
 from lossgap.tables.splits import Split
 
 CELLS_IN_A_PIECE, MOST_SHORT_PIECES = 2_000_000, 200
 # A larger table gives a random part as background. Its mean is then off by 0.3% of the spread.
 BACKGROUND_ROWS, BACKGROUND_CELLS, FEWEST_IN_BACKGROUND = 100_000, 10_000_000, 2000
 OUTSIDE = -1
-"""The fold of a row that the job left out, such as one without a target."""
+"""The fold of a row that the job did not use, such as one without a target."""
+LEFT_OUT = -2
+"""That of a row which cannot be explained."""
+
+
+class TableRows(Protocol):
+    """Gives any range of the table's rows."""
+
+    @property
+    def n_rows(self) -> int: ...
+
+    def columns(self, rows: slice, like: Sequence[Column]) -> list[Column]: ...
+
+    def inputs(self, rows: slice, codings: Sequence[Coding]) -> tuple[list[Coding], list[Floats]]:
+        """The codings with any levels that only these rows have, and their columns' values."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +72,12 @@ class Asked:
     """The table's columns that are no input of the model."""
     wanted: Wanted
     codings: Sequence[Coding]
-    """Their columns begin with the table's rows."""
     model: FittedModel | None
-    n_rows: int
+    table: TableRows
     baseline: tuple[list[Column], Floats] | None
     """The model's columns and the weights of the rows that are the background, if those are not
     the table's own."""
+    is_sampled: bool
 
 
 class Written(WithPieces):
@@ -88,20 +103,23 @@ class RowStage(Stage[Written, Written]):
         )
         self._scheme = HeldOut.of(scope.crossfit.options, self._sample)
         self._explainers: dict[int, Explainer] = {}
-        self.n_rows = asked.n_rows
+        self._bound_to: list[tuple[str, ...]] = []
+        self.n_rows = asked.table.n_rows
         self._plan_pieces()
 
     def run(self, task: int) -> Written:
         if task == len(self._edges) - 1:
             return self._write_setting()
         rows = slice(self._edges[task], self._edges[task + 1])
-        codings, ids = self._asked.codings, self._asked.ids
-        figures, written = self._figures(rows)
-        named = pl.Series([None] * (rows.stop - rows.start), dtype=pl.String)
-        values = [cells_of(each.column, each.column.values[rows]) for each in codings]
-        frames = {"values": pl.DataFrame({str(at): each for at, each in enumerate(values)})}
-        if ids:
-            named = cells_of(ids, ids.values[rows], as_text=True)
+        asked = self._asked
+        codings, values = asked.table.inputs(rows, self._setting.codings)
+        figures, written = self._figures(rows, replace(self._setting, codings=codings), values)
+        named = pl.Series(dtype=pl.String).extend_constant(None, rows.stop - rows.start)
+        cells = [cells_of(it.column, own) for it, own in zip(codings, values, strict=True)]
+        frames = {"values": pl.DataFrame({str(at): each for at, each in enumerate(cells)})}
+        if asked.ids:
+            (ids,) = asked.table.columns(rows, [asked.ids])
+            named = cells_of(ids, ids.values, as_text=True)
             frames["ids"] = pl.DataFrame({"id": named, "is_number": ids.type == "numeric"})
         frames["contributions"] = lines_of(rows.start, named, self._scores.shown_classes, figures)
         pieces = [FilePiece(name, task, _parquet(frame)) for name, frame in frames.items()]
@@ -144,26 +162,31 @@ class RowStage(Stage[Written, Written]):
             * (DRAWS * self.n_rows + (count + 1) * (self.n_background + 1)),
         )
 
-    def _figures(self, rows: slice) -> tuple[dict[str, Floats], Written]:
+    def _figures(
+        self, rows: slice, setting: Setting, values: list[Floats]
+    ) -> tuple[dict[str, Floats], Written]:
         """Each row by the model of its fold."""
-        setting, folds = self._setting, self._folds[rows]
-        x = setting.encode([each.column.values[rows] for each in setting.codings])
-        offsets = self._asked.offset.values[rows] if self._asked.offset else np.zeros(len(x))
+        asked, x = self._asked, setting.encode(values)
+        folds, offsets = self._folds(rows, x), np.zeros(len(x))
+        if asked.offset:
+            offsets = asked.table.columns(rows, [asked.offset])[0].values
+        if asked.model and levels_of(setting.codings) != self._bound_to:
+            self._explainers, self._bound_to = {}, levels_of(setting.codings)
         names = ["base", "score", "prediction", *(PREFIX + name for name in self.players)]
         found = np.full((len(names), len(x), len(self._scores.shown_classes)), np.nan)
-        for fold in np.unique(folds).tolist():
-            if fold != OUTSIDE or not isinstance(self._learner, OwnEstimator):
-                own = np.flatnonzero(folds == fold)
-                figures = setting.figures(self._explainer(fold), x[own], offsets[own])
-                found[:, own] = list(setting.named(figures).values())
+        is_exact = True
+        for fold in np.unique(folds[folds != LEFT_OUT]).tolist():
+            if fold not in self._explainers:
+                self._explainers[fold] = setting.explainer(self._model(fold, setting))
+            explainer, own = self._explainers[fold], np.flatnonzero(folds == fold)
+            figures = setting.figures(explainer, x[own], offsets[own])
+            found[:, own] = list(setting.named(figures).values())
+            is_exact &= explainer.is_exact
         sizes = np.append(np.isfinite(found[1]).sum(), np.nansum(np.abs(found[3:]), axis=(1, 2)))
-        is_exact = all(
-            self._explainer(it).is_exact for it in set(folds.tolist()) & {*self._explainers}
-        )
         return dict(zip(names, found, strict=True)), Written(sizes=sizes, is_exact=is_exact)
 
     def _write_setting(self) -> Written:
-        setting, model = self._setting, self._model(OUTSIDE)
+        setting, model = self._setting, self._model(OUTSIDE, self._setting)
         scale = setting.scale(setting.explainer(model))
         layout = Layout(
             options=self._asked.options,
@@ -178,15 +201,10 @@ class RowStage(Stage[Written, Written]):
             pieces.append(FilePiece("explainer", 0, content))
         return Written(pieces=pieces, scale=scale)
 
-    def _explainer(self, fold: int) -> Explainer:
-        if fold not in self._explainers:
-            self._explainers[fold] = self._setting.explainer(self._model(fold))
-        return self._explainers[fold]
-
-    def _model(self, fold: int) -> Model:
+    def _model(self, fold: int, setting: Setting) -> Model:
         """A fold's is the one that its importances were measured on."""
         if self._asked.model:
-            return self._setting.bind(self._asked.model)
+            return setting.bind(self._asked.model)
         seed = self._scope.crossfit.seed()
         if fold == OUTSIDE:
             return self._learner.fit(self._sample, seed.at("all rows"))
@@ -198,13 +216,19 @@ class RowStage(Stage[Written, Written]):
         fits = range(0 if self._scope.model else min(scheme.n_fits, scheme.n_folds))
         return {fit: split for fit in fits if (split := scheme.split(self._sample, seed, fit))}
 
-    @cached_property
-    def _folds(self) -> Ints:
-        """For each row of the table, the first fold that held it out, or else the first of all."""
-        folds = np.full(self.n_rows, OUTSIDE)
-        folds[self._asked.rows] = min(self._splits, default=OUTSIDE)
+    def _folds(self, rows: slice, x: Floats) -> Ints:
+        """For each row, the first fold that held it out, or else the first of all."""
+        asked, sample, folds = self._asked, self._sample, np.full(len(x), OUTSIDE)
+        if isinstance(self._learner, OwnEstimator):
+            # Nothing says that it can take a level or a gap that it has never met.
+            is_new = (x >= np.where(sample.levels, sample.levels, np.inf)).any(axis=1)
+            is_new |= (np.isnan(x) & ~np.isnan(sample.x).any(axis=0)).any(axis=1)
+            folds[is_new | (not asked.is_sampled)] = LEFT_OUT
+        of_sample = np.full(len(sample), min(self._splits, default=OUTSIDE))
         for fold, split in reversed(self._splits.items()):
-            folds[self._asked.rows[split.test]] = fold
+            of_sample[split.test] = fold
+        is_here = (asked.rows >= rows.start) & (asked.rows < rows.stop)
+        folds[asked.rows[is_here] - rows.start] = of_sample[is_here]
         return folds
 
     @cached_property

@@ -178,7 +178,8 @@ class Comparison:
         columns = np.array([term.column for term in self._sets.terms], dtype=np.int64)
         barred = [*self._bare, *self.asked.drivers.get(self._sets.between or "", ())]
         places = leading_terms([self.difference("terms"), *products], ~np.isin(columns, barred))
-        return OutcomeSplit(self._sets, self.sides[0], self.asked.group, places)
+        means = self._means("terms", 0)
+        return OutcomeSplit(self._sets, self.sides[0], self.asked.group, means, places)
 
     @cached_property
     def _bare(self) -> list[int]:

@@ -37,7 +37,10 @@ class Located(NamedTuple):
 class Moments:
     """The means and covariances of some terms in one set, as jackknife replicates."""
 
-    def __init__(self, terms: Sequence[Term], sets: Sets, which: int, group: Ints) -> None:
+    def __init__(
+        self, terms: Sequence[Term], sets: Sets, which: int, group: Ints, means: Floats
+    ) -> None:
+        """`means` are those of every row. For covariances a large set's sample is enough."""
         sample, rows = sets.sample, sets.rows(which, need_outcome=True)
         products = np.zeros((group.max() + 1, len(terms) + 1, len(terms) + 1))
         for at, own in enumerate(products):
@@ -47,8 +50,8 @@ class Moments:
         products = replicates(products)
         products /= np.maximum(products[:, :1, :1], 1e-300)
         self.size = float(sample.weight[rows].sum() ** 2 / np.sum(sample.weight[rows] ** 2))
-        self.means = products[:, 0, 1:]
-        self.covariance = products[:, 1:, 1:] - self.means[:, :, None] * self.means[:, None]
+        self.means, centre = means, products[:, 0, 1:]
+        self.covariance = products[:, 1:, 1:] - centre[:, :, None] * centre[:, None]
 
     def with_residual(self, means: Floats) -> Floats:
         """Each term's covariance with r, from the means of r and of its products with the terms."""
@@ -58,12 +61,15 @@ class Moments:
 class OutcomeSplit:
     """One set against `versus`."""
 
-    def __init__(self, sets: Sets, which: int, group: Ints, places: Ints) -> None:
-        """`places` are those of the terms to use among all."""
+    def __init__(
+        self, sets: Sets, which: int, group: Ints, means: Sequence[Floats], places: Ints
+    ) -> None:
+        """`means` has both sets' means of all the terms, and `places` tells the terms to use."""
         self.terms, self._n_terms = [sets.terms[at] for at in places], len(sets.terms)
         self._figures = np.append(0, 1 + places)
         self._sides = own, other = [
-            Moments(self.terms, sets, it, group) for it in (which, sets.versus)
+            Moments(self.terms, sets, side, group, of_terms[:, places])
+            for side, of_terms in zip((which, sets.versus), means, strict=True)
         ]
         variances = np.diagonal(other.covariance[0])
         self._shift = own.means - other.means

@@ -10,6 +10,7 @@ from lossgap.questions.gaps.alerts import Alerts
 from lossgap.questions.gaps.asked import Asked
 from lossgap.questions.gaps.comparison import Comparison
 from lossgap.questions.gaps.means import Sums
+from lossgap.questions.gaps.ranges import RangeStage
 from lossgap.questions.gaps.result import Alert, Gap
 from lossgap.questions.gaps.shifts import NOTABLE
 from lossgap.questions.gaps.sums import SumStage
@@ -74,7 +75,8 @@ class GapQuestion(Question[JobFacts]):
         if self._asked:
             strays = yield from StrayStage(self._asked).by_item()
             asked = self._asked.with_apart(strays.get("all", []))
-            sums = yield from SumStage(asked).request()
+            rows = asked.sets.every_row
+            sums = yield from (RangeStage(asked, rows) if rows else SumStage(asked)).request()
             self._found = (yield from ComparisonStage(asked, sums.values).request()).values
 
     def answer(self, result: JobFacts) -> Mapping[str, object]:

@@ -1,23 +1,46 @@
 """The sets of rows whose means are compared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from lossgap.answer import DataWarning
+from lossgap.models.learners.model import Model
 from lossgap.numerics.arrays import Flags, Floats, Ints
 from lossgap.numerics.seeds import Seed
 from lossgap.questions.base import Labels
 from lossgap.questions.gaps.shifts import Shift, Values
 from lossgap.questions.gaps.terms import Term, terms_of
+from lossgap.tables.dependence.copies import Hashes
 from lossgap.tables.sample import Sample
 
 CURRENT, BASELINE = "current", "baseline"
 FEWEST_ROWS, FEWEST_CLUSTERS = 20, 4
 ROWS_TO_DESCRIBE = 10_000  # of each set; a limit of time
 SEED = Seed(("sets",))  # not the job's: a description belongs to the tables
+
+
+class MoreRows(NamedTuple):
+    """Rows of large sets, coded as their sample is."""
+
+    sample: Sample
+    has_outcome: Flags
+    twins: Ints
+    """For each, a row of the sample that is in its cluster or is itself, or else -1."""
+    keys: Hashes
+    """For each, a random number that its cluster shares."""
+    model: Model | None
+    """The caller's, for the levels that these rows have."""
+
+
+class RowReader(Protocol):
+    n_rows: int
+
+    def read(self, start: int, stop: int) -> Iterator[MoreRows]:
+        """The usable rows of a range, as many at a time as memory allows."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +58,8 @@ class Sets:
     between: str | None = None
     """The column whose levels they are, unless they are a table and its baseline."""
     warnings: Sequence[DataWarning] = ()
+    every_row: RowReader | None = None
+    """If `sample` has only some. Those fit the model and describe the columns."""
 
     @property
     def segment(self) -> Ints:

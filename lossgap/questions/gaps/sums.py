@@ -8,10 +8,12 @@ import numpy as np
 from scipy import special
 
 from lossgap.engine.stage import LONGEST_TASK, ItemStage, Values
+from lossgap.models.learners.model import Model
 from lossgap.numerics.arrays import Flags, Floats, Ints
 from lossgap.questions.gaps.asked import DRAWS, Asked
 from lossgap.questions.gaps.means import Sums
 from lossgap.questions.gaps.terms import design
+from lossgap.tables.sample import Sample
 
 if TYPE_CHECKING:
     from lossgap.models.contributions import Contributions, Explainer
@@ -40,52 +42,72 @@ class SumStage(ItemStage[int, Sums]):
         self.cost = self.cost._replace(predictions=predictions)
 
     def compute(self, item: int) -> Sums:
-        asked, sample = self._asked, self._asked.sets.sample
-        is_compared = np.isin(asked.sets.segment, [asked.sets.versus, *asked.sets.compared])
-        rows = np.flatnonzero(is_compared & (asked.group % self._count == item))
-        shape = (len(range(item, asked.n_groups, self._count)), len(asked.sets.labels.segments))
-        at_once = max(CELLS_AT_ONCE // (sample.n_columns * len(asked.classes)), 1)
-        explainer, totals = self._explainer(item % asked.n_folds), dict[str, Floats]()
-        cells = asked.group[rows] // self._count * shape[1] + asked.sets.segment[rows]
-        order = np.argsort(cells, kind="stable")  # so that few cells are present at once
-        for some in np.array_split(order, math.ceil(len(rows) / at_once)):
-            present = np.unique(cells[some])
-            for name, sums in self._sums(explainer, rows[some], present[:, None] == cells[some]):
-                total = totals.setdefault(name, np.zeros((*shape, *sums.shape[1:])))
-                total[np.unravel_index(present, shape)] += sums
-        return Sums(by_name=totals)
+        asked, sets, fold = self._asked, self._asked.sets, item % self._asked.n_folds
+        if fold not in self._last:
+            self._last = {fold: explainer_of(asked, fold)}
+        adder = Adder(asked, len(range(item, asked.n_groups, self._count)))
+        group = np.where(asked.group % self._count == item, asked.group // self._count, -1)
+        adder.add(self._last[fold], sets.sample, sets.has_outcome, group)
+        return Sums(by_name=adder.totals)
 
     def release_memory(self) -> None:
         self._last = {}
 
-    def _explainer(self, fold: int) -> "Explainer":
-        from lossgap.models.contributions import Explainer
 
-        if fold not in self._last:
-            asked, sets, seed = self._asked, self._asked.sets, self._asked.seed.at(fold)
-            rows = sets.rows(sets.versus, need_outcome=not asked.is_fitted)
-            if not asked.is_fitted:
-                rows = rows[asked.group[rows] % asked.n_folds != fold]
-            train, players = sets.sample.take(rows), [it for it in asked.drivers.values() if it]
-            model = asked.learner.fit(train, seed)
-            made = Explainer(model, players, train.x, train.weight, seed, asked.opaque_scale, DRAWS)
-            self._last = {fold: made}
-        return self._last[fold]
+def explainer_of(asked: Asked, fold: int, model: Model | None = None) -> "Explainer":
+    """Of the fold's model, unless one is given."""
+    from lossgap.models.contributions import Explainer
+
+    sets, seed = asked.sets, asked.seed.at(fold)
+    rows = sets.rows(sets.versus, need_outcome=not asked.is_fitted)
+    if not asked.is_fitted:
+        rows = rows[asked.group[rows] % asked.n_folds != fold]
+    train, players = sets.sample.take(rows), [it for it in asked.drivers.values() if it]
+    model = model or asked.learner.fit(train, seed)
+    return Explainer(model, players, train.x, train.weight, seed, asked.opaque_scale, DRAWS)
+
+
+class Adder:
+    """Adds up rows' figures by group and set."""
+
+    def __init__(self, asked: Asked, n_groups: int) -> None:
+        self._asked, self._shape = asked, (n_groups, len(asked.sets.labels.segments))
+        self.totals: dict[str, Floats] = {}
+
+    def add(self, explainer: "Explainer", sample: Sample, has_outcome: Flags, group: Ints) -> None:
+        """Rows whose group is -1 are passed over."""
+        asked, segment = self._asked, np.asarray(sample.segment)
+        is_compared = np.isin(segment, [asked.sets.versus, *asked.sets.compared])
+        rows, cells = np.flatnonzero(is_compared & (group >= 0)), group * self._shape[1] + segment
+        rows = rows[np.argsort(cells[rows], kind="stable")]  # so that few cells are present at once
+        at_once = max(CELLS_AT_ONCE // (sample.n_columns * len(asked.classes)), 1)
+        for some in np.array_split(rows, math.ceil(len(rows) / at_once)) if len(rows) else ():
+            present, own = np.unique(cells[some]), sample.take(some)
+            figures = self._sums(
+                explainer,
+                own,
+                sample.weight[some],
+                has_outcome[some],
+                present[:, None] == cells[some],
+            )
+            for name, sums in figures:
+                total = self.totals.setdefault(name, np.zeros((*self._shape, *sums.shape[1:])))
+                total[np.unravel_index(present, self._shape)] += sums
 
     def _sums(
-        self, explainer: "Explainer", rows: Ints, cells: Flags
+        self, explainer: "Explainer", some: Sample, weight: Floats, has_outcome: Flags, cells: Flags
     ) -> Iterator[tuple[str, Floats]]:
         """Each of shape (n_cells, n_classes, n_figures). A cell is one group of one set, and
         `cells` tells which rows are in each.
         """
-        asked, some = self._asked, self._asked.sets.sample.take(rows)
+        asked = self._asked
 
         def by_class(weight: Floats, figures: list[Floats]) -> Floats:
             """From figures of shape (n_rows, n_figures), which gain the weight as their first."""
             adding = cells * weight
             return np.stack([np.column_stack([adding.sum(1), adding @ it]) for it in figures], 1)
 
-        weight, scores = asked.sets.sample.weight[rows], explainer.explain(some.x)
+        scores = explainer.explain(some.x)
         on_predictions = explainer.on_predictions(scores, some.outcome)
         predicted = [self._figures(on_predictions, at) for at in asked.classes.values()]
         yield "prediction", by_class(weight, predicted)
@@ -99,7 +121,7 @@ class SumStage(ItemStage[int, Sums]):
             yield "soft flag", by_class(weight, [soft[:, :1] * factors])
         if not asked.sets.has_outcome.any():
             return
-        weight = weight * asked.sets.has_outcome[rows]
+        weight = weight * has_outcome
         losses = self._figures(explainer.on_loss(scores, asked.loss, some), 0, with_offset=False)
         yield "loss", by_class(weight, [losses])
         terms, products, squares = design(asked.sets.terms, some.x).T, [], []

@@ -26,7 +26,7 @@ def exact_originals(sample: Sample, seed: Seed) -> Ints | None:
     least = max(FEWEST_REPEATED, LEAST_SHARE * len(sample))
     if not _may_repeat(columns, least):
         return None
-    hashes = _row_hashes(columns)
+    hashes = row_hashes(columns)
     _, first, group, sizes = np.unique(
         hashes, return_index=True, return_inverse=True, return_counts=True
     )
@@ -39,7 +39,7 @@ def exact_originals(sample: Sample, seed: Seed) -> Ints | None:
     are_most = copied.sum() >= max(FEWEST_REPEATED, repeated.sum() * 2 / 3)
     if are_most and np.sum(sizes[copied] - 1) >= least:
         rng = seed.rng()
-        shuffled = np.unique(_row_hashes([rng.permutation(c) for c in columns]), return_counts=True)
+        shuffled = np.unique(row_hashes([rng.permutation(c) for c in columns]), return_counts=True)
         if repeated.sum() > 2 * np.sum(shuffled[1] > 1):
             originals = np.where(copied[group], first[group], originals)
     return originals if (originals != np.arange(len(sample))).any() else None
@@ -88,7 +88,7 @@ def _rows_sharing(keys: Hashes, sizes: Ints) -> Ints:
     return frame.select(pl.col("size").sum().over("key")).to_series().to_numpy()
 
 
-def _row_hashes(columns: Sequence[Floats]) -> Hashes:
+def row_hashes(columns: Sequence[Floats]) -> Hashes:
     """The sum of the cells' hashes, so that one column can be taken out again."""
     total = np.zeros(len(columns[0]), np.uint64)
     for at, values in enumerate(columns):

@@ -46,7 +46,7 @@ def with_one_spelling(column: Column) -> tuple[Column, dict[str, str]]:
 
 
 def _as_flag(column: Column) -> Column:
-    if (truths := _truths(column.levels)) is None:
+    if (truths := truths_of(column.levels)) is None:
         return column
     labels = (column.levels[truths.index(False)], column.levels[truths.index(True)])
     flag = replace(_recoded(column, np.array(truths), labels), is_flag=True)
@@ -76,11 +76,11 @@ def _absent(text: TextColumn, missing_elsewhere: Collection[str]) -> Flags:
 def _na_is_a_code(text: TextColumn) -> bool:
     """NA among EU and APAC, or beside empty cells, is no missing value."""
     others = text.present.drop_nulls()
-    are_codes = others.str.contains(r"^[A-Z]{2,5}$").all() and _truths(others) is None
+    are_codes = others.str.contains(r"^[A-Z]{2,5}$").all() and truths_of(others) is None
     return bool(text.among({""}).any() or (are_codes and (others.str.len_chars() == 2).any()))
 
 
-def _truths(levels: Sequence[str] | pl.Series) -> list[bool] | None:
+def truths_of(levels: Sequence[str] | pl.Series) -> list[bool] | None:
     """Each level's truth, if the levels spell false and true."""
     if len(levels) > 12:
         return None

@@ -99,6 +99,11 @@ def restore_codes(codings: Sequence[Coding], x: Floats) -> Floats:
     return x
 
 
+def levels_of(codings: Sequence[Coding]) -> list[tuple[str, ...]]:
+    """A model that was bound to other levels must be bound anew."""
+    return [each.column.levels for each in codings]
+
+
 def decode_rows(codings: Sequence[Coding], x: Floats) -> list[Column]:
     return [coding.decode(numbers) for coding, numbers in zip(codings, x.T, strict=True)]
 

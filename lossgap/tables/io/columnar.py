@@ -19,6 +19,7 @@ from lossgap.tables.io.pandas_metadata import as_pandas_wrote_it
 # Otherwise polars panics at a zone such as +05:30. Times count in UTC, so no zone is ever needed.
 os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
+PARQUET = b"PAR1\x15"
 Reader = Callable[[bytes, SizeLimits], Grid]
 POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
@@ -71,11 +72,11 @@ def _read_with_arro3(reader: str, data: bytes, limits: SizeLimits) -> Grid:
         rows += batch.num_rows
         _check_size(rows, len(schema), limits)
     table = arro3.core.Table.from_batches(batches, schema=schema)
-    grid = Grid(table.column_names, [_from_arrow(column) for column in table.columns])
+    grid = Grid(table.column_names, [from_arrow(column) for column in table.columns])
     return as_pandas_wrote_it(grid, schema.metadata.get(b"pandas"))
 
 
-def _from_arrow(column: Any) -> pl.Series:
+def from_arrow(column: Any) -> pl.Series:
     """The cells in a type that polars has."""
     from arro3.core import DataType
 
@@ -86,7 +87,7 @@ def _from_arrow(column: Any) -> pl.Series:
         return pl.Series(column.cast(DataType.float64()))
     if DataType.is_nested(column.type) or column.type.value_type is None:
         return nested_cells(len(column))
-    return _from_arrow(column.cast(column.type.value_type))  # runs of equal values
+    return from_arrow(column.cast(column.type.value_type))  # runs of equal values
 
 
 def _check_size(rows: int, columns: int, limits: SizeLimits) -> None:
@@ -95,7 +96,7 @@ def _check_size(rows: int, columns: int, limits: SizeLimits) -> None:
 
 
 COLUMNAR: dict[bytes, tuple[str, Reader]] = {
-    b"PAR1\x15": ("Parquet", _read_parquet),
+    PARQUET: ("Parquet", _read_parquet),
     b"ARROW1\x00": ("Arrow", partial(_read_with_arro3, "read_ipc")),
     b"\xff\xff\xff\xff": ("an Arrow stream", partial(_read_with_arro3, "read_ipc_stream")),
 }

@@ -52,7 +52,7 @@ def type_columns(grid: Grid, options: ReadOptions) -> Typed:
     types: dict[int, ColumnType] = dict.fromkeys(ids, "categorical")
     types |= declared
     texts = {
-        at: TextColumn.of(grid.names[at], _as_text(cells), options.missing, grid.locate)
+        at: TextColumn.of(grid.names[at], cells_as_text(cells), options.missing, grid.locate)
         for at, cells in enumerate(grid.cells)
         if _needs_reading(cells, types.get(at))
     }
@@ -104,7 +104,7 @@ def _needs_reading(cells: pl.Series, wanted: ColumnType | None) -> bool:
     return not _is_nested(cells) and (not _is_quantity(cells) or wanted not in (None, "numeric"))
 
 
-def _as_text(cells: pl.Series) -> pl.Series:
+def cells_as_text(cells: pl.Series) -> pl.Series:
     # Beyond some 260,000 years, a date has no spelling.
     if cells.dtype == pl.Duration or (_is_date(cells) and (np.abs(in_days(cells)) > 9e7).any()):
         cells = pl.Series(in_days(cells))

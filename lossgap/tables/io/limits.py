@@ -20,6 +20,22 @@ class SizeLimits:
                 "Send fewer rows or columns.",
             )
 
+    def check_held(self, size: int) -> None:
+        if size > self.max_body_bytes:
+            raise InputError(
+                "too_large",
+                f"The file is larger than max_body_bytes ({self.max_body_bytes}). Only a table in "
+                "Parquet may be.",
+            )
+
+    def check_rows_used(self, rows: int, columns: int) -> None:
+        if rows > (most := self.max_body_bytes // (8 * columns)):
+            raise InputError(
+                "too_large",
+                f"max_rows: unpacked, {rows} rows of this table are larger than max_body_bytes "
+                f"({self.max_body_bytes}). Set it to at most {most}.",
+            )
+
     def check_shape(self, rows: int, columns: int) -> None:
         for name, count, most in (
             ("rows", rows, self.max_rows),

@@ -49,15 +49,25 @@ def read_table(
     if options.footer_rows is None and _ends_in_totals(grid, typed.columns):
         grid = _without_totals(grid)
         typed = _typed(grid, options)
-    columns, read = typed.columns, options.over(typed.found.over(grid.found))
-    digest = hashlib.sha256(source).hexdigest() if isinstance(source, bytes) else _digest(columns)
-    return Table(tuple(columns), digest, read, (*grid.warnings, *typed.notes))
+    if isinstance(source, bytes):
+        return _table(grid, typed, options, hashlib.sha256(source).hexdigest())
+    return _table(grid, typed, options, _digest(typed.columns))
+
+
+def table_from_grid(grid: Grid, options: ReadOptions, digest: str) -> Table:
+    """Of cells that are all data."""
+    return _table(grid, _typed(grid, options), options, digest)
+
+
+def _table(grid: Grid, typed: Typed, options: ReadOptions, digest: str) -> Table:
+    read = options.over(typed.found.over(grid.found))
+    return Table(tuple(typed.columns), digest, read, (*grid.warnings, *typed.notes))
 
 
 def _typed(grid: Grid, options: ReadOptions) -> Typed:
     # Polars would take a name such as ^a$ for a pattern.
     cells = [cells.alias("") for cells in grid.cells]
-    typed = type_columns(replace(grid, names=_complete_names(grid.names), cells=cells), options)
+    typed = type_columns(replace(grid, names=complete_names(grid.names), cells=cells), options)
     return typed._replace(columns=_with_row_names(grid, typed.columns))
 
 
@@ -82,7 +92,7 @@ def _without_footer(grid: Grid, rows: int | None) -> Grid:
     return replace(grid, cells=[cells.head(max(len(cells) - rows, 0)) for cells in grid.cells])
 
 
-def _complete_names(given: Sequence[str]) -> list[str]:
+def complete_names(given: Sequence[str]) -> list[str]:
     names = [name.strip() or f"column_{index + 1}" for index, name in enumerate(given)]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from lossgap.errors import InputError, quote
 from lossgap.numerics.arrays import Floats
 from lossgap.tables.io.categories import with_one_spelling
 from lossgap.tables.io.coding import as_category, by_level, canonical
-from lossgap.tables.io.table import Column, Table
+from lossgap.tables.io.table import Column, Drawn, Table
+
+T = TypeVar("T")
 
 
 def stacked(table: Table, baseline: Table) -> Table:
@@ -26,10 +29,14 @@ def stacked(table: Table, baseline: Table) -> Table:
             error = _differ(f"it lacks the column {quote(column.name)}. Add it, or exclude it.")
             empty = Column(column.name, "numeric", np.full(baseline.n_rows, np.nan))
             columns.append(replace(_stacked(column, empty), error=column.error or error))
-    return replace(table, columns=tuple(columns))
+    drawn, n_rows = None, table.n_rows + baseline.n_rows
+    if table.is_part or baseline.is_part:
+        weight = np.append(table.sampling_weight, baseline.sampling_weight)
+        drawn = Drawn(np.arange(n_rows), weight, n_rows, {})
+    return replace(table, columns=tuple(columns), drawn=drawn)
 
 
-def read_baseline(read: Callable[[], Table]) -> Table:
+def read_baseline(read: Callable[[], T]) -> T:
     """Read it so that an error tells which of the two tables it is about."""
     try:
         return read()
@@ -54,13 +61,8 @@ def typed_like(table: Table, both: Table) -> Table:
     A model then takes a column that has been emptied or renamed as it would in production.
     """
     pairs = zip(table.columns, both.columns, strict=True)
-    columns = (own if joint.error else _first_rows(joint, table.n_rows) for own, joint in pairs)
+    columns = (own if joint.error else joint.take(slice(table.n_rows)) for own, joint in pairs)
     return replace(table, columns=tuple(columns))
-
-
-def _first_rows(column: Column, count: int) -> Column:
-    as_text = column.as_text and _first_rows(column.as_text, count)
-    return replace(column, values=column.values[:count], as_text=as_text)
 
 
 def _stacked(own: Column, other: Column) -> Column:

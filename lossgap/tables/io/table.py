@@ -3,14 +3,15 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from lossgap.answer import DataWarning
 from lossgap.errors import InputError, listing, quote, suggestion
-from lossgap.numerics.arrays import Floats
+from lossgap.numerics.arrays import Floats, Ints
 from lossgap.tables.options import ColumnType, ReadOptions
 
 LONGEST_LABEL = 500
@@ -43,6 +44,10 @@ class Column:
     def missing(self) -> int:
         return int(np.isnan(self.values).sum())
 
+    def take(self, rows: slice | Ints) -> "Column":
+        as_text = self.as_text and self.as_text.take(rows)
+        return replace(self, values=self.values[rows], as_text=as_text)
+
     def label(self, value: float) -> str:
         if self.type == "date" and not self.levels:
             moment = np.datetime64(round(value * 86_400), "s")
@@ -64,6 +69,19 @@ class Column:
         return {self.label(value), *map(written.label, set(written.values[self.values == value]))}
 
 
+class Drawn(NamedTuple):
+    """The rows that were drawn from a large table."""
+
+    rows: Ints
+    """Their numbers in it, ascending."""
+    weight: Floats
+    """In proportion to one over each row's chance, with a mean of one."""
+    n_usable: int
+    """The rows that they were drawn from."""
+    dropped: dict[str, int]
+    """The others, by the column in which they have a gap."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Typed columns of equal length, and the digest of their source."""
@@ -74,10 +92,29 @@ class Table:
     """How it was read: the options given, and the guesses."""
     warnings: tuple[DataWarning, ...] = ()
     """What was assumed in reading it."""
+    drawn: Drawn | None = None
+    """If it is a sample. Its columns hold just those rows, or else still all."""
 
     @property
     def n_rows(self) -> int:
         return len(self.columns[0].values)
+
+    @property
+    def is_part(self) -> bool:
+        """Whether it holds only the rows that were drawn."""
+        return self.drawn is not None and len(self.drawn.rows) == self.n_rows
+
+    @property
+    def row_numbers(self) -> Ints:
+        """Where its rows stand in the user's table."""
+        return self.drawn.rows if self.drawn and self.is_part else np.arange(self.n_rows)
+
+    @property
+    def sampling_weight(self) -> Floats:
+        """Shape (n_rows,). It is 0 for a row that was not drawn."""
+        if self.drawn is None or self.is_part:
+            return self.drawn.weight if self.drawn else np.ones(self.n_rows)
+        return np.bincount(self.drawn.rows, self.drawn.weight, self.n_rows).astype(float)
 
     def column(self, name: str, field: str) -> Column:
         return self.columns[self._names.find(name, field)]

@@ -25,7 +25,7 @@ from lossgap_service.intake.budget import Reservation
 from lossgap_service.intake.forms import FILE_OR_ID, Body, is_multipart, read_form
 from lossgap_service.intake.json_text import check_size_and_unicode
 from lossgap_service.intake.reader import Load
-from lossgap_worker.store import File, Idempotency, Job, RefusedError, TableFile
+from lossgap_worker.store import Description, File, Idempotency, Job, RefusedError, TableFile
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Submission:
     """The spec's own, or that of its series."""
 
     async def dry_run(self) -> steps.DryRun:
-        planned = await self._plan(is_dry=True)
+        planned = await self._plan(True, steps.Forms())
         gauges = await run_in_threadpool(self.service.store.workers.gauges)
         forecast = planned.forecast
         return steps.DryRun(
@@ -63,18 +63,25 @@ class Submission:
         if earlier:
             return earlier
         form = None if self.table.is_form else form_file(self.service, self.reservation)
-        return await run_in_threadpool(self._store, await self._plan(False, form), form, once)
+        # A worker is quick to draw the sample of a small file itself.
+        count = 0 if self._load.is_small else 2 if self.baseline else 1
+        samples = (form_file(self.service, self.reservation) for _ in range(count))
+        forms = steps.Forms(form, list(filter(None, samples)))
+        return await run_in_threadpool(self._store, await self._plan(False, forms), forms, once)
 
-    async def _plan(self, is_dry: bool, form: File | None = None) -> steps.Planned:
+    @property
+    def _load(self) -> Load:
+        size, other = len(self.spec.model_dump_json()), self.baseline and self.baseline.table
+        return Load(self.owner, self.table, self.model, size, other)
+
+    async def _plan(self, is_dry: bool, forms: steps.Forms) -> steps.Planned:
         model: File | FittedModel | None = self.model
         if isinstance(self.spec.model, Endpoint):
             # In threads of their own, since the server may be slow to answer.
             asking = partial(connect, self.spec.model, self.service.settings)
             model = await asyncio.to_thread(asking)
-        step = partial(steps.plan, self.spec, self.table, model, self.baseline, form, is_dry)
-        size, other = len(self.spec.model_dump_json()), self.baseline and self.baseline.table
-        load = Load(self.owner, self.table, self.model, size, other)
-        return await self.service.reader.run(step, load)
+        step = partial(steps.plan, self.spec, self.table, model, self.baseline, forms, is_dry)
+        return await self.service.reader.run(step, self._load)
 
     def _find_earlier(self, key: str) -> tuple[Idempotency, Job | None]:
         # Without defaults, so that a field added by a later release changes no fingerprint.
@@ -103,27 +110,33 @@ class Submission:
                 break
         return once, earlier
 
-    def _store(self, planned: steps.Planned, form: File | None, once: Idempotency) -> Job:
+    def _store(self, planned: steps.Planned, forms: steps.Forms, once: Idempotency) -> Job:
         store, owner, spec = self.service.store, self.owner, planned.spec
         store.datasets.check_room(0)
         with ExitStack() as unless_used:
-            dataset = self.dataset or store.datasets.add(
-                owner, self.table.file, planned.description, self.spec.read
-            )
-            unless_used.callback(store.datasets.discard_if_unused, dataset)
-            if form:
-                store.contents.put_form(dataset, spec.read, form)
+
+            def stored(
+                dataset: str | None, table: TableFile, about: Description | None, read: ReadOptions
+            ) -> tuple[str, ReadOptions]:
+                if dataset is None:
+                    assert about
+                    dataset = store.datasets.add(owner, table.file, about, read)
+                unless_used.callback(store.datasets.discard_if_unused, dataset)
+                return dataset, read
+
+            tables = [stored(self.dataset, self.table, planned.description, self.spec.read)]
+            if forms.table:
+                store.contents.put_form(*tables[0], forms.table)
             if self.model is not None and planned.model and spec.model is None:
                 model = store.models.add(owner, self.model, planned.model)
                 unless_used.callback(store.models.discard_if_unused, model)
                 spec = spec.model_copy(update={"model": model})
-            if (other := self.baseline) and planned.baseline:
-                baseline = other.dataset or store.datasets.add(
-                    owner, other.table.file, planned.baseline, other.read
-                )
-                unless_used.callback(store.datasets.discard_if_unused, baseline)
-                spec = spec.model_copy(update={"baseline": baseline})
-            return store.jobs.accept(owner, dataset, spec, planned.forecast, once)
+            if other := self.baseline:
+                tables.append(stored(other.dataset, other.table, planned.baseline, other.read))
+                spec = spec.model_copy(update={"baseline": tables[1][0]})
+            for table, file, name in zip(tables, forms.samples, planned.samples, strict=False):
+                store.contents.put_form(*table, file, name)
+            return store.jobs.accept(owner, tables[0][0], spec, planned.forecast, once)
 
 
 def _unquoted(key: str) -> str:

@@ -56,9 +56,13 @@ def analyze(
         stop("\n".join(f"{each.code}: {each.message}" for each in result.alerts), ALERTED)
 
 
-def _content(file: Path) -> bytes:
+def _content(file: Path) -> bytes | Path:
+    """The bytes of what can be read only once. A file may be too large for that."""
     try:
-        return typer.get_binary_stream("stdin").read() if str(file) == "-" else file.read_bytes()
+        if str(file) == "-":
+            return typer.get_binary_stream("stdin").read()
+        with file.open("rb") as stream:
+            return file if file.is_file() else stream.read()
     except OSError as error:
         raise InputError(
             "unreadable_data", f"cannot read {quote(file)}: {error.strerror}."

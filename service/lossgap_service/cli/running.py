@@ -21,7 +21,7 @@ from lossgap.report.page import report_html
 from lossgap.report.terminal import print_result, print_warnings, progress_bar
 from lossgap.report.tracking import log_to_mlflow
 from lossgap.spec import Spec
-from lossgap.tables.io import read_table
+from lossgap.tables.io.opening import open_table
 from lossgap.tables.io.stacking import read_baseline
 from lossgap.validation import parse
 from lossgap_service.client import Client, ServiceError
@@ -71,14 +71,17 @@ def check_contributions(file: Path) -> None:
         raise InputError("invalid_value", "--contributions: its name must end in .csv or .parquet.")
 
 
-def here(data: bytes, fields: dict[str, Any], rows: Path | None = None) -> tuple[Spec, Result]:
+def here(
+    data: bytes | Path, fields: dict[str, Any], rows: Path | None = None
+) -> tuple[Spec, Result]:
     """`rows` is the file for the contributions."""
     spec = parse(Spec, fields)
     model = open_model(spec.model) if spec.model else None
-    table, baseline = read_table(data, spec.read), None
+    table, baseline = open_table(data, spec.read), None
     if spec.baseline is not None:
-        baseline = Baseline(read_baseline(lambda: read_table(spec.baseline, spec.read)))
+        baseline = Baseline(read_baseline(lambda: open_table(spec.baseline, spec.read)))
     study = make_study(table, spec, model=model, baseline=baseline)
+    del table, baseline  # of which the study may need only a sample
     try:
         with progress_bar() as show:
             result = run_study(study, WorkerSettings().workers, show)
@@ -106,7 +109,7 @@ def service_at(url: str, key: str | None) -> Iterator[Client]:
 
 
 def remotely(
-    data: bytes, fields: dict[str, Any], url: str, key: str | None, rows: Path | None = None
+    data: bytes | Path, fields: dict[str, Any], url: str, key: str | None, rows: Path | None = None
 ) -> tuple[Spec, Result]:
     with service_at(url, key) as client:
         job = _follow(client, client.submit(data, **fields))

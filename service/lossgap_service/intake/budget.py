@@ -51,6 +51,8 @@ class Reservation:
     def take(self, size: int) -> None:
         """A request that is alone always gets its bytes, and large ones cannot shut out small."""
         budget, most = self._budget, self._settings.max_bytes_in_flight
+        # What a Parquet file has beyond that is never in memory, and must not fill the budget.
+        size = min(size, max(self._settings.max_body_bytes - self.held, 0))
         room = most * (1 + SPARE) if self.held + size <= SMALL * most else most
         if budget.held + size > room and budget.held > self.held:
             raise RefusedError(
@@ -67,10 +69,13 @@ class Reservation:
     def metered(self, request: Request) -> Request:
         """The same request, which stops receiving once its body is too large or too slow."""
 
+        received = 0
+
         async def receive() -> Message:
+            nonlocal received
             message = await self._in_time(request)
             size = len(message.get("body", b""))
-            self._check_body(self.held + size)
+            self._check_body(received := received + size)
             self.take(size)
             return message
 
@@ -107,5 +112,6 @@ class Reservation:
         return message
 
     def _check_body(self, size: int) -> None:
-        if size > (most := self._settings.max_body_bytes):
-            raise InputError("too_large", f"The body is larger than max_body_bytes ({most}).")
+        if size > self._settings.largest_file:
+            limit = self._settings.describe_largest_file()
+            raise InputError("too_large", f"The body is larger than {limit}.")

@@ -34,7 +34,7 @@ def get_ready(limits: Limits) -> None:
     # A process is slow the first time that it does anything, so it rehearses.
     with suppress(UnavailableError, MemoryError):  # which the real step will meet, and report
         table = TableFile(File.of(example_csv("williamson_binary").encode()))
-        steps.plan(Spec(target="y"), table, None, None, File(), False, Limits())
+        steps.plan(Spec(target="y"), table, None, None, steps.Forms(File()), False, Limits())
 
 
 def _end_with_parent() -> None:

@@ -20,8 +20,9 @@ async def fetch_object(url: str, reservation: Reservation, settings: Settings) -
             "unreadable_data", f"url: {quote(url, 200)} is absent, or may not be read."
         )
     size, version = found
-    if size > (most := settings.max_body_bytes):
-        raise InputError("too_large", f"url: the file is larger than max_body_bytes ({most}).")
+    if size > settings.largest_file:
+        limit = settings.describe_largest_file()
+        raise InputError("too_large", f"url: the file is larger than {limit}.")
     reservation.take(size)
     return reservation.hold(await run_in_threadpool(download, address, size, version))
 

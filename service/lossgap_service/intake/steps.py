@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ from lossgap.models.fitted.files import read_model
 from lossgap.spec import Spec
 from lossgap.tables.io import Table
 from lossgap.tables.io.limits import SizeLimits
+from lossgap.tables.io.row_groups import RowGroups
+from lossgap.tables.io.source import HeldTable, Source
 from lossgap.tables.io.stacking import read_baseline
 from lossgap.tables.io.table import refuse_unusable
 from lossgap.tables.options import ReadOptions
@@ -53,10 +56,21 @@ class Planned(NamedTuple):
 
     spec: Spec
     warnings: list[DataWarning]
-    description: Description
+    description: Description | None
+    """None if it was read from its columnar form, and so is stored already."""
     forecast: Forecast
     model: ModelDescription | None
     baseline: Description | None
+    samples: list[str]
+    """The names of those that were written, or else empty ones: the table's, and the baseline's."""
+
+
+class Forms(NamedTuple):
+    """Empty files, which take columnar forms."""
+
+    table: File | None = None
+    samples: Sequence[File] = ()
+    """For the table's, and the baseline's."""
 
 
 class BaselineFile(NamedTuple):
@@ -68,6 +82,7 @@ class BaselineFile(NamedTuple):
 
 def split_body(may_be_table: bool, body: File, data: File, limits: Limits) -> dict[str, Any] | None:
     """A JSON body's fields, or None if it is itself a table. Any table in it goes to `data`."""
+    _sizes(limits).check_held(body.size)
     fields = parse_json(body.read(), "The body", limits)
     if not isinstance(fields, dict):
         raise InputError("invalid_value", "The body must be a JSON object, or a multipart form.")
@@ -87,17 +102,18 @@ def describe(
     read: ReadOptions, data: TableFile, form: File | None, is_kept: bool, limits: Limits
 ) -> Description:
     """`form` takes the table's columnar form. Unless it `is_kept`, its job judges its columns."""
-    table = _read(data, read, limits)
+    source = _open(data, read, limits)
+    table, description = _described(source)
     if is_kept:
         # No option can mend a column of nested values, but jobs can exclude it.
         refuse_unusable(c for c in table.columns if c.error and c.error.code != "unreadable_data")
-    if form:
+    if form and isinstance(source, HeldTable):
         write_form(table, form)
-    return _description(table)
+    return description
 
 
 def preview(read: ReadOptions, data: TableFile, limits: Limits) -> Preview:
-    table = _read(data, read, limits)
+    table, description = _described(_open(data, read, limits))
     columns = [
         [
             None if math.isnan(value) else column.label(value)[:LONGEST_CELL]
@@ -105,7 +121,7 @@ def preview(read: ReadOptions, data: TableFile, limits: Limits) -> Preview:
         ]
         for column in table.columns
     ]
-    return Preview(**dict(_description(table)), rows=list(map(list, zip(*columns, strict=True))))
+    return Preview(**dict(description), rows=list(map(list, zip(*columns, strict=True))))
 
 
 def describe_model(file: File, limits: Limits) -> ModelDescription:
@@ -117,15 +133,15 @@ def plan(
     data: TableFile,
     given: File | FittedModel | None,
     baseline: BaselineFile | None,
-    form: File | None,
+    forms: Forms,
     is_dry: bool,
     limits: Limits,
 ) -> Planned:
-    """`given` is a model's file or endpoint, and `form` takes the table's columnar form."""
+    """`given` is a model's file or endpoint."""
     model = _read_model(given, limits) if isinstance(given, File) else given
-    table = _read(data, spec.read, limits)
-    other = baseline and Baseline(read_baseline(partial(_read, *baseline[:2], limits)))
-    study = make_study(table, spec, model=model, baseline=other)
+    source = _open(data, spec.read, limits)
+    other = read_baseline(partial(_open, *baseline[:2], limits)) if baseline else None
+    study = make_study(source, spec, model=model, baseline=Baseline(other) if other else None)
     made = Plan(Analysis(study))
     check_plan(study, made.forecast, limits)
     warnings = before_fitting(study) if is_dry else []
@@ -133,13 +149,24 @@ def plan(
     if is_dry and model and model.is_remote:
         forecast = made.after_sizing_stages().forecast  # families are scored too
     described = _model_description(model) if model else None
-    if form:
-        write_form(table, form)
-    of_baseline = _description(other.table) if other else None
-    return Planned(study.spec, warnings, _description(table), forecast, described, of_baseline)
+    if forms.table and isinstance(source, HeldTable):
+        write_form(source.table, forms.table)
+    samples = list(map(_write_sample, (source, other), forms.samples))
+    description = None if data.is_form else _described(source)[1]
+    of_baseline = _described(other)[1] if other and baseline and not baseline.dataset else None
+    return Planned(study.spec, warnings, description, forecast, described, of_baseline, samples)
+
+
+def _write_sample(source: Source | None, file: File) -> str:
+    if not (source and source.last_sample):
+        return ""
+    name, table = source.last_sample
+    write_form(table, file)
+    return name
 
 
 def _read_model(file: File, limits: Limits) -> FittedModel:
+    _sizes(limits).check_held(file.size)
     model = read_model(file.read())
     if (model.signature.n_columns or 0) > limits.max_columns:
         raise InputError(
@@ -160,16 +187,23 @@ def _model_description(model: FittedModel) -> ModelDescription:
     )
 
 
-def _read(data: TableFile, options: ReadOptions, limits: Limits) -> Table:
-    table = data.read(
-        options, SizeLimits(limits.max_body_bytes, limits.max_rows, limits.max_columns)
-    )
-    check_names("column", (column.name for column in table.columns), limits)
-    return table
+def _sizes(limits: Limits) -> SizeLimits:
+    return SizeLimits(limits.max_body_bytes, limits.max_rows, limits.max_columns)
 
 
-def _description(table: Table) -> Description:
-    columns = [ColumnSummary(name=c.name, type=c.type, missing=c.missing) for c in table.columns]
-    return Description(
-        n_rows=table.n_rows, columns=columns, read=table.read, warnings=about_table(table)
+def _open(data: TableFile, options: ReadOptions, limits: Limits) -> Source:
+    source = data.open(options, _sizes(limits))
+    check_names("column", source.names, limits)
+    return source
+
+
+def _described(source: Source) -> tuple[Table, Description]:
+    """With the rows that it is described by."""
+    table, missing = source.outline() if isinstance(source, RowGroups) else (source.take(), {})
+    columns = [
+        ColumnSummary(name=it.name, type=it.type, missing=missing.get(it.name, it.missing))
+        for it in table.columns
+    ]
+    return table, Description(
+        n_rows=source.n_rows, columns=columns, read=table.read, warnings=about_table(table)
     )

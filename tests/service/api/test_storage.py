@@ -4,6 +4,8 @@ import os
 from contextlib import ExitStack
 from types import SimpleNamespace
 
+import numpy as np
+import polars as pl
 import pytest
 
 import lossgap
@@ -227,3 +229,27 @@ def test_a_job_survives_a_failover(stack):
     stack.kill("redis")
     assert stack.result(job) == stack.ready().run(SMALL, **slow)["result"]
     assert "+switch-master" in stack.log("sentinel")
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_a_large_table_is_sampled_once_and_explained_by_ranges(stack, kind, tmp_path):
+    """The Parquet file has over 20,000,000 cells, in two objects. The CSV has two blocks."""
+    frame, path = pl.DataFrame(linear_table(140_000)).drop("c", "d"), tmp_path / "table"
+    if kind == "parquet":
+        spare = {f"spare {at}": pl.lit(0, pl.Int8) for at in range(140)}
+        noise = np.random.default_rng(0).random((6, len(frame)))
+        spare |= {f"noise {at}": each for at, each in enumerate(noise)}
+        frame.with_columns(**spare).write_parquet(path, row_group_size=50_000)
+    else:
+        spare = {}
+        frame.write_csv(path)
+    spec = TINY_JOB | {"max_rows": 300, "explain": True, "exclude": list(spare)}
+    with Client(stack.url) as client:
+        dataset = client.store_dataset(path)
+        job = client.wait(client.submit(dataset, "y", **spec).id)
+        here = lossgap.importance(path, "y", **spec)
+        assert (dataset.n_rows, job.result.rows_used) == (140_000, 300)
+        assert job.result.model_dump() == here.model_dump()
+        assert client.contributions(job.id).equals(here.contributions)
+    forms = {path.split("/")[-1].split(".")[0] for path in objects(stack, dataset.id)} - {"file"}
+    assert len(forms) == (1 if kind == "parquet" else 2)

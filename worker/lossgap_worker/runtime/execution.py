@@ -123,7 +123,7 @@ def _plan(job: str, claim: Claim) -> JobPlan:
     store, plan = own_store(), _plans.take(job)
     if plan is None:
         dataset, spec = store.tasks.inputs(job)
-        table = store.contents.table(dataset, spec.read).read(spec.read)
+        table = store.contents.source(dataset, spec.read)
         baseline = None
         if spec.baseline is not None:
             baseline = Baseline(store.contents.baseline(spec.baseline, spec.read))

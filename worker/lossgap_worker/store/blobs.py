@@ -1,5 +1,6 @@
 """The three places where the bytes of files may lie: Redis, a folder, or a bucket."""
 
+import io
 import os
 import shutil
 import tempfile
@@ -58,6 +59,10 @@ class Storage(ABC):
 
     @abstractmethod
     def fetch(self, blob: Blob) -> File: ...
+
+    def open(self, blob: Blob) -> File:
+        """The same, for a process that may want only parts of it, and passes it to no other."""
+        return self.fetch(blob)
 
     @abstractmethod
     def erase(self, upload: str) -> None:
@@ -146,6 +151,11 @@ class Bucket(Storage):
         if file.size != blob.size:
             raise MissingFileError
         return file
+
+    def open(self, blob: Blob) -> File:
+        if blob.size <= s3.CHUNK:
+            return self.fetch(blob)
+        return File(io.BufferedReader(s3.Ranges(self._objects, self._keys(blob), blob.size)))
 
     def erase(self, upload: str) -> None:
         def delete_all() -> None:

@@ -5,13 +5,16 @@ dies, no blob is left that nobody will erase.
 """
 
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
-from lossgap.tables.io import Table, read_table
+from lossgap.tables.io import Table
 from lossgap.tables.io.limits import SizeLimits
+from lossgap.tables.io.opening import open_file
+from lossgap.tables.io.source import Source
 from lossgap.tables.options import ReadOptions
 from lossgap_worker.store.blobs import Blob, InRedis, Storage, open_storage
-from lossgap_worker.store.columnar import form_name, read_form
+from lossgap_worker.store.columnar import Form, form_name
 from lossgap_worker.store.connection import Connection, LuaList, Script, not_found
 from lossgap_worker.store.files import File
 from lossgap_worker.store.models import MissingFileError, UnavailableError
@@ -26,12 +29,12 @@ class TableFile(NamedTuple):
     file: File
     is_form: bool = False
 
-    def read(self, options: ReadOptions, limits: SizeLimits | None = None) -> Table:
+    def open(self, options: ReadOptions, limits: SizeLimits) -> Source:
         if not self.is_form:
-            return read_table(self.file.read(), options, limits)
-        table = read_form(self.file)
-        (limits or SizeLimits()).check_shape(table.n_rows, len(table.columns))
-        return table
+            return open_file(self.file, options, limits)
+        form = Form(self.file)
+        limits.check_shape(form.n_rows, len(form.names))
+        return form
 
 
 class Contents:
@@ -47,36 +50,45 @@ class Contents:
     def put_file(self, upload: str, file: File) -> None:
         self._put(Blob(upload, AS_IT_CAME, file.size), file)
 
-    def put_form(self, dataset: str, read: ReadOptions, file: File) -> None:
+    def put_form(self, dataset: str, read: ReadOptions, file: File, sample: str = "") -> None:
         """Cache a columnar form, unless there is no room or another request is doing so."""
-        blob = Blob(dataset, form_name(read), file.size)
+        blob = Blob(dataset, form_name(read, sample), file.size)
         with suppress(UnavailableError):  # then the workers parse the file
             self._connection.disks.check_intake(blob.size)
             if blob.size and self._reserve(id=dataset, name=blob.name, bytes=blob.size):
                 self._put(blob, file)
 
     def file(self, upload: str) -> File:
-        record = self._record(upload)
-        place = self.required_storage() if "in_storage" in record else self._in_redis
-        # Before format 4, the file's bytes were all that a record was charged for.
-        return place.fetch(Blob(upload, AS_IT_CAME, int(record.get(AS_IT_CAME, record["bytes"]))))
+        blob = self._as_it_came(upload)
+        return (self.required_storage() if blob.in_storage else self._in_redis).fetch(blob)
 
     def size(self, upload: str) -> int:
-        record = self._record(upload)
-        return int(record.get(AS_IT_CAME, record["bytes"]))
+        return self._as_it_came(upload).size
 
     def table(self, dataset: str, read: ReadOptions) -> TableFile:
-        name = form_name(read)
-        if self.storage and (size := self._connection.read(dataset, name).get(name)):
+        """As a file that can be passed to another process."""
+        if blob := self._form(dataset, read):
             with suppress(MissingFileError):
-                return TableFile(self.storage.fetch(Blob(dataset, name, int(size))), is_form=True)
+                return TableFile(self.required_storage().fetch(blob), is_form=True)
         return TableFile(self.file(dataset))
 
-    def baseline(self, dataset: str, read: ReadOptions) -> Table:
+    def source(self, dataset: str, read: ReadOptions) -> Source:
+        """Of a large table, a bucket sends only the parts that are read."""
+        source: Source | None = None
+        if blob := self._form(dataset, read):
+            with suppress(MissingFileError):
+                source = Form(self.required_storage().open(blob))
+        if source is None:
+            blob = self._as_it_came(dataset)
+            file = self.required_storage().open(blob) if blob.in_storage else self.file(dataset)
+            source = open_file(file, read, SizeLimits())
+        source.find_sample = partial(self._sample, dataset, read)
+        return source
+
+    def baseline(self, dataset: str, read: ReadOptions) -> Source:
         """It is read as it was when it came, and as the job's table is where that is silent."""
         own = self._connection.read(dataset, "read").get("read", "{}")
-        read = ReadOptions.model_validate_json(own).over(read)
-        return self.table(dataset, read).read(read)
+        return self.source(dataset, ReadOptions.model_validate_json(own).over(read))
 
     def empty_trash(self, most: int = 50) -> None:
         """Erase the blobs of some records that have gone, the latest first."""
@@ -92,9 +104,22 @@ class Contents:
         if self.storage:
             self._written(id=blob.folder, name=blob.name, bytes=blob.size)
 
-    def _record(self, upload: str) -> dict[str, str]:
+    def _form(self, dataset: str, read: ReadOptions, sample: str = "") -> Blob | None:
+        name = form_name(read, sample)
+        size = self.storage and self._connection.read(dataset, name).get(name)
+        return Blob(dataset, name, int(size)) if size else None
+
+    def _sample(self, dataset: str, read: ReadOptions, name: str) -> Table | None:
+        if blob := self._form(dataset, read, name):
+            with suppress(MissingFileError):
+                return Form(self.required_storage().fetch(blob)).take()
+        return None
+
+    def _as_it_came(self, upload: str) -> Blob:
         if record := self._connection.read(upload, "bytes", "in_storage", AS_IT_CAME):
-            return record
+            # Before format 4, the file's bytes were all that a record was charged for.
+            size = int(record.get(AS_IT_CAME, record["bytes"]))
+            return Blob(upload, AS_IT_CAME, size, "in_storage" in record)
         raise not_found(KINDS[upload.partition("_")[0]])
 
     def required_storage(self) -> Storage:

@@ -29,7 +29,7 @@ NEW_SPEC_FIELDS: dict[int, Json] = {
     2: {"test": "interval", "families": False},
     3: {"effects": 0},
     4: {},
-    5: {"dependence": "none", "interactions": 0},
+    5: {"dependence": "none", "interactions": 0, "max_rows": "all"},
 }
 """By the format that added them: the values that say what earlier jobs did, where the defaults
 do not."""

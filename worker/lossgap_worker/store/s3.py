@@ -1,5 +1,6 @@
 """The connection to S3, whose endpoint and credentials come from the usual AWS_ variables."""
 
+import io
 import os
 import random
 import re
@@ -8,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from obstore.exceptions import BaseError, PermissionDeniedError
 from obstore.store import S3Store
@@ -16,7 +17,7 @@ from obstore.store import S3Store
 from lossgap_worker.addresses import ObjectAddress
 from lossgap_worker.settings import MB
 from lossgap_worker.store.files import File
-from lossgap_worker.store.models import UnavailableError
+from lossgap_worker.store.models import MissingFileError, UnavailableError
 
 if TYPE_CHECKING:
     from obstore import GetOptions
@@ -111,6 +112,35 @@ def diagnosis(error: Exception) -> str:
 
 def read_object(objects: S3Store, key: str, options: "GetOptions | None" = None) -> memoryview:
     return request(lambda: memoryview(objects.get(key, options=options).bytes()))
+
+
+class Ranges(io.RawIOBase):
+    """A row of objects of `CHUNK` bytes as one file, of which only what is read is fetched."""
+
+    def __init__(self, objects: S3Store, keys: list[str], size: int) -> None:
+        self._objects, self._keys, self._size, self._at = objects, keys, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, self._size)[whence]
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        number, start = divmod(self._at, CHUNK)
+        if (count := min(len(buffer), CHUNK - start, self._size - self._at)) <= 0:
+            return 0
+        options: GetOptions = {"range": (start, start + count)}
+        try:
+            buffer[:count] = read_object(self._objects, self._keys[number], options)
+        except FileNotFoundError:
+            raise MissingFileError from None
+        self._at += count
+        return count
 
 
 def find_object(address: ObjectAddress) -> tuple[int, str | None] | None:
