@@ -147,7 +147,10 @@ def _job_form(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _form_field(schema: dict[str, Any]) -> dict[str, Any]:
     """Without a default, which a client would send, and which would then win over `spec`."""
-    simplest = schema.get("anyOf", [schema])[0]
+    kinds = schema.get("anyOf", [schema])
+    simplest = kinds[0]
+    if {"string", "integer"} <= {kind.get("type") for kind in kinds}:
+        simplest = {"type": "string"}  # which can spell them all
     if simplest.get("type", "object") == "object":
         return {"type": "string", "description": "As JSON.", "example": ""}
     if "anyOf" in simplest.get("items", {}):
