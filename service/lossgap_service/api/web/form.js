@@ -86,11 +86,11 @@ async function check() {
     clearRefusals();
     const { read } = specOf(form);
     for (const upload of uploads) await upload.store(read, limits.max_body_bytes);
-    if (!table.stored || !(await loadPreview(read))) return;
+    if (table.stored) await loadPreview(read);
     fallback = "run";
     const spec = specOf(form);
     const asksModel = spec.model && (spec.explain || spec.baseline || spec.between || spec.series);
-    if (!isStale && (spec.target || asksModel)) {
+    if (preview && !isStale && (spec.target || asksModel)) {
       plan = await call("POST", "v1/jobs?dry_run=true", { json: requestOf(spec) });
     }
   } catch (error) {
@@ -109,18 +109,17 @@ function forecastOf({ estimated_seconds, warnings }) {
   return `It will take ${roughly(estimated_seconds)}.${advice}`;
 }
 
-/** Tells whether the table is still there. */
 async function loadPreview(read) {
   const query = new URLSearchParams({ read: JSON.stringify(read) });
   const { id } = table.stored;
   const source = `v1/datasets/${id}/preview?${query}`;
-  if (preview?.source === source) return true;
+  if (preview?.source === source) return;
   const loaded = await call("GET", source).catch(unlessGone);
-  if (table.stored?.id !== id) return false;
+  if (table.stored?.id !== id) return;
   if (!loaded) {
+    // It has expired, or was erased with its last job.
     uploads.forEach((upload) => upload.forget());
-    fileChanged(table);
-    return false;
+    return fileChanged(table);
   }
   const isFirst = !preview;
   preview = { ...loaded, source };
@@ -130,7 +129,6 @@ async function loadPreview(read) {
   showRoles(preview, null, changed);
   showParts();
   if (isFirst && !draft.values.target) control("target").focus({ preventScroll: true });
-  return true;
 }
 
 /** Reading the file otherwise may change its columns, and choices of those that went are dropped. */
