@@ -231,6 +231,10 @@ def test_links_respect_the_root_path(platform):
         .startswith("/behind/v1/jobs/")
     )
     assert "/behind/openapi.json" in platform.http.get("/docs").text
+    assert '"/behind/assets/main.js"' in platform.http.get("/").text
+    links = platform.http.get("/v1/jobs").json()["items"][0]["links"]
+    shared = platform.http.post(links["self"].removeprefix("/behind") + "/share").json()
+    assert shared["url"].startswith(f"{platform.url}/behind/shared/")
 
 
 def test_logs_are_json_with_ids_and_without_secrets(platform, service):

@@ -51,7 +51,11 @@ class Shares:
             record = self._connection.read(job, "owner", "shares")
             if _digest(parts["secret"]) in _live_links(record):
                 return record["owner"], job
-        raise RefusedError(404, "not_found", "This link has expired, was revoked, or is not whole.")
+        raise RefusedError(
+            404,
+            "not_found",
+            "It has expired or was revoked, its job was deleted, or it is not whole.",
+        )
 
 
 def shared_until(record: dict[str, str]) -> datetime | None:

@@ -86,7 +86,8 @@ function sendOnce(method, url, key, { body, headers, signal, onProgress }) {
     const request = Object.assign(new XMLHttpRequest(), { responseType: "blob" });
     const abort = () => request.abort();
     request.open(method, url);
-    if (key && url.origin === ROOT.origin) request.setRequestHeader("Authorization", `Bearer ${key}`);
+    if (key && url.origin === ROOT.origin)
+      request.setRequestHeader("Authorization", `Bearer ${key}`);
     for (const header of new Headers(headers)) request.setRequestHeader(...header);
     request.upload.onprogress = (event) => onProgress?.(event.loaded / event.total);
     request.onload = () => {
@@ -101,7 +102,11 @@ function sendOnce(method, url, key, { body, headers, signal, onProgress }) {
   });
 }
 
-const isReachable = () => fetch(new URL("livez", ROOT)).then((reply) => reply.ok, () => false);
+const isReachable = () =>
+  fetch(new URL("livez", ROOT)).then(
+    (reply) => reply.ok,
+    () => false,
+  );
 
 /** A proxy's refusal is no JSON. */
 const problemOf = (reply) =>

@@ -29,16 +29,18 @@ export function roughly(seconds) {
 export const placeOf = (...parts) => `#${parts.map(encodeURIComponent).join("/")}`;
 
 /** The action, with any failure told at the top of the page. */
-export const telling = (action) => async (...given) => {
-  byId("trouble").textContent = "";
-  try {
-    await action(...given);
-  } catch (error) {
-    if (error.name === "AbortError") return;
-    byId("trouble").textContent = error.message;
-    byId("trouble").scrollIntoView({ block: "nearest" });
-  }
-};
+export const telling =
+  (action) =>
+  async (...given) => {
+    byId("trouble").textContent = "";
+    try {
+      await action(...given);
+    } catch (error) {
+      if (error.name === "AbortError") return;
+      byId("trouble").textContent = error.message;
+      byId("trouble").scrollIntoView({ block: "nearest" });
+    }
+  };
 
 export function download(blob, fileName) {
   const href = URL.createObjectURL(blob);

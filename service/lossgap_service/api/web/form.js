@@ -40,6 +40,7 @@ function fillSelect(select, options) {
 function fileChanged(upload) {
   if (upload === table) {
     preview = null;
+    byId("reading").open = false;
     clearChoices();
     clearRefusals();
     showControls();
@@ -58,7 +59,10 @@ function showControls() {
 function showParts() {
   byId("reading").hidden = !table.fileName;
   for (const part of ["question", "options", "run"]) byId(part).hidden = !preview;
-  for (const [name, needed] of [["event_values", "event"], ["explain.id", "explain"]]) {
+  for (const [name, needed] of [
+    ["event_values", "event"],
+    ["explain.id", "explain"],
+  ]) {
     fieldNamed(name).hidden = control(name).disabled = !draft.values[needed];
   }
 }
@@ -85,7 +89,7 @@ async function check() {
   try {
     clearRefusals();
     const { read } = specOf(form);
-    for (const upload of uploads) await upload.store(read, limits.max_body_bytes);
+    for (const upload of uploads) await upload.store(read, limits);
     if (table.stored) await loadPreview(read);
     fallback = "run";
     const spec = specOf(form);
@@ -101,6 +105,9 @@ async function check() {
   if (isStale) return;
   if (preview) showRoles(preview, plan, changed);
   byId("forecast").textContent = plan ? forecastOf(plan) : "";
+  if (form.querySelector(".card .error:not(:empty)")) {
+    byId("forecast").textContent = "A field needs your attention. Run takes you there.";
+  }
 }
 
 function forecastOf({ estimated_seconds, warnings }) {
@@ -136,7 +143,10 @@ function offerColumns(names) {
   const exists = (name) => names.includes(name);
   for (const select of form.querySelectorAll("[data-columns]")) {
     if (!exists(draft.values[select.name])) delete draft.values[select.name];
-    fillSelect(select, names.map((name) => new Option(name, name)));
+    fillSelect(
+      select,
+      names.map((name) => new Option(name, name)),
+    );
     select.value = draft.values[select.name] ?? "";
   }
   keepListed(exists);

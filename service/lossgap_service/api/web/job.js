@@ -40,7 +40,7 @@ export async function showJob(id, signal) {
 function explainAbsence(error) {
   unlessGone(error);
   section.hidden = true;
-  throw new Error("There is no such job. It was deleted, or it has expired. Look under Jobs, or run it again.");
+  throw new Error("There is no such job. It was deleted or has expired. Look under Jobs.");
 }
 
 function showHead(job, path, signal) {
@@ -65,7 +65,9 @@ function showHead(job, path, signal) {
 
 function fileButton(link) {
   const fileName = link.split("/").pop();
-  const onclick = telling(async () => download(await (await checked("GET", link)).blob(), fileName));
+  const onclick = telling(async () =>
+    download(await (await checked("GET", link)).blob(), fileName),
+  );
   return element("button", { className: "quiet", onclick }, fileName);
 }
 
@@ -102,7 +104,9 @@ function offerSharing(job, path) {
     // Behind a proxy, the browser knows the service's address better than the service does.
     byId("link").textContent = url ? new URL(new URL(url).pathname, ROOT) : "";
     const state = url ? "This link is shown only once. It works" : "A link works";
-    byId("shared-until").textContent = until ? `${state} until ${when(until)}.` : "No link is live.";
+    byId("shared-until").textContent = until
+      ? `${state} until ${when(until)}.`
+      : "No link is live.";
   };
   open(false);
   show(job.shared_until);

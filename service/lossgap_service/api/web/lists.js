@@ -74,7 +74,7 @@ function jobRow(job) {
     {},
     tick,
     element("span", { className: "about" }, link, " ", facts),
-    element("span", { className: `status ${job.status}` }, status),
+    element("span", { className: `status ${status}` }, status),
   );
 }
 

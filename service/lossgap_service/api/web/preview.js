@@ -27,7 +27,11 @@ export function showRows(preview, onChange, most = FIRST_COLUMNS) {
   const focused = document.activeElement.id;
   const columns = preview.columns.slice(0, most);
   const cell = (text, at) =>
-    element("td", { className: text === null ? "gap" : columns[at].type, dir: "auto" }, text ?? "gap");
+    element(
+      "td",
+      { className: text === null ? "gap" : columns[at].type, dir: "auto" },
+      text ?? "gap",
+    );
   const row = (cells) => element("tr", {}, ...cells);
   byId("preview").replaceChildren(
     element("thead", {}, row(columns.map((column, at) => head(column, at, preview, onChange)))),
@@ -49,23 +53,25 @@ export function showRoles(preview, plan, onChange) {
   const warnings = plan?.warnings ?? preview.warnings;
   const spec = plan?.spec ?? { ...draft.values, exclude: draft.exclude };
   const scored = plan && new Set([spec.features, ...Object.values(spec.groups)].flat());
-  byId("preview").querySelectorAll("th").forEach((cell, at) => {
-    const column = preview.columns[at].name;
-    const role = Object.keys(ROLES).find((field) => spec[field] === column);
-    const reason = draft.include.includes(column) ? null : reasonOf(column, warnings);
-    const isExcluded = spec.exclude.includes(column);
-    const isForeign = Boolean(scored && spec.model && !scored.has(column));
-    const isLeftOut = !role && (isExcluded || isForeign || reason === "identifier");
-    let words = REASONS[reason] ?? (isForeign ? "Left out: no input of the model" : "");
-    if (isExcluded) words = "Left out by you";
-    cell.querySelector(".role").textContent = ROLES[role] ?? words;
-    const disabled = Boolean(role) || (isForeign && !isExcluded);
-    Object.assign(cell.querySelector("input"), { checked: !isLeftOut, disabled });
-    for (const row of byId("preview").rows) {
-      row.cells[at].classList.toggle("left-out", isLeftOut);
-      row.cells[at].classList.toggle("target", role === "target");
-    }
-  });
+  byId("preview")
+    .querySelectorAll("th")
+    .forEach((cell, at) => {
+      const column = preview.columns[at].name;
+      const role = Object.keys(ROLES).find((field) => spec[field] === column);
+      const reason = draft.include.includes(column) ? null : reasonOf(column, warnings);
+      const isExcluded = spec.exclude.includes(column);
+      const isForeign = Boolean(scored && spec.model && !scored.has(column));
+      const isLeftOut = !role && (isExcluded || isForeign || reason === "identifier");
+      let words = REASONS[reason] ?? (isForeign ? "Left out: no input of the model" : "");
+      if (isExcluded) words = "Left out by you";
+      cell.querySelector(".role").textContent = ROLES[role] ?? words;
+      const disabled = Boolean(role) || (isForeign && !isExcluded);
+      Object.assign(cell.querySelector("input"), { checked: !isLeftOut, disabled });
+      for (const row of byId("preview").rows) {
+        row.cells[at].classList.toggle("left-out", isLeftOut);
+        row.cells[at].classList.toggle("target", role === "target");
+      }
+    });
   const listed = (handled) =>
     warnings.filter((each) => each.handled === handled).map((each) => remark(each, onChange));
   byId("warnings").replaceChildren(...listed(false));
@@ -74,7 +80,9 @@ export function showRoles(preview, plan, onChange) {
 
 /** A warning, with its cure at hand where that is to leave columns out. */
 function remark({ code, message, columns }, onChange) {
-  const culprits = columns.filter((each) => ![draft.values.target, ...draft.exclude].includes(each));
+  const culprits = columns.filter(
+    (each) => ![draft.values.target, ...draft.exclude].includes(each),
+  );
   const onclick = () => {
     keepListed((each) => each !== culprits[0]);
     draft.exclude.push(culprits[0]);

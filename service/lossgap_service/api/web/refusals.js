@@ -43,11 +43,13 @@ function mark(field, message) {
 
 function causeOf({ code, message }, otherwise) {
   const named = message.match(NAMING)?.slice(1).find(Boolean) ?? "";
-  if (named === "spec" || (draft.values.spec && named.split(".")[0] in typedOrNone())) return "spec";
+  if (named === "spec" || (draft.values.spec && named.split(".")[0] in typedOrNone()))
+    return "spec";
   const own = SET_IN_THE_PREVIEW.some((each) => named.startsWith(each)) ? "columns" : named;
-  const likely = otherwise === "run" && FIELD_BY_CODE[code];
+  const cure = message.match(/ Set (read\.\w+)/)?.[1];
+  const likely = otherwise === "run" ? [cure, FIELD_BY_CODE[code]] : [];
   const isShown = (name) => name && fieldNamed(name) && !fieldNamed(name).closest("[hidden]");
-  return [own, own.split(".")[0], likely].find(isShown) ?? otherwise;
+  return [own, own.split(".")[0], ...likely].find(isShown) ?? otherwise;
 }
 
 function typedOrNone() {

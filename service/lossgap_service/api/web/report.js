@@ -9,7 +9,8 @@ export async function showReport(path, title, signal) {
   signal.throwIfAborted();
   const frame = element("iframe", { title, srcdoc });
   // The report looks up rows with this, by paths that are relative to its own.
-  frame.fetchBeside = (beside, options) => send("GET", new URL(beside, new URL(path, ROOT)), options);
+  frame.fetchBeside = (beside, options) =>
+    send("GET", new URL(beside, new URL(path, ROOT)), options);
   frame.onload = () => settle(frame);
   byId("report").replaceChildren(frame);
   byId("report").hidden = false;

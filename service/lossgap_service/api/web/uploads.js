@@ -55,14 +55,14 @@ export class Upload {
   }
 
   /** Send the file, if it is still waiting. `read` says how to read a table. */
-  async store(read, mostBytes) {
+  async store(read, limits) {
     if (!this.waiting) return;
     const { signal } = (this.sending = new AbortController());
     const onProgress = (share) =>
       this.show(share < 1 ? `Sending, ${Math.floor(100 * share)}%` : "Reading…");
     clearRefusals(this.role);
     try {
-      const body = this.formWith(read, mostBytes);
+      const body = this.formWith(read, limits);
       const reply = await call("POST", `${this.path}?keep=false`, { body, signal, onProgress });
       draft.uploads[this.role] = { name: this.waiting.name, id: reply.id };
       this.waiting = null;
@@ -76,10 +76,15 @@ export class Upload {
     }
   }
 
-  formWith(read, mostBytes) {
-    if (this.waiting.size > mostBytes) {
-      const most = count(Math.floor(mostBytes / 2 ** 10) / 2 ** 10, "megabyte");
-      throw new Refusal({ detail: `This service takes files of up to ${most}. Try Parquet or zip.` });
+  formWith(read, limits) {
+    // The service hangs up on a larger file, and then a browser does not see its reply.
+    const isParquet = /\.(parquet|pq)$/i.test(this.waiting.name);
+    const most = Math.max(limits.max_body_bytes, isParquet ? limits.max_parquet_bytes : 0);
+    if (this.waiting.size > most) {
+      const limit = count(most / 2 ** 20, "megabyte");
+      throw new Refusal({
+        detail: `This service takes such files up to ${limit}. Send fewer rows.`,
+      });
     }
     const form = new FormData();
     form.append(this.role === "model" ? "model" : "data", this.waiting);
