@@ -13,7 +13,7 @@ from lossgap.engine.folds.view import FoldView, blocks_as_units, rows_as_units
 from lossgap.engine.folds.whole import PartOfWhole
 from lossgap.models.learners import Learner
 from lossgap.models.learners.base import best_constant
-from lossgap.models.learners.model import Model, Replacer
+from lossgap.models.learners.model import Model, Replacer, Shuffled
 from lossgap.models.losses import Loss
 from lossgap.models.samplers import DonorPool, Pool, fit_sampler
 from lossgap.models.samplers.shuffling import draw_donors, shuffles
@@ -61,6 +61,8 @@ class Draws(NamedTuple):
     lenders: Sample | None = None
     weight: Floats | None = None
     """The donors' weights, unless they were drawn in proportion to them."""
+    moved: Ints | None = None
+    """The rows that the predictions are for, if all others keep the model's own."""
 
 
 class Probe(NamedTuple):
@@ -101,6 +103,8 @@ class Fold:
     """Some of the test rows with their real values, if `test` holds only bins."""
     refit_blocks: Callable[[Columns], Model] | None = None
     """The model without some columns, if each block has its own training rows."""
+    shuffle: Callable[[Floats, Ints], Shuffled] | None = None
+    """From the test rows and the donors of a single draw, a short cut for all columns at once."""
 
     @cached_property
     def blocks(self) -> list[slice]:
@@ -137,7 +141,8 @@ class Fold:
     def test_predictions(self) -> Floats:
         if self.is_fitted:  # a column that replaces itself shares the draws' costly set-up
             return np.asarray(self.predict_with((0,), self.test.x[None, :, :1])[0])
-        return self.test.outcome.plus_offset(self.model.predict(self.test.x))
+        own = self._shuffled.predictions if self._shuffled else self.model.predict(self.test.x)
+        return self.test.outcome.plus_offset(own)
 
     @cached_property
     def training_predictions(self) -> Floats:
@@ -190,6 +195,9 @@ class Fold:
 
     def marginal_draws(self, columns: Columns) -> Iterator[Draws]:
         """With the columns as other rows have them. The donors are the same for all columns."""
+        if self._shuffled and len(columns) == 1:
+            yield self._moved(self._shuffled, columns[0])
+            return
         lenders = self.rows if self.borrows_from_all else self.test
         at_once = max(CELLS_AT_ONCE // (len(self.test) * len(columns)), 1)
         for batch, count, wanted in self._batches():
@@ -219,6 +227,20 @@ class Fold:
         for donors in np.array_split(sampler.distinct_donors(count), n_batches):
             predictions = self.predict_with(columns, sampler.values_of(donors))
             yield Draws(predictions, donors, lenders, lenders.weight[donors])
+
+    @cached_property
+    def _shuffled(self) -> Shuffled | None:
+        return self.shuffle(self.test.x, self._first_donors[0]) if self.shuffle else None
+
+    def _moved(self, shuffled: Shuffled, column: int) -> Draws:
+        """Only the rows that moved, unless some loss needs the others too."""
+        rows, moved = shuffled.moves(column)
+        is_by_row = all(loss.is_quadratic and at is None for loss, at in self.settings.views)
+        if is_by_row and not self.test.outcome.offset:
+            return Draws(moved[None], moved=rows)
+        predictions = shuffled.predictions.copy()
+        predictions[rows] = moved
+        return self.one_draw(predictions)
 
     def _view(self, loss: Loss[Any], segment: int | None) -> FoldView | None:
         if not len(places := self.test.rows_in(segment)):

@@ -200,31 +200,38 @@ class OutOfBag(Scheme):
             tree = np.repeat(np.arange(len(trees)), out_of_bag[trees].sum(axis=1))
             test = np.flatnonzero(out_of_bag[trees]) - tree * len(rows)
             probed = (trees[tree[::PROBE_STRIDE]], test[::PROBE_STRIDE])
+            model = forest.tree_by_tree(trees[tree])
             yield Fold(
                 replace(settings, draws=1),  # a row is shuffled anew for each tree
                 seed.at(start),
                 rows,
                 rows,
                 binned.take(test),
-                forest.tree_by_tree(trees[tree]),
+                model,
                 mass=len(trees),
                 ends=np.cumsum(np.bincount(tree)),
                 model_loss=model_loss,
                 unbinned=partial(_probe_of_trees, forest, rows, *probed),
+                shuffle=model.shuffled,
             )
 
 
 def _probe_of_trees(forest: "FittedForest", rows: Sample, trees: Ints, test: Ints) -> Probe:
-    """Each of the test rows with its own tree, which takes real values in place of bins."""
+    """Each of the test rows with the mean of its own trees, which take real values for bins."""
     model, bins = forest.tree_by_tree(trees), cast(Floats, forest.bins[test])
+    own, place, counts = np.unique(test, return_inverse=True, return_counts=True)
+    order, starts = np.argsort(place, kind="stable"), np.cumsum(counts) - counts
     replacer, plus_offset = model.replacer(bins), rows.outcome.take(test).plus_offset
 
-    def predict_with(columns: Columns, draws: Floats) -> Floats:
-        return plus_offset(
-            replacer(columns, cast(Floats, forest.binning.transform(draws, columns)))
-        )
+    def by_row(predictions: Floats) -> Floats:
+        sums = np.add.reduceat(plus_offset(predictions).take(order, axis=-2), starts, axis=-2)
+        return np.asarray(sums / counts[:, None])
 
-    return Probe(rows.x[test], rows.weight[test], plus_offset(model.predict(bins)), predict_with)
+    def predict_with(columns: Columns, draws: Floats) -> Floats:
+        drawn = forest.binning.transform(draws, columns).take(place, axis=1)
+        return by_row(replacer(columns, cast(Floats, drawn)))
+
+    return Probe(rows.x[own], rows.weight[own] * counts, by_row(model.predict(bins)), predict_with)
 
 
 @dataclass(frozen=True)

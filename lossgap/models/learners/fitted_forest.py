@@ -5,15 +5,15 @@ from typing import cast
 
 import numpy as np
 
-from lossgap.models.learners.model import Link, Model, Replacer
+from lossgap.models.learners.model import Model
 from lossgap.models.learners.terms import Rescaled
-from lossgap.models.learners.tree_model import TreeModel, places
+from lossgap.models.learners.tree_by_tree import TreeByTree
+from lossgap.models.learners.tree_model import TreeModel
 from lossgap.models.trees.binning import Binning
 from lossgap.models.trees.curves import leaf_curves
 from lossgap.models.trees.forest import Forest, ForestSettings, grow_forest
 from lossgap.models.trees.rules import log_rank
-from lossgap.models.trees.walking import Trees, descend_from, find_leaves, redescend, rows_by_node
-from lossgap.numerics.arrays import Bytes, Columns, Floats, Ints, Nodes
+from lossgap.numerics.arrays import Bytes, Floats, Ints
 from lossgap.numerics.ranks import quantiles_by_group, ranks
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.outcomes import Classes, Positive, Quantile, TimeToEvent
@@ -43,9 +43,9 @@ class FittedForest:
     def predict_out_of_bag(self) -> Floats:
         return self._link(self._forest.predict_out_of_bag(self.bins))
 
-    def tree_by_tree(self, tree_of_row: Ints) -> Model:
+    def tree_by_tree(self, tree_of_row: Ints) -> TreeByTree:
         trees = self._forest.trees
-        return _TreeByTree(trees, trees.roots[tree_of_row], self._link)
+        return TreeByTree(trees, trees.roots[tree_of_row], self._link)
 
 
 def _grow_on_targets(train: Sample, bins: Bytes, settings: ForestSettings, seed: Seed) -> Forest:
@@ -64,8 +64,8 @@ def _grow_on_times(train: Sample, bins: Bytes, settings: ForestSettings, seed: S
     train, bins = train.take(order), bins[order]
     times = cast(TimeToEvent, train.outcome)
     outcomes = np.column_stack([times.y, times.is_event])
-    forest = grow_forest(train, bins, outcomes, settings, seed, rule=log_rank)
-    trees = forest.trees._replace(values=leaf_curves(forest, bins, times, train.weight))
+    forest = grow_forest(train, bins, outcomes, settings, seed, rule=log_rank, keeps_leaves=True)
+    trees = forest.trees._replace(values=leaf_curves(forest, times, train.weight))
     return Forest(trees, forest.leaf_weights, forest.bags[:, np.argsort(order)])
 
 
@@ -75,9 +75,9 @@ def _grow_on_quantile(train: Sample, bins: Bytes, settings: ForestSettings, seed
     """
     outcome = cast(Quantile, train.outcome)
     outcomes = np.column_stack([ranks(outcome.y), ranks(1.0 * (outcome.y > train.constant[0]))])
-    forest = grow_forest(train, bins, outcomes, settings, seed)
+    forest = grow_forest(train, bins, outcomes, settings, seed, keeps_leaves=True)
     values = np.zeros((len(forest.leaf_weights), 1))
-    for bag, leaves in zip(forest.bags, find_leaves(forest.trees, bins), strict=True):
+    for bag, leaves in zip(forest.bags, forest.leaves, strict=True):
         rows = np.flatnonzero(bag)
         weight = bag[rows] * train.weight[rows]
         own, quantiles = quantiles_by_group(outcome.y[rows], weight, leaves[rows], outcome.level)
@@ -89,35 +89,3 @@ GROWERS: dict[type, Callable[[Sample, Bytes, ForestSettings, Seed], Forest]] = {
     TimeToEvent: _grow_on_times,
     Quantile: _grow_on_quantile,
 }
-
-
-class _TreeByTree(Model):
-    """Predicts each of some rows, given as bins, by one tree of its own."""
-
-    def __init__(self, trees: Trees, roots: Nodes, link: Link) -> None:
-        self._trees, self._roots, self._link = trees, roots, link
-
-    def predict(self, x: Floats) -> Floats:
-        return self._values(descend_from(self._trees, self._roots, _bytes(x)))
-
-    def replacer(self, x: Floats) -> Replacer:
-        trees, bins = self._trees, _bytes(x)
-        leaves = descend_from(trees, self._roots, bins)
-        by_node = rows_by_node(trees, leaves)
-
-        def predict_with(columns: Columns, draws: Floats) -> Floats:
-            place = places(columns, x.shape[1])
-            splits = np.flatnonzero(np.logical_or.reduce([trees.feature == at for at in columns]))
-            ends = [
-                redescend(trees, bins, leaves, by_node, splits, place, d) for d in _bytes(draws)
-            ]
-            return self._values(np.array(ends))
-
-        return predict_with
-
-    def _values(self, leaves: Nodes) -> Floats:
-        return self._link(self._trees.values.take(leaves, axis=0))
-
-
-def _bytes(bins: Floats) -> Bytes:
-    return np.ascontiguousarray(bins, dtype=np.uint8)

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from lossgap.models.learners.terms import Terms
-from lossgap.numerics.arrays import Columns, Floats
+from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.tables.outcomes import Classes
 
 Replacer = Callable[[Columns, Floats], Floats]
@@ -18,6 +19,14 @@ Link = Callable[[Floats], Floats]
 """From a model's scores to its predictions."""
 CELLS_AT_ONCE = 1_000_000  # a limit of memory
 LARGEST_LOGARITHM = 100  # keeps the squares of predictions finite
+
+
+class Shuffled(NamedTuple):
+    """A model's predictions, and what becomes of them when one column is shuffled."""
+
+    predictions: Floats
+    moves: Callable[[int], tuple[Ints, Floats]]
+    """For a column: the rows whose predictions may change, and their new ones."""
 
 
 class Model(ABC):

@@ -121,15 +121,20 @@ def _even_edges(ordered: Floats, bins: int) -> Floats:
 
 def _number_edges(ordered: Floats, bins: int) -> Floats:
     """Bin edges at quantiles, denser in the tails, and at even steps, so skew costs little."""
-    distinct = np.unique(ordered)
+    distinct = np.concatenate([ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]]])
     between = (distinct[:-1] + distinct[1:]) / 2
     if len(distinct) < bins:
         return between
     quantiles = ordered[_quantile_positions(len(ordered))]
-    evenly = np.linspace(distinct[0], distinct[-1], max(bins - 2 - len(quantiles), 0))
-    below = np.searchsorted(distinct, np.concatenate([quantiles, evenly]), side="right") - 1
-    edges: Floats = between[np.unique(np.minimum(below, len(between) - 1))]
+    evenly = distinct[0] + (distinct[-1] - distinct[0]) * _steps(max(bins - 2 - len(quantiles), 0))
+    below = distinct[1:-1].searchsorted(np.concatenate([quantiles, evenly]), side="right")
+    edges: Floats = between[np.bincount(below, minlength=len(between)) > 0]
     return edges
+
+
+@lru_cache
+def _steps(count: int) -> Floats:
+    return np.linspace(0, 1, count)
 
 
 @lru_cache

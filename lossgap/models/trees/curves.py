@@ -4,13 +4,12 @@ import numpy as np
 from numba import types
 
 from lossgap.models.trees.forest import Forest
-from lossgap.models.trees.walking import find_leaves
 from lossgap.numerics.arrays import Bytes, Floats, Ints, Nodes
 from lossgap.numerics.compiling import compiled
 from lossgap.tables.outcomes import TimeToEvent
 
 
-def leaf_curves(forest: Forest, bins: Bytes, times: TimeToEvent, weight: Floats) -> Floats:
+def leaf_curves(forest: Forest, times: TimeToEvent, weight: Floats) -> Floats:
     """Each leaf's risk and incidences, from rows in order of time: shape (n_nodes, n_outputs).
 
     The risk is the cumulative hazard summed over the event times. Under competing risks it is
@@ -25,8 +24,8 @@ def leaf_curves(forest: Forest, bins: Bytes, times: TimeToEvent, weight: Floats)
     horizon = 1 + np.searchsorted(times.horizons, times.y)
     rows = np.column_stack([times.y, times.is_event, times.has_ended, weight, worth])
     values = np.zeros((len(forest.leaf_weights), 2 + len(times.horizons)))
-    leaves = find_leaves(forest.trees, bins)
-    _add_steps(leaves, forest.bags, rows, horizon, forest.leaf_weights, times.n_causes > 1, values)
+    by_tree, is_competing = (forest.leaves, forest.bags), times.n_causes > 1
+    _add_steps(*by_tree, rows, horizon, forest.leaf_weights, is_competing, values)
     return np.column_stack([values[:, 0], np.cumsum(values[:, 1:-1], axis=1)])
 
 

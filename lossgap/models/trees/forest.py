@@ -1,13 +1,13 @@
 """Random forests from the compiled loops."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from lossgap.models.trees.growing import WORDS, grow_trees
 from lossgap.models.trees.rules import Rule, log_rank, squared_error
 from lossgap.models.trees.walking import Trees, find_leaves, sum_leaves
-from lossgap.numerics.arrays import Bytes, Floats
+from lossgap.numerics.arrays import Bytes, Floats, Nodes
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.sample import Sample
 from lossgap.tables.splits import bootstrap_counts
@@ -36,6 +36,8 @@ class Forest:
     leaf_weights: Floats
     bags: Bytes
     """Shape (n_trees, n_rows): how often each training row was drawn."""
+    leaves: Nodes = field(default_factory=lambda: np.empty((0, 0), np.int32))
+    """If they were asked for: the leaves of the rows that were drawn, in the same shape."""
 
     def predict(self, bins: Bytes) -> Floats:
         leaves = find_leaves(self.trees, bins)
@@ -59,6 +61,7 @@ def grow_forest(
     seed: Seed,
     columns: list[int] | None = None,
     rule: Rule = squared_error,
+    keeps_leaves: bool = False,
 ) -> Forest:
     """Grow a forest for `outcomes`, of shape (n_rows, n_outputs), on all columns or some."""
     bags = bootstrap_counts(train, settings.trees, seed.at("bags").rng(), settings.bag)
@@ -80,9 +83,10 @@ def grow_forest(
     scores = 1 if rule is log_rank else outcomes.shape[1]
     depth, column_seed = settings.depth or -1, seed.at("columns").integer()
     packed = (scores, settings.tries, settings.leaf, depth, column_seed)
-    count = grow_trees(rule, data, bags, packed, roots, nodes)
+    leaves = np.empty((settings.trees, len(train) * keeps_leaves), np.int32)
+    count = grow_trees(rule, data, bags, packed, roots, nodes, leaves)
 
     feature, children, masks, summaries = nodes
     means = summaries[:count, 1:].copy()
     trees = Trees(roots, feature[:count], children[:count], masks[:count], means, 0 * roots)
-    return Forest(trees, summaries[:count, 0].copy(), bags)
+    return Forest(trees, summaries[:count, 0].copy(), bags, leaves)

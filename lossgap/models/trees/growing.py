@@ -8,7 +8,7 @@ from numba import types
 from lossgap.models.trees.binning import BINS, OTHER
 from lossgap.models.trees.rules import RULE, Rule
 from lossgap.numerics.arrays import Bytes, Flags, Floats, Ints, Masks, Nodes
-from lossgap.numerics.compiling import compiled, trailing_zeros
+from lossgap.numerics.compiling import add_pair, compiled, trailing_zeros
 
 Words = tuple[np.uint64, np.uint64]
 
@@ -16,23 +16,26 @@ WORDS = BINS // 64
 ONE = np.uint64(1)
 MARGIN = 1 + 1e-9  # keeps rounding from choosing among equally good cuts
 COUNT, MASS, SCORES = 0, 1, 2  # the columns of a histogram
+LOW_BIT, HIGH_BIT = np.kron(np.eye(2, dtype=np.uint64), ONE << np.arange(64, dtype=np.uint64))
+"""Each bin's bit in the first word and in the second."""
 
 
 @compiled(inner=True)
 def _fill(histogram: Floats, bins: Bytes, rows: Ints, scores: Floats) -> Words:
     """Sum the rows by bin, and return a bit for each bin in use."""
     low = high = np.uint64(0)
+    width = np.uint64(histogram.shape[1])
     for at in range(len(rows)):
-        b = bins[np.uint64(rows[at])]  # unsigned indices skip the check for negative ones
+        b = np.uint64(bins[np.uint64(rows[at])])  # unsigned, so not checked for being negative
         histogram[b, COUNT] += 1
-        histogram[b, MASS] += scores[at, 0]
-        histogram[b, SCORES] += scores[at, 1]
-        bit = ONE << np.uint64(b & 63)
-        low |= bit if b < 64 else np.uint64(0)
-        high |= bit if b >= 64 else np.uint64(0)
-    for k in range(1, scores.shape[1] - 1):
+        add_pair(histogram, b * width + np.uint64(MASS), scores[at, 0], scores[at, 1])
+        low |= LOW_BIT[b]
+        high |= HIGH_BIT[b]
+    if scores.shape[1] > 2:
         for at in range(len(rows)):
-            histogram[bins[rows[at]], SCORES + k] += scores[at, k + 1]
+            b = bins[np.uint64(rows[at])]
+            for k in range(2, scores.shape[1]):
+                histogram[b, np.uint64(MASS + k)] += scores[at, np.uint64(k)]
     return low, high
 
 
@@ -268,6 +271,7 @@ _NODES = (types.int32[::1], types.int32[:, ::1], types.uint64[:, ::1], _MATRIX)
         types.UniTuple(types.int64, 5),
         types.int32[::1],
         types.Tuple(_NODES),
+        types.int32[:, ::1],
     )
 )
 def grow_trees(
@@ -277,8 +281,9 @@ def grow_trees(
     settings: tuple[int, int, int, int, int],
     roots: Nodes,
     nodes: tuple[Nodes, Nodes, Masks, Floats],
+    leaves: Nodes,
 ) -> int:
-    """Grow a tree on each bag into `roots` and `nodes`; return the number of nodes."""
+    """Grow a tree on each bag into `roots`, `nodes` and any `leaves`; return the nodes' number."""
     bins, is_category, columns, outcomes, row_weight = data
     width, tries, leaf, max_depth, seed = settings
     feature, children, masks, summaries = nodes
@@ -310,6 +315,8 @@ def grow_trees(
                 )
             if feature[node] < 0:
                 _summarise(outcomes, weight, rows, summaries[node])
+                for at in range(len(rows) if leaves.shape[1] else 0):
+                    leaves[tree, rows[at]] = node
                 continue
             middle = start + _partition(rows, spare, bins[feature[node]], mask)
             children[node, 1], children[node, 0] = count, count + 1

@@ -70,18 +70,6 @@ def _walk(
         count = left
 
 
-@compiled(_NODES(TREES, _NODES, _BINS))
-def descend_from(trees: Trees, starts: Nodes, bins: Bytes) -> Nodes:
-    """Each row's leaf, from a starting node of its own."""
-    leaves, rows = starts.copy(), np.arange(len(bins)).astype(np.int32)
-    todo = rows[trees.feature[starts] >= 0]
-    for start in range(0, len(todo), 1024):  # few enough for their nodes to stay in the cache
-        _walk(
-            trees, leaves, rows, bins, np.empty(0, np.int64), bins[:0], todo[start : start + 1024]
-        )
-    return leaves
-
-
 @compiled(_LEAVES(TREES, _BINS))
 def find_leaves(trees: Trees, bins: Bytes) -> Nodes:
     """The leaf of each row in each tree: shape (n_trees, n_rows)."""
@@ -176,62 +164,3 @@ def changes(
                 new, old = u(nodes[u(walker)]), u(leaves[tree, u(rows[u(walker)])])
                 change[u(walker), output] += values[new, k] - values[old, k]
     return change
-
-
-_ROWS_BY_NODE = types.Tuple((_NODES, _LEAVES))
-
-
-@compiled(_ROWS_BY_NODE(TREES, _NODES))
-def rows_by_node(trees: Trees, leaves: Nodes) -> tuple[Nodes, Nodes]:
-    """For rows that each have one leaf: an order in which those that pass any one node stand
-    together, with the left child's first, and for each node where they start and stop.
-    """
-    feature, children = trees.feature, trees.children
-    sizes, spans = np.zeros(len(feature), np.int32), np.empty((len(feature), 2), np.int32)
-    for leaf in leaves:
-        sizes[u(leaf)] += 1
-    splits = np.flatnonzero(feature >= 0)
-    for node in splits[::-1]:
-        sizes[node] = sizes[children[node, 0]] + sizes[children[node, 1]]
-    start = 0
-    for root in trees.roots:
-        spans[root, 0], start = start, start + sizes[root]
-    for node in splits:
-        right, left = children[node, 0], children[node, 1]
-        spans[left, 0], spans[right, 0] = spans[node, 0], spans[node, 0] + sizes[left]
-    order = np.empty_like(leaves)
-    for node in range(len(sizes)):
-        spans[node, 1] = spans[node, 0] + sizes[node]
-    for row, leaf in enumerate(leaves):
-        sizes[u(leaf)] -= 1
-        order[u(spans[u(leaf), 0] + sizes[u(leaf)])] = row
-    return order, spans
-
-
-@compiled(_NODES(TREES, _BINS, _NODES, _ROWS_BY_NODE, _PLACES, _PLACES, _BINS))
-def redescend(
-    trees: Trees,
-    bins: Bytes,
-    leaves: Nodes,
-    by_node: tuple[Nodes, Nodes],
-    splits: Ints,
-    place: Ints,
-    drawn: Bytes,
-) -> Nodes:
-    """Where rows that each have one leaf end up with the bins in `drawn` (rows by places), which
-    only `splits` look at.
-    """
-    (order, spans), nodes = by_node, leaves.copy()
-    for node in splits[::-1]:  # so that the highest node that turns a row away has the last word
-        at, middle = u(place[trees.feature[node]]), spans[trees.children[node, 1], 1]
-        for position in range(spans[node, 0], spans[node, 1]):
-            row = u(order[u(position)])
-            turns = np.int64(_has(trees.masks, node, drawn[row, at])) ^ (position < middle)
-            nodes[row] += turns * (node - nodes[row])
-    rows, moved, count = np.arange(len(bins)).astype(np.int32), np.empty_like(leaves), 0
-    for walker in range(len(nodes)):
-        moved[u(count)] = walker
-        count += nodes[walker] != leaves[walker]
-    for start in range(0, count, 1024):
-        _walk(trees, nodes, rows, bins, place, drawn, moved[start : min(start + 1024, count)])
-    return nodes

@@ -13,7 +13,7 @@ import numpy as np
 
 from lossgap.engine.folds.fold import Draws, Fold
 from lossgap.engine.folds.view import FoldView
-from lossgap.numerics.arrays import Columns, Floats
+from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.questions.importance.methods import Method
 
 
@@ -27,6 +27,9 @@ def loss_gaps(fold: Fold, method: Method, removed: Columns) -> dict[int, Floats]
     n_draws = 0
     for draws in restrict(fold, removed):
         for at, view in fold.views.items():
+            if draws.moved is not None:
+                totals[at] += _gap_of_moved(fold, view, draws.moved, draws.predictions)
+                continue
             if averages_predictions:
                 restricted = _loss_of_mean_prediction(view, draws)
             else:
@@ -59,6 +62,13 @@ def _gap_totals(gaps: Floats, fold: Fold, view: FoldView, draws: Draws) -> Float
     size = int(present.sum()) * view.n_groups
     as_donors = np.bincount(pairs.ravel(), (weight * standing_out).ravel(), size)
     return np.vstack([as_recipients, as_donors.reshape(-1, view.n_groups)])
+
+
+def _gap_of_moved(fold: Fold, view: FoldView, rows: Ints, predictions: Floats) -> Floats:
+    """The same for one draw that has moved only these rows."""
+    weight = view.units.weight[rows]
+    gaps = view.loss.score(fold.test.outcome.take(rows), weight, predictions)[0] - view.full[rows]
+    return np.bincount(view.units.group[rows], weight * gaps, view.n_groups)[None].astype(float)
 
 
 def _loss_of_mean_prediction(view: FoldView, draws: Draws) -> Floats:

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import lossgap
 from lossgap.models.learners import CANDIDATES, LEARNERS
 from lossgap.models.learners.additive_boosting import AdditiveBoosting
 from lossgap.models.learners.boosting import GradientBoosting
 from lossgap.models.learners.forest import RandomForest
 from lossgap.models.learners.linear import Linear
 from lossgap.models.learners.model import Model
+from lossgap.models.learners.tree_by_tree import TreeByTree
 from lossgap.tables.design.basis import Basis
 from lossgap.tables.splits import k_folds
 from tests.helpers import (
@@ -72,6 +74,41 @@ def test_fast_replacement_equals_plain_prediction_tree_by_tree():
     for columns in [(0,), (1,), (2,), (3,), (0, 3)]:
         plain = [Model.replacer(model, bins)(columns, draw[None, :, columns])[0] for draw in draws]
         assert (model.replacer(bins)(columns, draws[..., columns]) == plain).all()
+
+
+def test_a_tree_of_its_own_predicts_each_row_as_that_tree_does():
+    forest = RandomForest(n_estimators=3).grow(mixed_sample(0), SEED)
+    own = [forest.tree_by_tree(np.full(400, tree)).predict(forest.bins) for tree in range(3)]
+    assert np.mean(own, axis=0) == approx(forest.model().predict(mixed_sample(0).x))
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {},
+        {"task": "classification", "target": "z"},
+        {"loss": "absolute_error"},
+        {"offset": "x3"},
+        {"weight": "w", "groups": {"pair": ["x0", "x1"], "one": ["x2"]}},
+    ],
+    ids=["numbers", "classes", "another loss", "offset", "weights and groups"],
+)
+def test_shuffling_all_columns_in_one_descent_equals_a_descent_for_each(spec, monkeypatch):
+    x = normals(5, 120)
+    table = {f"x{at}": x[at] for at in range(4)} | {"w": 1 + x[4] ** 2}
+    y = x[0] * x[1] + x[2] + x[3]
+    table |= {"z": y > 0} if "target" in spec else {"y": y}
+    learner = {"name": "random_forest", "params": {"n_estimators": 20}}
+    spec = {"target": "y", "methods": "breiman_cutler", "interval": "none"} | spec
+
+    def estimates():
+        result = lossgap.importance(table, learner=learner, workers=1, **spec)
+        return [row.scaled.estimate for row in result.methods[0].importances]
+
+    quick = estimates()
+    monkeypatch.setattr(TreeByTree, "shuffled", None)
+    assert quick == approx(estimates(), abs=1e-12)
+    assert max(quick) > 0.05
 
 
 @pytest.mark.parametrize("n_classes", [0, 3])

@@ -9,6 +9,7 @@ from benchmarks.shared import friedman
 from lossgap.models.learners.forest import RandomForest
 from lossgap.models.trees.binning import Binning
 from lossgap.models.trees.forest import ForestSettings, grow_forest
+from lossgap.models.trees.walking import find_leaves
 from tests.helpers import (
     SEED,
     mixed_sample,
@@ -78,6 +79,14 @@ def test_the_single_pass_for_one_outcome_splits_as_the_general_search_does():
     )
     assert np.array_equal(once.feature, twice.feature)
     assert np.array_equal(once.masks, twice.masks)
+
+
+def test_the_leaves_kept_while_growing_are_those_that_a_descent_finds():
+    train = mixed_sample(0)
+    bins, shape = Binning.learn(train).transform(train.x), ForestSettings(trees=5, tries=2, leaf=3)
+    forest = grow_forest(train, bins, train.targets, shape, SEED, keeps_leaves=True)
+    drawn = forest.bags > 0
+    assert np.array_equal(forest.leaves[drawn], find_leaves(forest.trees, bins)[drawn])
 
 
 def test_one_split_finds_gaps_or_any_set_of_levels():
