@@ -1,12 +1,11 @@
 """The sections that follow the importances, on the page and in the terminal alike."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from lossgap.questions.contributions import picture as contributions
-from lossgap.questions.contributions.sentences import contribution_sentences
-from lossgap.questions.display.svg import Plot
-from lossgap.questions.effects.picture import CAPTION, effects_plot
+from lossgap.questions.contributions.sentences import contribution_sentences, row_sentences
+from lossgap.questions.display.svg import WIDTHS
+from lossgap.questions.effects import picture as effects
 from lossgap.questions.effects.sentences import effect_sentences
 from lossgap.questions.interactions import picture as pairs
 from lossgap.questions.interactions.sentences import interaction_sentences
@@ -16,39 +15,46 @@ from lossgap.result import ResultData
 
 
 class Section(NamedTuple):
-    """One question's answer, in words and as a picture."""
+    """One question's answer in words."""
 
+    name: str
     heading: str
-    field: str
-    """Of the result. The picture is shown if that is not empty."""
-    sentences: Callable[[ResultData], list[str]]
-    picture: Callable[[ResultData, int], Plot]
-    """It takes the width in pixels."""
+    sentences: list[str]
+
+
+class Pictures(NamedTuple):
+    """What a page draws under a section's sentences."""
+
+    panels: tuple[str, ...] = ()
     caption: str = ""
-
-    def has_picture(self, result: ResultData) -> bool:
-        return bool(getattr(result, self.field))
-
-
-SECTIONS = (
-    Section(
-        "What each driver contributes",
-        "profiles",
-        contribution_sentences,
-        contributions.profiles_plot,
-        contributions.CAPTION,
-    ),
-    Section("Which way", "effects", effect_sentences, effects_plot, CAPTION),
-    Section(
-        "Which act together",
-        "mattering_pairs",
-        interaction_sentences,
-        pairs.interactions_plot,
-        pairs.CAPTION,
-    ),
-    Section("Which few are enough", "selection", selection_sentences, selection_plot),
-)
+    """Of the panels."""
+    by_width: dict[str, str] = {}
+    """A picture that comes before them, in each of the `WIDTHS`."""
 
 
 def sections_of(result: ResultData) -> list[Section]:
-    return [each for each in SECTIONS if each.has_picture(result) or each.sentences(result)]
+    sections = [
+        Section("shares", "What each driver contributes", contribution_sentences(result)),
+        Section("pairs", "Which act together", interaction_sentences(result)),
+        Section("effects", "Which way", effect_sentences(result)),
+        Section("selection", "Which few are enough", selection_sentences(result)),
+        Section("rows", "Why this row?", row_sentences(result)),
+    ]
+    is_drawn = {"shares": result.profiles, "effects": result.effects}
+    return [each for each in sections if each.sentences or is_drawn.get(each.name)]
+
+
+def pictures_of(result: ResultData) -> dict[str, Pictures]:
+    """By the section's name."""
+    shares = {size: contributions.shares_plot(result, px) for size, px in WIDTHS.items()}
+    return {
+        "shares": Pictures(
+            contributions.profiles_plot(result).panels,
+            contributions.CAPTION,
+            {size: plot.svg for size, plot in shares.items() if plot},
+        ),
+        "pairs": Pictures(pairs.interactions_plot(result).panels, pairs.CAPTION),
+        "effects": Pictures(effects.effects_plot(result).panels, effects.CAPTION),
+        "selection": Pictures(selection_plot(result).panels if result.selection else ()),
+        "rows": Pictures(),
+    }

@@ -24,10 +24,11 @@ WITHOUT_CELLS = {
 
 
 def without_single_rows(result: ResultData) -> ResultData:
-    """No warning quotes a cell, and no point of a curve rests on fewer than a few rows."""
+    """No warning quotes a cell, and every segment and point of a curve rests on several rows."""
     curves = [curve for each in result.effects or [] if len((curve := _thinned(each)).on_curve) > 1]
     warnings = list(map(_without_cells, result.warnings))
-    return result.model_copy(update={"effects": curves, "warnings": warnings})
+    blocks = [it for it in result.methods if it.segment is None or (it.n_rows or 0) >= FEWEST_ROWS]
+    return result.model_copy(update={"methods": blocks, "effects": curves, "warnings": warnings})
 
 
 def _thinned(curve: Effect) -> Effect:

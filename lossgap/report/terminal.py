@@ -9,11 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from lossgap.questions.display import words
+from lossgap.questions.effects.sentences import outcome_words
 from lossgap.questions.gaps.sentences import gap_sentences
-from lossgap.questions.importance import row_words
+from lossgap.questions.importance import row_words, sentences
 from lossgap.questions.importance.drift_page import direction, drift_sentences
 from lossgap.questions.importance.result import Drift, Importance, MethodResult
-from lossgap.questions.importance.sentences import sentences
+from lossgap.report.findings import findings
 from lossgap.report.sections import sections_of
 from lossgap.report.warnings import grouped
 from lossgap.result import ResultData
@@ -24,19 +25,43 @@ PIPED_WIDTH = 110
 def print_result(result: ResultData) -> None:
     console = _console()
     _print_section("Why it differs", gap_sentences(result), console)
+    if leak := sentences.leakage(result):
+        console.print(leak + "\n", style="bold yellow", soft_wrap=True)
     for block in result.methods:
-        rows = block.n_rows or result.n_rows
-        heading = f"{row_words.title(block, result)}: {block.model.learner.name} on {rows:,} rows"
+        rows = (
+            f"{block.n_rows:,} rows" if block.segment is not None else row_words.rows_used(result)
+        )
+        heading = f"{row_words.title(block, result)}: {block.model.learner.name} on {rows}"
         console.print(heading, style="bold")
         if block.segment is None:
-            console.print("\n".join(sentences(block, result)) + "\n", soft_wrap=True)
+            console.print("\n".join(sentences.headline(block, result)) + "\n", soft_wrap=True)
+        if any(block is each for each in result.leading_blocks):
+            _print_findings(block, result, console)
         _print_table(_table(block, result, console), console)
         console.print()
+        if block.segment is None and (said := sentences.paragraphs(block, result)):
+            console.print("\n".join(said) + "\n", soft_wrap=True)
     for section in sections_of(result):
-        _print_section(section.heading, section.sentences(result), console)
+        _print_section(section.heading, section.sentences, console)
     for handled in (False, True):
         for group in grouped(result, handled):
             _print_warning(console, group.code, group.text, handled)
+
+
+def _print_findings(block: MethodResult, result: ResultData, console: Console) -> None:
+    found = findings(block, result)
+    if not any(each.change for each in found):
+        return
+    table = Table(box=None, pad_edge=False)
+    for name in ("driver", outcome_words(block.cause, result), ""):
+        table.add_column(words.printable(name, 60), overflow="fold")
+    for each in found:
+        if change := each.change:
+            where = ", ".join(filter(None, [each.where, change.turn]))
+            amount = change.amount + f" ({change.interval})" * bool(change.interval)
+            table.add_row(row_words.name(each.driver), words.printable(amount), where)
+    _print_table(table, console)
+    console.print()
 
 
 def _print_section(heading: str, said: list[str], console: Console) -> None:

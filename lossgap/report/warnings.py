@@ -16,6 +16,18 @@ GISTS = {
     "similar_levels": "These have levels that differ only in spelling",
 }
 """For the codes that a table can draw many times, what they all say."""
+TITLES = {
+    "coded_target": "Classes or amounts",
+    "constant": "Constant columns",
+    "correlated": "Correlated columns",
+    "identifier": "Ids",
+    "missed_by_learner": "Missed by the model",
+    "missing_code": "Codes for gaps",
+    "poor_sampler": "Sizes may be inflated",
+    "redundant": "Overlapping columns",
+    "stand_in": "Stand-ins",
+}
+"""For the codes that make poor headings."""
 WITH_JSON = ("redundant", "correlated", "shared_gaps")  # kept out of the way even in one warning
 MOST_SETS = 4
 
@@ -25,6 +37,10 @@ class WarningGroup(NamedTuple):
     text: str
     details: list[str]
     """The full messages, if the text is only their gist."""
+
+    @property
+    def title(self) -> str:
+        return TITLES.get(self.code) or self.code.replace("_", " ").capitalize()
 
 
 def grouped(result: ResultData, handled: bool) -> list[WarningGroup]:

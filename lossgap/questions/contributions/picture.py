@@ -3,47 +3,66 @@
 from itertools import accumulate
 from typing import NamedTuple
 
-from lossgap.questions.contributions.result import Cell, ContributionAnswers, Reasons
-from lossgap.questions.contributions.sentences import scale_words
+from lossgap.questions.contributions.result import Cell, ContributionAnswers, Profile, Reasons
+from lossgap.questions.contributions.sentences import by_share, driver_label, scale_words
 from lossgap.questions.display import words
 from lossgap.questions.display.panels import PANEL, padded
 from lossgap.questions.display.rendering import render
 from lossgap.questions.display.svg import Axis, Plot, shortened
 from lossgap.questions.effects.picture import curves_plot
 from lossgap.questions.effects.result import Effect, EffectPoint
+from lossgap.questions.importance.picture import Panel, Row, draw, level_of, mark_of
 
 CAPTION = (
     "Each panel shows what one driver adds to the score of the rows that have each value. Bands "
     "and bars reach one standard deviation of those rows' contributions, and are no intervals. "
     "Counts may be of a random part of the rows."
 )
-MOST_BARS = 40
+MOST_SHARES, MOST_BARS = 10, 40
+
+
+def shares_plot(result: ContributionAnswers, width: int = 760) -> Plot | None:
+    """The largest shares, of any result that has some."""
+    panels = [
+        Panel(
+            block.cause,
+            [Row(row.feature, [mark_of(it)], label=row.label) for row, it in shares[:MOST_SHARES]],
+            len(shares),
+        )
+        for block in result.leading_blocks
+        if (shares := by_share(block))
+    ]
+    units = "Share, as % of a blind guess's error"
+    return draw(panels, ["share"], level_of(result), width, units) if panels else None
 
 
 def profiles_plot(result: ContributionAnswers, width: int = 760) -> Plot:
-    curves, headings = [], []
-    labels = {row.feature: row.label for block in result.methods[:1] for row in block.drivers}
-    for profile in result.profiles or []:
-        points = [
-            EffectPoint(
-                **each.model_dump(include={"value", "rows", "apart"}),
-                effect=each.mean,
-                lower=each.mean - each.spread,
-                upper=each.mean + each.spread,
-            )
-            for each in profile.points
-        ]
-        fields = {"feature": profile.column, "type": profile.type, "family": None}
-        curves.append(Effect.model_validate(fields | {"points": points}))
-        whose = (
-            "Its part" if profile.column == profile.feature else f"By {profile.column}: its part"
-        )
-        title = labels.get(profile.feature) or profile.feature
+    profiles, headings = result.profiles or [], []
+    for profile in profiles:
+        title = driver_label(profile.feature, result)
+        by = "" if profile.column == profile.feature else f", by {profile.column}"
         what = scale_words(profile.scale, result.target, profile.class_)
+        if result.task == "competing_risks":  # whose profiles are the first cause's
+            what += f" of cause {result.methods[0].cause}"
         headings.append(
-            (shortened(title, 0.8 * PANEL), shortened(f"{whose} in {what}", 1.2 * PANEL))
+            (shortened(title + by, PANEL - 10), shortened(f"Its part in {what}", 1.25 * PANEL))
         )
-    return curves_plot(curves, headings, width, "This job has no profiles.")
+    return curves_plot(list(map(as_curve, profiles)), headings, width, "This job has no profiles.")
+
+
+def as_curve(profile: Profile) -> Effect:
+    """With one standard deviation in place of limits."""
+    points = [
+        EffectPoint(
+            **each.model_dump(include={"value", "rows", "apart"}),
+            effect=each.mean,
+            lower=each.mean - each.spread,
+            upper=each.mean + each.spread,
+        )
+        for each in profile.points
+    ]
+    fields = {"feature": profile.column, "type": profile.type, "family": None}
+    return Effect.model_validate(fields | {"points": points})
 
 
 class Bar(NamedTuple):

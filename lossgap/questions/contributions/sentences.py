@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
+from lossgap.answer import Estimate
 from lossgap.questions.contributions.result import ContributionAnswers, ScaleName
 from lossgap.questions.display import words
 from lossgap.questions.importance import row_words
+from lossgap.questions.importance.result import Importance, MethodResult
 
-MOST_SPOKEN_OF = 4
+MOST_SPOKEN_OF, NOTABLE_SHARE = 4, 0.02  # of the whole model's skill
 SHARE_AND_SIZE = (
-    "A share is a driver's part of the skill, and the shares add up to it. Its size, or "
-    "importance, is what would be lost without it, which is less where others can stand in."
+    "A share is a driver's part of the model's skill, and the shares add up to it. Its importance "
+    "is what would be lost without it, which is less where others can stand in."
 )
 
 
@@ -29,9 +31,32 @@ def scale_words(scale: ScaleName, target: str | None, label: str | None) -> str:
 
 
 def contribution_sentences(result: ContributionAnswers) -> list[str]:
-    said = (*_negative_shares(result), *_rows(result))
-    has_shares = any(row.share for block in result.methods for row in block.drivers)
-    return [*[SHARE_AND_SIZE] * has_shares, *map(words.printable, said)]
+    if not any(row.share for block in result.leading_blocks for row in block.drivers):
+        return []
+    meaning = words.printable(" ".join([SHARE_AND_SIZE, *_negative_shares(result)]))
+    return [*map(words.printable, _shares(result)), words.Aside(meaning)]
+
+
+def by_share(block: MethodResult) -> list[tuple[Importance, Estimate]]:
+    """The drivers that have a share, the largest first."""
+    shares = [(row, row.share) for row in block.drivers if row.share]
+    return sorted(shares, key=lambda pair: -(pair[1].estimate or 0))
+
+
+def _shares(result: ContributionAnswers) -> Iterator[str]:
+    for block in result.leading_blocks:
+        skill = block.model.skill or 0
+        parts = [
+            f"{words.percent(share.estimate)[:-1]} from {words.printable(row_words.name(row), 70)}"
+            for row, share in by_share(block)[:MOST_SPOKEN_OF]
+            if (share.estimate or 0) >= NOTABLE_SHARE * skill > 0
+        ]
+        if parts and any(row_words.matters(row, result) for row in block.drivers):
+            whose = "The model" if block.cause is None else f"The model of cause {block.cause}"
+            yield (
+                f"{whose} removes {words.percent(skill)} of a blind guess's error. Of those "
+                f"{words.percent(skill)[:-1]} points, it gets {words.series(parts)}."
+            )
 
 
 def _negative_shares(result: ContributionAnswers) -> Iterator[str]:
@@ -48,16 +73,21 @@ def _negative_shares(result: ContributionAnswers) -> Iterator[str]:
         )
 
 
-def _rows(result: ContributionAnswers) -> Iterator[str]:
+def driver_label(feature: str, result: ContributionAnswers) -> str:
+    rows = (row for block in result.leading_blocks for row in block.drivers)
+    return next((row_words.name(row) for row in rows if row.feature == feature), feature)
+
+
+def row_sentences(result: ContributionAnswers) -> list[str]:
     if (found := result.explanation) is None:
-        return
+        return []
     what = scale_words(found.scale, result.target, result.positive)
     parts = [
-        f"{words.printable(it.feature, 70)}{f' moves {what}' * (not at)} by "
-        f"{words.figure(it.mean_absolute)}"
+        f"{words.printable(driver_label(it.feature, result), 70)}{f' moves {what}' * (not at)} by "
+        f"{words.rough(it.mean_absolute)}"
         for at, it in enumerate(found.drivers[:MOST_SPOKEN_OF])
     ]
-    yield (
-        f"Each of the {found.n_rows:,} rows has its contributions ({found.method}). On average, "
-        f"{words.series(parts)}."
-    )
+    return [
+        words.printable(f"In an average row, {words.series(parts)}."),
+        words.Aside(f"Each of the {found.n_rows:,} rows has its own {found.method} contributions."),
+    ]

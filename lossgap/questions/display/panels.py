@@ -6,8 +6,8 @@ from typing import NamedTuple
 from lossgap.questions.display.rendering import render
 from lossgap.questions.display.svg import Axis, Plot, shortened
 
-PANEL, HEAD, BODY, FOOT, LINE = 370, 40, 110, 40, 16  # pixels
-LEFT, RIGHT, GAP, LABELS = 52, 14, 56, 130
+PANEL, HEAD, BODY, FOOT, LINE = 370, 42, 110, 32, 17  # pixels
+LEFT, RIGHT, GAP, LABELS = 52, 14, 56, 140
 MOST_PANELS = 60
 
 
@@ -37,6 +37,10 @@ class Panel(NamedTuple):
 
 
 def laid_out(panels: Sequence[Panel], width: int, note: str) -> Plot:
+    return Plot(_stacked(panels, width, note), tuple(_stacked([it], PANEL, "") for it in panels))
+
+
+def _stacked(panels: Sequence[Panel], width: int, note: str) -> str:
     """Each panel goes below the shortest stack so far."""
     heights, placed = [0.0] * max(width // PANEL, 1), []
     for panel in panels:
@@ -44,9 +48,7 @@ def laid_out(panels: Sequence[Panel], width: int, note: str) -> Plot:
         placed.append((stack * PANEL, heights[stack], panel))
         heights[stack] += HEAD + panel.height + FOOT
     sizes = {"head": HEAD, "left": LEFT, "right": PANEL - RIGHT, "height": max(*heights, HEAD)}
-    return Plot(
-        render("questions/display/panels.svg", placed=placed, width=width, note=note, **sizes)
-    )
+    return render("questions/display/panels.svg", placed=placed, width=width, note=note, **sizes)
 
 
 def padded(low: float, high: float) -> tuple[float, float]:

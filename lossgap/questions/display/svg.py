@@ -18,6 +18,8 @@ class Plot:
     """A picture that shows itself in a notebook."""
 
     svg: str
+    panels: tuple[str, ...] = ()
+    """If it is made of panels, each as a picture of its own, for a page to lay out."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         Path(path).write_text(self.svg, encoding="utf-8")
@@ -56,7 +58,7 @@ def pixels(text: str) -> float:
 
     def of(letter: str) -> float:
         if letter in "MWmw%@…" or unicodedata.east_asian_width(letter) in "WF":
-            return 13
+            return 14.5
         return 9.5 if letter.isupper() else 7.2
 
     return sum(map(of, text))

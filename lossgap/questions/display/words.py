@@ -1,12 +1,17 @@
 """Numbers and names in plain words, shared by the report and the terminal."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Sequence
 
 INVISIBLE = 5e-5  # of the baseline's loss
 LARGE = {1e12: "T", 1e9: "B", 1e6: "M"}
+
+
+class Aside(str):
+    """A sentence that tells how to read the others. A page sets it apart from them."""
+
+    is_aside = True
 
 
 def figure(value: float | None) -> str:
@@ -18,7 +23,8 @@ def figure(value: float | None) -> str:
     for size, suffix in LARGE.items():
         if abs(value) >= size:
             return figure(value / size) + suffix
-    return f"{value:,.{max(2 - math.floor(math.log10(abs(value))), 0)}f}"
+    exponent = int(f"{value:.2e}".partition("e")[2])  # after rounding, which may carry a digit
+    return f"{value:,.{max(2 - exponent, 0)}f}"
 
 
 def round_figure(value: float) -> str:
@@ -33,6 +39,16 @@ def value(cell: float | str | None) -> str:
     return "missing" if cell is None else cell
 
 
+def two_values(one: float | str | None, other: float | str | None) -> tuple[str, str]:
+    """In full, if they differ only in later digits."""
+    return (str(one), str(other)) if value(one) == value(other) else (value(one), value(other))
+
+
+def rough(size: float) -> str:
+    """Two significant digits."""
+    return round_figure(float(f"{size:.2g}"))
+
+
 def percent(share: float | None) -> str:
     """A share with two significant digits, and no digits that mean nothing."""
     if share is None:
@@ -41,14 +57,19 @@ def percent(share: float | None) -> str:
     return "0%" if abs(share) < INVISIBLE else f"{share:,.{decimals}%}"
 
 
+def capital(phrase: str, name: str | None) -> str:
+    """For the start of a sentence, unless it starts with this name of the user's."""
+    return phrase if name and phrase[:20].startswith(name[:20]) else phrase[:1].upper() + phrase[1:]
+
+
 def p_value(value: float | None) -> str:
     return "-" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def series(names: Sequence[str], most: int = 8) -> str:
+def series(names: Sequence[str], most: int = 8, last: str = "and") -> str:
     """The names as "a, b and c"."""
     shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 TURNING = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")

@@ -2,12 +2,12 @@
 
 import math
 
-import numpy as np
-
 from lossgap.questions.display import words
+from lossgap.questions.effects import shape
 from lossgap.questions.effects.result import Effect
 from lossgap.questions.importance.result import Importance, ValueContrast
 
+MOST_DIGITS = 4
 RATIOS = {
     "odds_ratio": ("odds", "are", "those"),
     "rate_ratio": ("mean", "is", "that"),
@@ -27,28 +27,33 @@ def spoken_contrast(row: Importance, curve: Effect | None) -> ValueContrast | No
 
 def contrast_sentence(contrast: ValueContrast, name: str, outcome: str | None) -> str:
     """`outcome` is None after a sentence that has named it."""
-    start, end = words.value(contrast.from_), words.value(contrast.to)
-    if start == end:  # they differ only in later digits
-        start, end = str(contrast.from_), str(contrast.to)
+    start, end = words.two_values(contrast.from_, contrast.to)
     here, there = f"where {name} is {end}", f"where it is {start}"
-    figures = (contrast.estimate, contrast.lower, contrast.upper)
+    size, interval = rounded(contrast)
+    interval = interval and f" ({interval})"
     if contrast.scale == "difference":
-        size, interval = _rounded(*map(abs, figures))
         side = "higher" if contrast.estimate > 0 else "lower"
-        return f"{outcome or 'It'} is {size} {side} ({interval}) {here} than {there}."
-    (size, interval), (noun, verb, those) = _rounded(*figures), RATIOS[contrast.scale]
+        return f"{outcome or 'It'} is {size} {side}{interval} {here} than {there}."
+    noun, verb, those = RATIOS[contrast.scale]
     subject = f"{noun} of {outcome}" if outcome else noun
-    return f"The {subject} {here} {verb} {size} times {those} {there} ({interval})."
+    return f"The {subject} {here} {verb} {size} times {those} {there}{interval}."
 
 
-def _rounded(estimate: float, *limits: float) -> tuple[str, str]:
-    """The estimate and its interval, to two digits, or as many more as tell the limits apart."""
-    lower, upper = sorted(limits)
+def rounded(contrast: ValueContrast) -> tuple[str, str]:
+    """Its size and interval without signs, to two digits, or more if the limits are that close.
+
+    The interval is left out if even those do not tell its limits apart.
+    """
+    estimate, (lower, upper) = (
+        abs(contrast.estimate),
+        sorted(map(abs, (contrast.lower, contrast.upper))),
+    )
     if not 1e-4 <= estimate < 1e6 or upper == lower:
         return words.figure(estimate), f"{words.figure(lower)} to {words.figure(upper)}"
-    last = min(math.floor(math.log10(estimate)) - 1, math.floor(math.log10((upper - lower) / 3)))
+    first, telling = (math.floor(math.log10(it)) for it in (estimate, (upper - lower) / 3))
+    last = max(min(first - 1, telling), first + 1 - MOST_DIGITS)
     size, low, high = (f"{round(it, -last):,.{max(-last, 0)}f}" for it in (estimate, lower, upper))
-    return size, f"{low} to {high}"
+    return (size, f"{low} to {high}") if low != high else (words.round_figure(estimate), "")
 
 
 def _agrees(contrast: ValueContrast, row: Importance, curve: Effect | None) -> bool:
@@ -56,14 +61,4 @@ def _agrees(contrast: ValueContrast, row: Importance, curve: Effect | None) -> b
     rises = contrast.estimate > contrast.null_value
     if row.direction == ("decreasing" if rises else "increasing"):
         return False
-    change = _height(curve, contrast.to) - _height(curve, contrast.from_) if curve else 0
-    return not (change < 0 if rises else change > 0)
-
-
-def _height(curve: Effect, value: float | str | None) -> float:
-    """NaN at a level that the curve lacks."""
-    if curve.type == "categorical" or value is None:
-        return next((point.effect for point in curve.points if point.value == value), math.nan)
-    kind = "datetime64[s]" if curve.type == "date" else "float"
-    at, *places = np.array([value, *(it.value for it in curve.on_curve)], kind).astype(float)
-    return float(np.interp(at, places, [point.effect for point in curve.on_curve]))
+    return not (curve and shape.opposes(curve, contrast.from_, contrast.to, rises))

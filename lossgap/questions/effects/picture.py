@@ -19,20 +19,24 @@ from lossgap.questions.display.panels import (
     padded,
 )
 from lossgap.questions.display.svg import Axis, Plot, shortened
-from lossgap.questions.effects.result import Effect, EffectAnswers
+from lossgap.questions.effects.result import Effect, EffectAnswers, EffectPoint
 from lossgap.questions.effects.sentences import label, subject
+from lossgap.questions.effects.shape import without_far_ends
 
 CAPTION = (
     "Each panel shows how the model's prediction changes along one column, as real rows move a "
-    "little. Ticks and grey counts show where the rows lie."
+    "little, with intervals. Ticks and grey counts show where the rows lie. Far outliers are cut "
+    "off."
 )
 Heading = tuple[str, str]
 """A panel's title and caption."""
 
 
 def effects_plot(result: EffectAnswers, width: int = 760) -> Plot:
-    effects = (result.effects or [])[:MOST_PANELS]
+    effects = list(map(without_far_ends, (result.effects or [])[:MOST_PANELS]))
     headings = [_heading(each, result) for each in effects]
+    if result.task == "classification":
+        effects = list(map(_in_points, effects))
     return curves_plot(effects, headings, width, "This job has no effect curves.")
 
 
@@ -43,23 +47,38 @@ def curves_plot(effects: list[Effect], headings: list[Heading], width: int, if_n
     ]
     span = padded(min([0, *ends]), max([0, *ends]))
     panels = [
-        (_levels if each.type == "categorical" else _curve)(each, heading, span)
+        (_levels if each.type == "categorical" or len(each.on_curve) <= 2 else _curve)(
+            each, heading, span
+        )
         for each, heading in zip(effects, headings, strict=True)
     ]
     return laid_out(panels, width, "" if effects else if_none)
 
 
 def _heading(effect: Effect, result: EffectAnswers) -> Heading:
-    title = shortened(effect.feature, 220) + (" (in a family)" if effect.family else "")
-    return title, shortened(f"Change in {subject(effect, result)}", PANEL)
+    cause = effect.class_ if result.task == "competing_risks" else None
+    rows = (row for it in result.leading_blocks if it.cause == cause for row in it.importances)
+    verdict = next((row.verdict for row in rows if row.feature == effect.feature), None)
+    note = verdict if verdict in ("unclear", "negligible") else effect.family and "in a family"
+    title = shortened(effect.feature, 250 if note else PANEL - 10) + (f" ({note})" if note else "")
+    start = "Points added to" if result.task == "classification" else "Change in"
+    return title, shortened(f"{start} {subject(effect, result)}", 1.25 * PANEL)
+
+
+def _in_points(effect: Effect) -> Effect:
+    """Chances in percentage points, as the sentences have them."""
+
+    def scaled(point: EffectPoint) -> EffectPoint:
+        figures = point.model_dump(include={"effect", "lower", "upper"}, exclude_none=True)
+        return point.model_copy(update={name: 100 * value for name, value in figures.items()})
+
+    return effect.model_copy(update={"points": list(map(scaled, effect.points))})
 
 
 def _levels(effect: Effect, heading: Heading, span: tuple[float, float]) -> Panel:
     axis = Axis(*span, LABELS, PANEL - 50)
     dots = [
-        dot_in_row(
-            axis, at, words.value(point.value), point.effect, point.lower, point.upper, point.rows
-        )
+        dot_in_row(axis, at, label(point), point.effect, point.lower, point.upper, point.rows)
         for at, point in enumerate(effect.points)
     ]
     ticks = [(axis.x(tick), words.round_figure(tick), not tick) for tick in axis.ticks]
@@ -89,11 +108,18 @@ def _curve(effect: Effect, heading: Heading, span: tuple[float, float]) -> Panel
         for x, p in zip(places, effect.points, strict=True)
     ]
     dots, apart = dots[: len(known)], dots[len(known) :]
-    marks = [(across.x(tick), words.value(float(tick))) for tick in across.ticks]
+    marks = _value_ticks(across, is_whole=all(value % 1 == 0 for value in values))
     if effect.type == "date":
         marks = [(LEFT + 34.0, dots[0].label[:10]), (across.right - 34, dots[-1].label[:10])]
     ticks = [(y(tick), words.round_figure(tick), not tick) for tick in upwards.ticks]
     return Panel(*heading, BODY, True, dots, apart, ticks, marks)
+
+
+def _value_ticks(axis: Axis, is_whole: bool) -> list[tuple[float, str]]:
+    """With more digits where three would not tell them apart, as for latitudes."""
+    ticks = [float(tick) for tick in axis.ticks if not (is_whole and tick % 1)]
+    is_close = len(set(map(words.value, ticks))) < len(ticks)
+    return [(axis.x(it), f"{it:.8g}" if is_close else words.value(it)) for it in ticks]
 
 
 def _years(moment: str) -> float:

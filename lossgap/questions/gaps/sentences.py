@@ -39,18 +39,18 @@ def gap_title(result: GapAnswers) -> str:
 def gap_sentences(result: GapAnswers) -> list[str]:
     """A few on each gap. Against a baseline, the first tells whether there is an alert."""
     has_baseline = bool(result.gaps) and result.gaps[0].between is None
-    return [alerts_in_short(result)] * has_baseline + [text for _, text in paragraphs(result)]
+    return [alerts_in_short(result)] * has_baseline + [" ".join(it) for _, it in paragraphs(result)]
 
 
-def paragraphs(result: GapAnswers) -> Iterator[tuple[Gap, str]]:
-    """How a column differs is told only once."""
+def paragraphs(result: GapAnswers) -> Iterator[tuple[Gap, list[str]]]:
+    """Each gap's size, and then its causes. How a column differs is told only once."""
     alpha, told = 1 - result.interval.level, set[tuple[str, str]]()
     for gap in leading_gaps(result):
         known = {feature for segment, feature in told if segment == gap.segment}
         chance = " That may be chance." * (gap.p_value >= alpha)
         said = [headline(gap, result.target) + chance, *_details(gap, alpha, known)]
         told |= {(gap.segment, part.feature) for part in _causes(gap)[:MOST_PARTS]}
-        yield gap, words.printable(" ".join(said))
+        yield gap, list(map(words.printable, said))
 
 
 def alerts_in_short(result: GapAnswers) -> str:
@@ -118,8 +118,8 @@ def mean(gap: Gap, value: float) -> str:
 def amount(gap: Gap, value: float) -> str:
     """A change with its sign. That of a share is in points."""
     value *= 100 if gap.class_ else 1
-    rounded = value if abs(value) >= 10 else float(f"{value:.2g}")
-    return "+" * (rounded > 0) + words.round_figure(rounded)
+    shown = f"{value:#.2g}" if 1e-4 <= abs(value) < 9.95 else words.figure(value)
+    return "+" * (value > 0) + shown
 
 
 def _with_limits(gap: Gap, of: Difference) -> str:

@@ -122,7 +122,7 @@ class Shift:
         yield Finding(moved, self._centres(values, shares))
         own, other = np.sum(shares * np.abs(values - (shares @ values)[:, None]), axis=1)
         if other > 0:
-            yield Finding(spread, f"spread {_roughly(own / other)} times as wide")
+            yield Finding(spread, f"spread {words.rough(own / other)} times as wide")
 
     def _centres(self, values: Floats, shares: Floats) -> str:
         name, centres = "median", values[np.argmax(np.cumsum(shares, axis=1) > 0.5 - 1e-9, axis=1)]
@@ -133,7 +133,7 @@ class Shift:
         both = "{} against {}".format(*map(words.value, centres.tolist()))
         if values[0] < 0 or not centres.all() or centres.max() < STRIKING * centres.min():
             return f"{name} {both}"
-        times = _roughly(centres.max() / centres.min())
+        times = words.rough(centres.max() / centres.min())
         times = f"{times} times" if centres[0] > centres[1] else f"1/{times}"
         return f"{name} {times} as high, {both}"
 
@@ -144,7 +144,3 @@ class Shift:
     def _name(self, at: int | np.intp) -> str:
         shown = self._column.shown(self._distinct[at])
         return quote(shown) if isinstance(shown, str) else words.value(shown)
-
-
-def _roughly(ratio: float) -> str:
-    return words.round_figure(float(f"{ratio:.2g}"))

@@ -65,6 +65,7 @@ def drift_html(drift: Drift, names: tuple[str, str]) -> str:
         drift=drift,
         names=names,
         said=said,
+        leading=MOST_ON_A_PAGE,
         plots=plots,
         direction=direction,
     )

@@ -25,6 +25,7 @@ SHAPES = (
     "M0 4.5L4.5-3.5h-9z",  # triangle, downwards
 )
 LINE, PER_METHOD, MARGIN, NOTE = 18, 11, 24, 68  # pixels
+UNITS = "Importance, as % of a blind guess's error"
 MOST_MEMBERS = 4
 MOST_ON_A_PAGE = 40  # or the tables would be far out of sight
 
@@ -64,21 +65,30 @@ class Panel(NamedTuple):
     n_drivers: int
 
 
-def forest_plot(result: ImportanceAnswers, width: int = 760, most: int | None = None) -> Plot:
-    """Plot the `most` drivers that rank highest under any method, or all."""
+def forest_plot(
+    result: ImportanceAnswers, width: int = 760, most: int | None = None, has_members: bool = True
+) -> Plot:
+    """Plot the first `most` drivers, or all."""
     require_importances(result)
     methods = list(dict.fromkeys(block.method for block in result.main_blocks))
     causes = dict.fromkeys(block.cause for block in result.main_blocks)
-    panels = [_panel([b for b in result.main_blocks if b.cause == cause], most) for cause in causes]
-    return draw(
-        panels, methods, None if result.interval.method == "none" else result.interval.level, width
-    )
+    panels = [
+        _panel([it for it in result.main_blocks if it.cause == cause], most, has_members)
+        for cause in causes
+    ]
+    return draw(panels, methods, level_of(result), width)
 
 
-def draw(panels: list[Panel], series: list[str], level: float | None, width: int) -> Plot:
-    """`level` is that of the intervals, if there are any."""
+def level_of(result: ImportanceAnswers) -> float | None:
+    return None if result.interval.method == "none" else result.interval.level
+
+
+def draw(
+    panels: list[Panel], series: list[str], level: float | None, width: int, units: str = UNITS
+) -> Plot:
+    """`level` is that of the intervals, if there are any. One series alone needs no legend."""
     rows = [row for panel in panels for row in panel.rows]
-    labels = {row.feature: shortened(row.label or row.feature, 0.38 * width) for row in rows}
+    labels = {row.feature: _label(row, 0.45 * width) for row in rows}
     marks = [mark for row in rows for mark in row.marks if mark]
     ends = [end for mark in marks for end in mark if end is not None]
     low, high = min([0, *ends]), max([0, *ends])
@@ -88,38 +98,42 @@ def draw(panels: list[Panel], series: list[str], level: float | None, width: int
     svg = render(
         "questions/importance/picture.svg",
         level=level,
+        units=units,
         width=width,
         panels=panels,
         styles=[_style(shortened(name, width - left - 24), at) for at, name in enumerate(series)],
         axis=Axis(low - slack, high + slack, left, right),
         labels=labels,
         has_null=any(mark.null_value for mark in marks),
-        row_height=10 + PER_METHOD * len(series),
+        row_height=12 + PER_METHOD * len(series),
         per_method=PER_METHOD,
         line=LINE,
     )
     return Plot(svg)
 
 
-def _panel(blocks: list[MethodResult], most: int | None) -> Panel:
-    """The rows in the order of the first method that has families, or else of the first."""
-    tables = [{row.feature: row for row in (*each.importances, *each.drivers)} for each in blocks]
-    first = next((each for each in blocks if each.drivers != each.importances), blocks[0])
+def _label(row: Row, room: float) -> str:
+    """A family's loses the word "more" before it loses letters of its member's name."""
+    label = row.label or row.feature
+    if label != row.feature and pixels(label) > room:
+        label = label.replace(" more)", ")")
+    return shortened(label, room)
 
-    def best_rank(driver: Importance) -> int:
-        return min(table[driver.feature].rank for table in tables if driver.feature in table)
+
+def _panel(blocks: list[MethodResult], most: int | None, has_members: bool) -> Panel:
+    """The first method's rows, in its order and with its verdicts."""
+    tables = [{row.feature: row for row in (*each.importances, *each.drivers)} for each in blocks]
+    first, n_members = blocks[0], (most and MOST_MEMBERS) if has_members else 0
 
     def row_of(row: Importance) -> Row:
         marks = [_mark(t.get(row.feature), b) for t, b in zip(tables, blocks, strict=True)]
         is_bold = row.verdict == "matters"
         return Row(row.feature, marks, row.verdict, is_bold, bool(row.family), row.label)
 
-    top = {driver.feature for driver in sorted(first.drivers, key=best_rank)[:most]}
     rows = [
         row_of(row)
-        for driver in first.drivers
-        if driver.feature in top
-        for row in (driver, *members(driver, first)[: most and MOST_MEMBERS])
+        for driver in first.drivers[:most]
+        for row in (driver, *members(driver, first)[:n_members])
     ]
     return Panel(first.cause, rows, len(first.drivers))
 

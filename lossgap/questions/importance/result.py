@@ -149,6 +149,11 @@ class ImportanceAnswers(JobFacts):
         """The blocks of the job's own loss, on all rows."""
         return [b for b in self.methods if b.segment is None and b.loss in (None, self.loss)]
 
+    @property
+    def leading_blocks(self) -> list[MethodResult]:
+        """Of those, the first method's, which the answer is told from: one for each cause."""
+        return [block for block in self.main_blocks if block.method == self.methods[0].method]
+
 
 def require_importances(result: ImportanceAnswers) -> None:
     if not result.methods:

@@ -4,6 +4,8 @@ from lossgap.models.losses import LABELS
 from lossgap.questions.display.words import INVISIBLE, percent, printable
 from lossgap.questions.importance.result import Drift, Importance, ImportanceAnswers, MethodResult
 
+FEWEST_LEADING, MOST_LEADING, FEWEST_HIDDEN = 15, 35, 5
+
 
 def name(row: Importance) -> str:
     """Stored results may have no labels."""
@@ -34,6 +36,22 @@ def title(block: MethodResult, result: ImportanceAnswers) -> str:
     return printable(", ".join(parts))
 
 
+def variant(block: MethodResult, result: ImportanceAnswers) -> str:
+    """What a heading needs to tell the block from the others on all rows."""
+    is_alone = sum(each.segment is None for each in result.methods) == 1
+    return "" if is_alone else f": {title(block, result)}"
+
+
+def rows_used(result: ImportanceAnswers) -> str:
+    sample = f"a sample of {result.rows_used:,} of " * (result.rows_used < result.n_rows)
+    return f"{sample}{result.n_rows:,} rows"
+
+
+def model_name(block: MethodResult) -> str:
+    name = block.model.learner.name.replace("_", " ")
+    return "your fitted model" if is_fitted(block) else f"the {name} model"
+
+
 def loss(scored: ImportanceAnswers | MethodResult | Drift) -> str:
     return LABELS.get(scored.loss or "", scored.loss or "")
 
@@ -51,4 +69,12 @@ def matters(row: Importance, result: ImportanceAnswers) -> bool:
 
 
 def members(driver: Importance, block: MethodResult) -> list[Importance]:
-    return [row for row in block.importances if row.family == driver.feature]
+    rows = block.importances if len(driver.columns) > 1 else []
+    return [row for row in rows if row.family == driver.feature]
+
+
+def n_leading(block: MethodResult, result: ImportanceAnswers) -> int:
+    """How many drivers a page shows at first: down to the last that matters, within limits."""
+    last = max((at for at, row in enumerate(block.drivers, 1) if matters(row, result)), default=0)
+    count = min(max(last, FEWEST_LEADING), MOST_LEADING)
+    return len(block.drivers) if len(block.drivers) <= count + FEWEST_HIDDEN else count

@@ -37,14 +37,14 @@ def segment_tables(result: ImportanceAnswers) -> Iterator[SegmentTable]:
             )
 
 
-def segment_sentences(table: SegmentTable) -> list[str]:
+def segment_sentences(table: SegmentTable, by: str) -> list[str]:
     leaders: dict[str, list[str]] = {}
     for block, _ in table.segments:
         if block.drivers[0].estimate > block.drivers[0].null_value:
             leaders.setdefault(row_words.name(block.drivers[0]), []).append(block.segment or "")
     if [len(table.segments)] == [len(segments) for segments in leaders.values()]:
-        leaders = {name: ["every segment"] for name in leaders}
+        return [words.printable(f"{name} scores highest in every segment.") for name in leaders]
     return [
-        words.printable(f"{name} scores highest in {words.series(segments)}.")
+        words.printable(f"{name} scores highest where {by} is {words.series(segments, last='or')}.")
         for name, segments in leaders.items()
     ]

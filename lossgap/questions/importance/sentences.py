@@ -1,36 +1,64 @@
 """The answer in a few sentences that someone without statistics can repeat."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from lossgap.questions.display import words
 from lossgap.questions.importance import row_words
 from lossgap.questions.importance.methods import METHODS, Method
 from lossgap.questions.importance.result import Importance, ImportanceAnswers, MethodResult
 
-MOST_FAMILIES, MOST_MASKED = 3, 3
-MOST_SHARES, NOTABLE_SHARE = 4, 0.02  # of the whole model's skill
+MOST_NAMED, MOST_FAMILIES, MOST_MASKED = 4, 3, 3
 NOTABLE_ALONE = 0.15  # of the whole model's skill
+Part = Callable[[MethodResult, ImportanceAnswers], Iterator[str]]
 
 
-def sentences(block: MethodResult, result: ImportanceAnswers) -> list[str]:
-    parts = (_leakage, _what_matters, _largest, _families, _skill, _unclear, _small, _rest, _whose)
+def headline(block: MethodResult, result: ImportanceAnswers) -> list[str]:
+    """What matters, and how well the model predicts."""
+    first = _what_matters if _is_tested(block) else _largest
+    return _said((first, _skill, _whose), block, result)
+
+
+def paragraphs(block: MethodResult, result: ImportanceAnswers) -> list[str]:
+    """The rest of the answer: the largest size, the families, and what is not shown to matter."""
+    groups: list[list[Part]] = [
+        [_largest] * _is_tested(block),
+        [_families],
+        [_unclear],
+        [_rows_needed],
+        [_small, _rest],
+    ]
+    return [" ".join(said) for parts in groups if (said := _said(parts, block, result))]
+
+
+def _said(parts: Sequence[Part], block: MethodResult, result: ImportanceAnswers) -> list[str]:
     return [words.printable(sentence) for part in parts for sentence in part(block, result)]
 
 
-def _leakage(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
+def _is_tested(block: MethodResult) -> bool:
+    return block.drivers[0].p_adjusted is not None
+
+
+def leakage(result: ImportanceAnswers) -> str:
+    """The one warning that comes before the answer, or nothing."""
     names = [name for each in result.warnings if each.code == "leakage" for name in each.columns]
-    if names:
-        verb = "give" if len(names) > 1 else "gives"
-        yield f"Beware: {words.series(names)} {verb} the outcome away, which distorts all below."
+    if not (names := list(dict.fromkeys(map(words.printable, names)))):
+        return ""
+    verb = "give" if len(names) > 1 else "gives"
+    return f"Beware: {words.series(names)} {verb} the outcome away, which distorts all below."
 
 
 def _what_matters(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
-    if found := [row for row in block.drivers if row_words.matters(row, result)]:
-        is_vague = any(row.lower is not None and row.lower <= row.null_value for row in found)
-        yield f"{_names(found)} {'' if is_vague else 'clearly '}matter{'s' * (len(found) == 1)}."
-    elif block.drivers[0].p_adjusted is not None and not any(
-        row_words.matters(row, result) for row in block.importances
-    ):
+    found = [row for row in block.drivers if row_words.matters(row, result)]
+    is_vague = any(row.lower is not None and row.lower <= row.null_value for row in found)
+    verb = f"{'' if is_vague else 'clearly '}matter{'s' * (len(found) == 1)}"
+    if len(found) > MOST_NAMED:
+        count = f"{len(found):,} of {len(block.drivers):,}"
+        yield f"{count} drivers {verb}, led by {_names(found[:3])}."
+    elif found:
+        yield f"{_names(found)} {verb}."
+    elif members := [row for row in block.importances if row_words.matters(row, result)]:
+        yield f"No driver is shown to matter as a whole, but the test finds {_names(members)}."
+    else:
         yield "No column is shown to matter, allowing for how many were tested."
 
 
@@ -58,22 +86,25 @@ def _largest(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
 
 def _families(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
     families = [row for row in block.drivers if row_words.members(row, block)]
-    for row in families[:MOST_FAMILIES]:
-        yield f"{words.series(row.columns)} stand in for each other, so they count as one."
+    sets = [words.series(row.columns) for row in families[:MOST_FAMILIES]]
     if more := len(families[MOST_FAMILIES:]):
-        yield f"So {'do' if more > 1 else 'does'} {more} more set{'s' * (more > 1)} of columns."
+        sets.append(f"and {more} more")
+    if len(sets) == 1:
+        yield f"{sets[0]} stand in for each other, so they count as one."
+    elif sets:
+        yield f"Columns that stand in for each other count as one: {'; '.join(sets)}."
 
 
 def _unclear(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
     unclear = [row for row in block.drivers if row.verdict == "unclear"]
     notable = max(NOTABLE_ALONE * (block.model.skill or 0), 0.02)
     masked = [row for row in unclear if row.masked_by][:MOST_MASKED]
-    for row in masked:
-        hiding = row.masked_by or []
-        yield (
-            f"It is unclear whether {row_words.name(row)} adds to {words.series(hiding, 4)}, which "
-            f"overlap{'s' * (len(hiding) == 1)} with it."
-        )
+    pairs = [
+        f"{row_words.name(row)}{' adds' * (not at)} to {words.series(row.masked_by or [], 3)}"
+        for at, row in enumerate(masked)
+    ]
+    if pairs:
+        yield f"As they overlap, it is unclear whether {'; or '.join(pairs)}."
     others = [row for row in unclear if row not in masked]
     if overlapping := [row for row in others if (row.alone or 0) >= notable]:
         verb = "predict" if len(overlapping) > 1 else "predicts"
@@ -83,17 +114,17 @@ def _unclear(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
         )
     if unknown := [row for row in others if row not in overlapping]:
         yield f"More rows are needed to tell about {_names(unknown)}."
-    yield from _rows_needed(unclear)
 
 
-def _rows_needed(unclear: list[Importance]) -> Iterator[str]:
+def _rows_needed(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
     """For the rows that are nearest to being settled, and for the farthest."""
+    unclear = [row for row in block.drivers if row.verdict == "unclear"]
     if not (needs := [row.rows_needed for row in unclear if row.rows_needed]):
         return
     first, last = ([row for row in unclear if row.rows_needed == it(needs)] for it in (min, max))
     which = "all that are unclear" if len(needs) == len(unclear) > 2 else _names(last)
     then = "" if first == last else f", and {max(needs):,} would settle {which}"
-    yield f"About {min(needs):,} rows in all would settle {_names(first)}{then}."
+    yield f"About {min(needs):,} rows in all would settle {_names(first, MOST_NAMED)}{then}."
 
 
 def _small(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
@@ -118,9 +149,10 @@ def _rest(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
     is_all = not any(row_words.matters(row, result) for row in block.drivers)
     which = f"the {len(rest.columns):,} columns{'' if is_all else ' that are not shown to matter'}"
     if rest.p_value < 1 - result.interval.level and rest.estimate > words.INVISIBLE:
+        start = "up" if rest.lower < words.INVISIBLE else words.percent(rest.lower)
         yield (
-            f"Together, {which} do add something ({words.percent(rest.lower)} to {upper}), but the "
-            "data do not show which of them."
+            f"Together, {which} do add something ({start} to {upper}), but the data do not show "
+            "which of them."
         )
     elif skill > 0:
         yield f"Together, {which} add {'nothing' if upper == '0%' else f'at most {upper}'}."
@@ -131,15 +163,8 @@ def _skill(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
     if skill is not None and skill < 0:
         yield "The model predicts worse than guessing, so the sizes say little."
     elif skill is not None:
-        yield f"The model removes {words.percent(skill)} of the error of a blind guess."
-        shares = [(row.share.estimate or 0, row) for row in block.drivers if row.share]
-        parts = [
-            f"{words.percent(share)[:-1]} from {words.printable(row_words.name(row), 70)}"
-            for share, row in sorted(shares, key=lambda pair: -pair[0])[:MOST_SHARES]
-            if share >= NOTABLE_SHARE * skill
-        ]
-        if parts and any(row_words.matters(row, result) for row in block.drivers):
-            yield f"Of those {words.percent(skill)[:-1]} points, it gets {words.series(parts)}."
+        share = words.percent(skill)
+        yield f"The model removes {share} of the error of a blind guess, which uses no column."
 
 
 def _whose(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
@@ -150,5 +175,5 @@ def _whose(block: MethodResult, result: ImportanceAnswers) -> Iterator[str]:
         )
 
 
-def _names(rows: list[Importance]) -> str:
-    return words.series([words.printable(row_words.name(row), 70) for row in rows])
+def _names(rows: list[Importance], most: int = 6) -> str:
+    return words.series([words.printable(row_words.name(row), 70) for row in rows], most)

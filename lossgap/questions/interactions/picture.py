@@ -8,15 +8,17 @@ from lossgap.questions.display import words
 from lossgap.questions.display.panels import LEFT, LINE, PANEL, padded
 from lossgap.questions.display.rendering import render
 from lossgap.questions.display.svg import Axis, Plot, pixels, shortened
+from lossgap.questions.importance.picture import COLOURS, SHAPES
 from lossgap.questions.interactions.result import Interaction, InteractionAnswers, JointEffect
-from lossgap.questions.interactions.sentences import RATIOS, names, size, subject
+from lossgap.questions.interactions.sentences import RATIOS, n_on_curve, names, size, subject
 
 CAPTION = (
     "Each panel shows one column's effect at some values of the other, against an average row. "
     "Lines would be parallel if the two did not act together. A number is shown at its quantiles, "
     "and only where rows lie."
 )
-HEAD, BODY, FOOT, LEGEND = 44, 130, 52, 108  # pixels
+HEAD, BODY, FOOT, LEGEND = 44, 130, 44, 108  # pixels
+STYLES = list(zip(COLOURS, SHAPES, strict=True))  # shapes tell the lines apart without colour
 SLANTED = 30  # more at the foot, for labels that would not fit side by side
 
 
@@ -42,6 +44,10 @@ class Panel(NamedTuple):
 
 def interactions_plot(result: InteractionAnswers, width: int = 760) -> Plot:
     panels = [_panel(each, each.joint, result) for each in result.mattering_pairs if each.joint]
+    return Plot(_in_rows(panels, width), tuple(_in_rows([each], PANEL) for each in panels))
+
+
+def _in_rows(panels: list[Panel], width: int) -> str:
     per_row, placed, top = max(width // PANEL, 1), [], 0
     for start in range(0, len(panels), per_row):
         row = panels[start : start + per_row]
@@ -49,7 +55,7 @@ def interactions_plot(result: InteractionAnswers, width: int = 760) -> Plot:
         top += HEAD + BODY + FOOT + SLANTED * any(each.is_slanted for each in row)
     sizes = {"left": LEFT, "right": PANEL - LEGEND, "body": BODY, "line": LINE, "slanted": SLANTED}
     template = "questions/interactions/picture.svg"
-    return Plot(render(template, placed=placed, width=width, height=top or HEAD, **sizes))
+    return render(template, placed=placed, width=width, height=top or HEAD, styles=STYLES, **sizes)
 
 
 def _panel(pair: Interaction, joint: JointEffect, result: InteractionAnswers) -> Panel:
@@ -69,19 +75,18 @@ def _panel(pair: Interaction, joint: JointEffect, result: InteractionAnswers) ->
             for at, effect in enumerate(effects)
             if effect is not None
         }
-        # A gap is no part of a number's curve.
-        joined = [at for at in points if joint.values[at] is not None or not joint.is_ordered]
+        joined = [at for at in points if at < n_on_curve(joint)]
         runs = groupby(enumerate(joined), key=lambda each: each[1] - each[0])
         paths = [[points[at][:2] for _, at in run] for _, run in runs]
         return Line(shortened(label, LEGEND), list(points.values()), paths)
 
     labels = [words.value(value) for value in joint.values]
-    is_slanted = max(map(pixels, labels)) > 1.25 * room
+    is_slanted = max(map(pixels, labels)) > 1.05 * room
     what = (
         f"Factor on {subject(joint, result)}" if is_ratio else f"Change in {subject(joint, result)}"
     )
     return Panel(
-        title=shortened(names(pair), PANEL),
+        title=shortened(names(pair), PANEL - 10),
         caption=shortened(f"{what}. Adds {size(pair)}", 1.35 * PANEL),
         across=shortened(joint.across, PANEL - LEGEND),
         by=shortened(joint.by, 1.1 * LEGEND),

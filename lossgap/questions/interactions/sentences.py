@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from lossgap.questions.display import words
@@ -14,7 +14,7 @@ from lossgap.questions.interactions.result import (
     JointLine,
 )
 
-MOST_SPOKEN_OF = 5
+MOST_SPOKEN_OF = 3
 MOST_FOLD = 1000  # a larger ratio only says that the outcome is all but certain
 RATIOS = {"odds_ratio": "odds", "rate_ratio": "mean", "hazard_ratio": "hazard"}
 
@@ -43,6 +43,15 @@ def subject(joint: JointEffect, result: InteractionAnswers) -> str:
     return target if joint.scale == "difference" else f"the mean of {target}"
 
 
+def n_on_curve(joint: JointEffect) -> int:
+    """A number's values ascend. Those that follow stand apart: a gap, a code or a heap of zeros."""
+    for at, (before, value) in enumerate(pairwise(joint.values), 1):
+        is_back = isinstance(before, float) and isinstance(value, float) and value < before
+        if joint.is_ordered and (value is None or is_back):
+            return at
+    return len(joint.values)
+
+
 def interaction_sentences(result: InteractionAnswers) -> list[str]:
     if not result.interactions:
         return []
@@ -52,12 +61,10 @@ def interaction_sentences(result: InteractionAnswers) -> list[str]:
         f"{names(pair)} act together, which adds {size(pair)}.{_how(pair.joint, result)}"
         for pair in pairs[:MOST_SPOKEN_OF]
     ]
-    if more := [f"{names(pair)}, {size(pair)}" for pair in pairs[MOST_SPOKEN_OF:]]:
-        said.append(f"So do {'; '.join(more)}.")
-    return [
-        words.printable(each)
-        for each in (*said, *_relatives(result), _meaning(pairs[0].joint, result))
-    ]
+    if more := list(map(names, pairs[MOST_SPOKEN_OF:])):
+        said.append(f"These act together too: {'; '.join(more)}.")
+    meaning = words.Aside(_meaning(pairs[0].joint, result))
+    return [*map(words.printable, (*said, *_relatives(result))), meaning]
 
 
 def _none_found(result: InteractionAnswers) -> str:
@@ -104,7 +111,8 @@ def _how(joint: JointEffect | None, result: InteractionAnswers) -> str:
     """By the clearest contrast. There is none if no two lines have rows at the same two points."""
     if not joint or not (contrasts := list(_contrasts(joint))):
         return ""
-    _, start, end, lines = max(contrasts, key=lambda each: each.clarity)
+    # Two values are easier to picture than a value and a gap.
+    _, start, end, lines = max(contrasts, key=lambda it: (it.end < n_on_curve(joint), it.clarity))
     (one, change), (other, other_change) = sorted(lines, key=lambda each: -abs(each[1]))
     first, second = _changes(change, other_change, joint.scale)
     return (
@@ -137,18 +145,17 @@ def _changes(larger: float, smaller: float, scale: str) -> tuple[str, str]:
 
     def amount(change: float) -> str:
         if scale not in RATIOS:
-            return f"by {_rounded(abs(change))}"
+            return f"by {words.rough(abs(change))}"
         if abs(change) > math.log(MOST_FOLD):
             return f"more than {MOST_FOLD:,}-fold"
         if abs(larger) >= math.log(2):
-            return f"{_rounded(math.exp(abs(change)))}-fold"
+            return f"{words.rough(math.exp(abs(change)))}-fold"
         return f"by {abs(math.expm1(change)):.0%}"
 
     first = f"{verb(larger)} {amount(larger)}"
-    if abs(smaller) < min(abs(larger) / 20, 0.1 if scale in RATIOS else math.inf):
+    is_lost_in_rounding = amount(smaller) == "1-fold"
+    if is_lost_in_rounding or abs(smaller) < min(
+        abs(larger) / 20, 0.1 if scale in RATIOS else math.inf
+    ):
         return first, f"hardly change{ending}"
     return first, f"{'only' if larger * smaller > 0 else verb(smaller)} {amount(smaller)}"
-
-
-def _rounded(value: float) -> str:
-    return words.round_figure(float(f"{value:.2g}"))

@@ -139,7 +139,7 @@ def test_weights_count_as_copies():
 def test_a_family_draws_a_caution():
     result = quick(linear_table(rho=0.99), interval={"subsamples": 4})
     assert [each.family for each in result.effects[:2]] == ["a + c"] * 2
-    assert "The curves of a and c are unsafe to read alone" in effect_sentences(result)[-1]
+    assert "(+1 more) are unsafe to read alone" in effect_sentences(result)[-1]
 
 
 def test_effects_change_no_other_number_and_no_curve_depends_on_how_many_there_are():

@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 import lossgap
 from lossgap import InputError
 from lossgap.models.fitted.files import read_model
-from lossgap.questions.importance.sentences import sentences
+from lossgap.questions.importance.sentences import headline
 from tests.helpers import linear_table, rows_of
 from tests.models import as_file, native_loss, our_predictions, pipeline, score, shops
 
@@ -36,7 +36,7 @@ def test_a_pipeline_has_its_own_loss(classes):
         assert result.methods[0].model.loss == approx(native_loss(model, x, y))
         assert result.methods[0].drivers[0].feature == "floor size"
         assert rows_of(result)["floor"].verdict == "negligible"
-    assert "Rows that it was trained on flatter it" in sentences(result.methods[0], result)[-1]
+    assert "Rows that it was trained on flatter it" in headline(result.methods[0], result)[-1]
     assert lossgap.importance(table, "y", learner=FrozenEstimator(model), **spec) == result
 
 

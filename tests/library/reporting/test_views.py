@@ -23,7 +23,8 @@ def test_the_answer_comes_before_the_chart_and_that_before_the_warnings():
     result = quick(table | {"copy": table["a"]}, learner="additive", interval="half_sampling")
     page = result._repr_html_()
     places = [
-        page.index(text) for text in ("a and copy stand in for each", "<svg", "follows exactly")
+        page.index(text)
+        for text in ("clearly matter", "<svg", "a and copy stand in for each", "follows exactly")
     ]
     assert places == sorted(places)
     assert not re.search(r"\b0(\.0+)?%? to 0(\.0+)?%?[ <)]", page)
@@ -43,7 +44,7 @@ def test_the_plot_shows_all_features_and_a_page_the_top_forty():
     result = quick({f"x{at}": v for at, v in enumerate(x)} | {"y": y}, methods="permutation")
     assert result.plot().svg.count("<title>x") == 50
     assert result._repr_html_().count("<title>x") == 40
-    assert "The top 40 of 50 features." in result._repr_html_()
+    assert "The top 40 of 50 drivers." in result._repr_html_()
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,7 @@ def test_the_plot_shows_all_features_and_a_page_the_top_forty():
     [
         (0, "0", "0"),
         (0.05, "0.0500", "0.05"),
+        (0.009999, "0.0100", "0.01"),
         (100, "100", "100"),
         (20_000, "20,000", "20,000"),
         (-2.5e6, "-2.50M", "-2.5M"),

@@ -10,9 +10,11 @@ import lossgap
 from lossgap.questions.effects.contrast_words import contrast_sentence
 from lossgap.questions.effects.sentences import effect_sentences
 from lossgap.questions.importance.result import Rest, ValueContrast
-from lossgap.questions.importance.sentences import sentences
+from lossgap.questions.importance.sentences import headline, paragraphs
 from lossgap.questions.importance.tidy import tidy_csv
+from lossgap.report.page import report_html
 from lossgap.report.terminal import print_result
+from lossgap.spec import Spec
 from tests.helpers import linear_table, quick
 
 FEW = {"subsamples": 6}
@@ -38,7 +40,7 @@ def changed(result, rest=None, **rows):
 
 
 def said(result):
-    return sentences(result.methods[0], result)
+    return [*headline(result.methods[0], result), *paragraphs(result.methods[0], result)]
 
 
 def contrast(start, end, estimate, lower, upper, scale="difference"):
@@ -58,6 +60,11 @@ def contrast(start, end, estimate, lower, upper, scale="difference"):
             ("x", None, -12345, -12999, -11700),
             None,
             "It is 12,300 lower (11,700 to 13,000) where a is missing than where it is x.",
+        ),
+        (
+            (0.0, 1.0, 782, 781.9999997, 782.0000003),
+            "n",
+            "n is 782 higher where a is 1 than where it is 0.",
         ),
         (
             ("f", "m", 0.0823, 0.061, 0.112, "odds_ratio"),
@@ -104,9 +111,8 @@ def test_no_contrast_is_spoken_against_its_curve_or_without_evidence(result, fie
 def test_unclear_rows_say_what_hides_them_and_what_would_settle_them(result):
     c = {"verdict": "unclear", "masked_by": ["a"], "rows_needed": 9000}
     d = {"verdict": "unclear", "masked_by": [], "rows_needed": 2300, "alone": 0}
-    assert said(changed(result, c=c, d=d))[-3:] == [
-        "It is unclear whether c adds to a, which overlaps with it.",
-        "More rows are needed to tell about d.",
+    assert said(changed(result, c=c, d=d))[-2:] == [
+        "As they overlap, it is unclear whether c adds to a. More rows are needed to tell about d.",
         "About 2,300 rows in all would settle d, and 9,000 would settle c.",
     ]
 
@@ -121,13 +127,13 @@ def test_unclear_rows_say_what_hides_them_and_what_would_settle_them(result):
 def test_the_rest_closes_the_answer(result, p_value, ending):
     rest = Rest(columns=["c", "d"], estimate=0.006, lower=0.002, upper=0.012, p_value=p_value)
     last = said(changed(result, rest))[-1]
-    assert last == f"Together, the 2 columns that are not shown to matter {ending}"
+    assert last.endswith(f"Together, the 2 columns that are not shown to matter {ending}")
 
 
 def test_columns_that_were_not_scored_are_not_said_to_have_failed(result):
     rest = Rest(columns=["c", "unscored"], estimate=0.6, lower=0.5, upper=0.7, p_value=0.001)
     last = said(changed(result, rest))[-1]
-    assert last == "Together, the other 2 columns, scored or not, add 50% to 70%."
+    assert last.endswith("Together, the other 2 columns, scored or not, add 50% to 70%.")
 
 
 def test_the_tidy_table_ends_with_the_new_fields_and_runs_no_formula(result):
@@ -161,3 +167,11 @@ def test_a_family_is_labelled_by_its_leading_member_and_stored_results_by_their_
         assert "a (+2 more)" in shown
     stored = result.model_dump_json().replace('"label":', '"unknown":')
     assert said(lossgap.Result.model_validate_json(stored))[0].startswith("e + f + a and How")
+
+
+def test_a_sample_is_named_on_the_first_screen_and_in_the_terminal(result, capsys):
+    sampled = result.model_copy(update={"n_rows": 50_000})
+    print_result(sampled)
+    assert "linear on a sample of 600 of 50,000 rows" in capsys.readouterr().out
+    assert '"facts">a sample of 600 of 50,000 rows' in report_html(sampled, Spec(target="y"))
+    assert '"facts">600 rows' in report_html(result, Spec(target="y"))

@@ -7,6 +7,7 @@ import lightgbm
 import pandas as pd
 import polars as pl
 import pytest
+from playwright.sync_api import expect
 from pytest import approx
 from sklearn.linear_model import Ridge
 from typer.testing import CliRunner
@@ -62,6 +63,22 @@ def test_a_row_is_found_by_number_or_id_and_drawn(service, client, job):
     report = service.http.get(f"/v1/jobs/{job}/report").text
     assert "log odds" in client.profiles_plot(job)
     assert ("log odds" in report, "k100" in report) == (True, False)
+
+
+def test_the_report_looks_a_row_up_in_a_browser(service, job, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{service.url}/v1/jobs/{job}/report")
+    for by, row, answer in [
+        ("id", "<b>=1", "<b>=1 (row 2)"),
+        ("id", "twin", "2 rows have 'twin'"),
+        ("number", "1", "twin (row 1)"),
+        ("number", "../..", "a whole number"),
+    ]:
+        page.get_by_label("Find a row by").select_option(by)
+        page.get_by_label("Row to look up").fill(row)
+        page.keyboard.press("Enter")
+        expect(page.locator("#reasons")).to_contain_text(answer)
+        assert page.locator("#reasons svg[width='358']").count() == ("(row" in answer)
 
 
 def test_new_rows_equal_the_tables_own_and_may_have_levels_that_it_lacked(client, job):

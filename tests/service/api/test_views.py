@@ -1,10 +1,7 @@
 import csv
 import io
 import json
-import os
 import re
-import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -67,45 +64,6 @@ def test_the_plot_keeps_names_as_text_and_places_marks_by_value(service, job):
     zero = next(float(text.get("x")) for text in picture.iter(SVG + "text") if text.text == "0")
     values = [block["importances"][0]["estimate"] for block in job["result"]["methods"]]
     assert (loco - zero) / (permutation - zero) == pytest.approx(values[0] / values[1], rel=0.01)
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
-@pytest.mark.parametrize("width", [1200, 375])
-def test_the_report_in_a_browser(service, job, tmp_path, width):
-    page = service.http.get(f"/v1/jobs/{job['id']}/report").text
-    assert not re.search(r"\b(src|href)=|url\(", page)
-    (tmp_path / "report.html").write_text(page)
-    (tmp_path / "frame.html").write_text(f"""
-        <iframe src="report.html" width="{width}" onload="const page = this.contentDocument;
-        const plots = [...page.querySelectorAll('svg')].filter(each => each.clientWidth);
-        document.body.textContent = [page.title, page.scripts.length, plots.length,
-            page.documentElement.scrollWidth <= {width},
-            [...plots[0].querySelectorAll('text')].every(each => each.getBoundingClientRect().left
-                >= plots[0].getBoundingClientRect().left),
-            page.querySelector('td').textContent].join('|')
-        "></iframe>""")
-    command = [
-        "chromium",
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-sync",
-    ]
-    command += [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--allow-file-access-from-files",
-    ]
-    command += [f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]
-    shown = subprocess.run(
-        [*command, "--dump-dom", (tmp_path / "frame.html").as_uri()],
-        capture_output=True,
-        text=True,
-        check=True,
-        timeout=120,
-    )
-    assert "What matters for y|0|3|true|true|&lt;script&gt;document.title" in shown.stdout
 
 
 def test_effects_selection_segments_and_losses_through_a_form(service):

@@ -67,6 +67,7 @@ def row_files(job: Explained, service: Service) -> RowFiles:
 
 Files = Annotated[RowFiles, Depends(row_files)]
 Top = Annotated[int | None, Query(ge=1, le=MOST_REASONS)]
+Width = Annotated[int, Query(ge=320, le=2000, description="In pixels.")]
 Class = Annotated[str | None, Query(alias="class")]
 
 
@@ -101,9 +102,11 @@ def get_contributions_parquet(files: Files) -> Response:
 
 
 @router.get("/rows/{row}.svg", response_class=SvgResponse)
-def get_row_plot(job: Explained, found: Annotated[Reasons, Depends(by_number)]) -> Response:
+def get_row_plot(
+    job: Explained, found: Annotated[Reasons, Depends(by_number)], width: Width = 760
+) -> Response:
     """One row's reasons as a waterfall."""
-    return SvgResponse(reasons_plot(found, job.spec.target).svg, headers=NOTHING_ACTIVE)
+    return SvgResponse(reasons_plot(found, job.spec.target, width).svg, headers=NOTHING_ACTIVE)
 
 
 @router.get("/rows/{row}")
@@ -113,9 +116,11 @@ def get_row(found: Annotated[Reasons, Depends(by_number)]) -> Reasons:
 
 
 @router.get("/rows.svg", response_class=SvgResponse)
-def find_row_plot(job: Explained, found: Annotated[Reasons, Depends(by_id)]) -> Response:
+def find_row_plot(
+    job: Explained, found: Annotated[Reasons, Depends(by_id)], width: Width = 760
+) -> Response:
     """The waterfall of the row with this id."""
-    return get_row_plot(job, found)
+    return get_row_plot(job, found, width)
 
 
 @router.get("/rows")
