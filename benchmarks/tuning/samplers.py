@@ -18,7 +18,7 @@ from benchmarks.tuning.cases import (
     with_columns,
 )
 from benchmarks.tuning.rule import tune
-from lossgap.models.samplers import DonorPool, fit_sampler, flexible, matching, selection
+from lossgap.models.samplers import DonorPool, fit_sampler, flexible, locations, matching, selection
 from lossgap.numerics.arrays import Floats
 from lossgap.numerics.ranks import ranks
 
@@ -100,7 +100,7 @@ def warning_errors(case: Case) -> float:
 def main() -> None:
     cases = usual_cases(data_folder(__doc__))
     of_matching = {
-        (matching, "JITTER"): [0, 0.25, 1],
+        (locations, "JITTER"): [0, 0.25, 1],
         (matching, "MOST_NEAREST"): [5, 20],
         (matching, "ROWS_PER_NEAREST"): [7, 30],
     }

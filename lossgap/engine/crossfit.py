@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lossgap.engine.folds.whole import Whole
 from lossgap.engine.options import CrossFitOptions
 from lossgap.inference.interval_maker import IntervalMaker
 from lossgap.inference.intervals import INTERVALS
@@ -74,6 +75,17 @@ class CrossFit:
             return np.arange(len(self.sample))
         share = (self.options.interval.subsample_size or 0) / len(self.sample)
         return design.rows(self.rows(cause), share, self.seed(), replicate - 1)
+
+    def whole(self, cause: int) -> Whole | None:
+        """What all fits on the table share, if it is small enough. The last cause's is kept."""
+        if cause not in self._wholes and Whole.is_affordable(self.sample):
+            self._wholes.clear()
+            self._wholes[cause] = Whole(self.rows(cause), self.seed())
+        return self._wholes.get(cause)
+
+    @cached_property
+    def _wholes(self) -> dict[int, Whole]:
+        return {}
 
     def seed(self, replicate: int = 0) -> Seed:
         return Seed((self.options.seed, replicate))

@@ -44,18 +44,23 @@ class Workflow(Protocol[Ending]):
 class Plan(Generic[Ending]):
     """A workflow after some stages have ended. Parts and outputs are JSON, so they can travel."""
 
-    def __init__(self, workflow: Workflow[Ending], outputs: Sequence[str] = ()) -> None:
-        self.workflow, self.outputs = workflow, tuple(outputs)
+    def __init__(
+        self, workflow: Workflow[Ending], outputs: Sequence[str] = (), parsed: Sequence[Record] = ()
+    ) -> None:
+        """`parsed` are the first of the outputs, if an earlier plan has read them already."""
+        self.workflow, self.outputs, self._parsed = workflow, tuple(outputs), list(parsed)
         self.stages: list[Stage[Any, Any]] = []
         """The current stage and those forecast to follow. A stage without tasks is passed over."""
         # The workflow is replayed: a stage that has ended is sent its stored output, and the
         # others a placeholder, so that the stages after them can be forecast.
-        steps, known, output = workflow.stages(), iter(outputs), None
+        steps, ended, output = workflow.stages(), 0, None
         try:
             while True:
                 stage = steps.send(output)
-                if stage.cost.n_tasks and (text := next(known, None)):
-                    output = stage.output_type.model_validate_json(text)
+                if stage.cost.n_tasks and ended < len(outputs):
+                    if ended == len(self._parsed):
+                        self._parsed.append(stage.output_type.model_validate_json(outputs[ended]))
+                    output, ended = self._parsed[ended], ended + 1
                 else:
                     self.stages += [stage] if stage.cost.n_tasks else []
                     output = stage.placeholder()
@@ -105,7 +110,11 @@ class Plan(Generic[Ending]):
         stage = self.stages[0]
         with one_thread():
             output = stage.combine(map(stage.part_type.model_validate_json, parts))
-        return Plan(self.workflow, [*self.outputs, output.model_dump_json()])
+        return self.at([*self.outputs, output.model_dump_json()])
+
+    def at(self, outputs: Sequence[str]) -> "Plan[Ending]":
+        """The same job's plan after more stages, or fewer."""
+        return Plan(self.workflow, outputs, self._parsed[: len(outputs)])
 
     def _after_stage(self) -> "Plan[Ending]":
         return self.advance(map(self.run, range(self.forecast.stage_tasks)))

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from lossgap.engine.stage import Cost, Stage, Values
+from lossgap.engine.stage import SHORTEST_TASK, Cost, Stage, Values
 from lossgap.inference.cluster_sums import ClusterSums
 from lossgap.models.learners import CANDIDATES, LEARNERS
 from lossgap.models.learners.base import best_constant
@@ -19,6 +20,8 @@ from lossgap.tables.sample import Sample
 from lossgap.tables.splits import Split, at_most, cross_validation
 
 FOLDS, MOST_ROWS = 5, 20_000
+HEATS = [("additive", "additive_boosting"), ("gradient_boosting",)]
+"""The candidates by task. Those that start from the same fits share one."""
 WORTHWHILE = 0.001  # of the baseline's loss: half the default `relevance`
 RIVALS_ERRORS = (3, 0)
 """A runner-up wins if the leads are off by two standard errors one way, or by one the other. A
@@ -44,22 +47,25 @@ class RaceStage(Stage[Values[HeldOutLosses], Winner]):
         """`loss` is the one that they all fit, since others tell them apart less clearly."""
         self._sample, self._loss, self._seed = sample, loss, seed.at("learners")
         shape = (min(len(sample), MOST_ROWS), sample.n_columns, sample.outcome.n_free_outputs)
-        times = [LEARNERS[name]().folds_seconds(FOLDS, *shape) for name in CANDIDATES * is_open]
-        cost = Cost.of_items(len(times), max(times, default=1))
-        self.cost = cost._replace(seconds=sum(times), fits=FOLDS * len(times))
+        times = {name: LEARNERS[name]().folds_seconds(FOLDS, *shape) for name in CANDIDATES}
+        total = sum(times.values()) - times["additive"]
+        self._heats = HEATS if total > 2 * SHORTEST_TASK else [sum(HEATS, ())]
+        longest = max(sum(times[name] for name in heat) for heat in self._heats)
+        self.cost = Cost(len(self._heats), total, longest, FOLDS * len(CANDIDATES))
+        self.cost = self.cost if is_open else Cost(0, 0, 0)
 
     def run(self, task: int) -> Values[HeldOutLosses]:
         basis, trains = Basis(self._rows), [split.train for split in self._splits]
-        learners = (LEARNERS[name]() for name in CANDIDATES[self.cost.items(task, len(CANDIDATES))])
-        fits = (learner.fit_folds(basis, trains, self._seed) for learner in learners)
+        fits = (LEARNERS[name]().fit_folds(basis, trains, self._seed) for name in self._heats[task])
         return self.part_type(values=list(map(self._losses, fits)))
 
     def combine(self, parts: Iterable[Values[HeldOutLosses]]) -> Winner:
-        if not self._splits:
+        if not (self.cost.n_tasks and self._splits):
             return self.placeholder()
         rows = self._rows
         baseline = self._losses(best_constant(rows.take(it.train)) for it in self._splits)
-        runners = [*(each for part in parts for each in part.values), baseline]
+        by_name = dict(zip(chain(*HEATS), chain(*(part.values for part in parts)), strict=False))
+        runners = [*(by_name[name] for name in CANDIDATES), baseline]
         folds = zip(self._splits, *(each.by_fold for each in runners), strict=True)
         sums = ClusterSums.pooled(
             [

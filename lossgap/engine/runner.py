@@ -74,7 +74,7 @@ def _start(workflow: Workflow[Any]) -> None:
 
 def _run(outputs: tuple[str, ...], task: int) -> Done:
     if _child_plan[0].outputs != outputs:
-        _child_plan[0] = Plan(_child_plan[0].workflow, outputs)
+        _child_plan[0] = _child_plan[0].at(outputs)
     return _do(_child_plan[0], task)
 
 

@@ -22,4 +22,7 @@ class SamplerStage(ItemStage[Columns, SamplerChoice]):
 
     @cached_property
     def _selector(self) -> SamplerSelector:
-        return SamplerSelector(self._crossfit.sample, self._crossfit.seed().at("samplers"))
+        crossfit, whole = self._crossfit, self._crossfit.whole(0)
+        return SamplerSelector(
+            crossfit.sample, crossfit.seed().at("samplers"), whole and whole.pool
+        )

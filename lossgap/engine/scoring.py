@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from lossgap.engine.folds.fold import FitSettings, Fold
-from lossgap.engine.folds.schemes import AllFolds
-from lossgap.engine.folds.whole import PartOfWhole, Whole
+from lossgap.engine.folds.whole import PartOfWhole
 from lossgap.engine.measurement import Fits, Key, Measurement
 from lossgap.engine.schedule import Batch, Piece, schedule
 from lossgap.engine.stage import Cost, Stage, Steps, Values
@@ -43,7 +42,6 @@ class ScoringStage(Stage[Values[PieceTotals], Values[Totals]]):
         self._measurements, self._batches = measurements, schedule(measurements)
         self._last_fit: dict[tuple[Batch, int, int], list[Fold]] = {}
         self._tables: dict[Fits, tuple[Sample, Ints]] = {}
-        self._wholes: dict[int, Whole] = {}
         self.cost = Cost.total(each.cost for each in self._batches)
 
     def run(self, task: int) -> Values[PieceTotals]:
@@ -101,18 +99,20 @@ class ScoringStage(Stage[Values[PieceTotals], Values[Totals]]):
 
     def _fit(self, fits: Fits, piece: Piece) -> Iterator[Fold]:
         crossfit, seed = fits.crossfit, fits.crossfit.seed(piece.replicate)
-        rows, groups = (
-            (crossfit.rows(fits.cause, piece.replicate), None)
-            if fits.on_subsamples
-            else self._table(fits)
-        )
+        places, groups = crossfit.places(fits.cause, piece.replicate), None
+        if fits.on_subsamples:
+            rows = crossfit.rows(fits.cause).take(places)
+        else:
+            rows, groups = self._table(fits)
+        is_cut = not fits.on_subsamples and fits.n_rows < len(crossfit.sample)
+        whole = None if is_cut else crossfit.whole(fits.cause)
         settings = FitSettings(
             learner=fits.learner.learner,
             views=[(crossfit.losses[loss], segment) for loss, segment in crossfit.views],
             draws=crossfit.options.draws,
             samplers=fits.samplers,
             groups=groups,
-            part=self._part(fits, piece.replicate),
+            part=whole and PartOfWhole(whole, places),
         )
         return fits.scheme.folds(rows, settings, seed, piece.fit)
 
@@ -124,15 +124,6 @@ class ScoringStage(Stage[Values[PieceTotals], Values[Totals]]):
             n_groups = min(fits.scheme.n_groups(rows), rows.n_clusters)
             self._tables = {fits: (rows, random_groups(rows, n_groups, seed.at("groups")))}
         return self._tables[fits]
-
-    def _part(self, fits: Fits, replicate: int) -> PartOfWhole | None:
-        crossfit, shares_work = fits.crossfit, isinstance(fits.scheme, AllFolds)
-        is_cut = not replicate and fits.n_rows < len(crossfit.sample)
-        if is_cut or not (shares_work and Whole.is_affordable(crossfit.sample)):
-            return None
-        if fits.cause not in self._wholes:
-            self._wholes = {fits.cause: Whole(crossfit.rows(fits.cause), crossfit.seed())}
-        return PartOfWhole(self._wholes[fits.cause], crossfit.places(fits.cause, replicate))
 
 
 def _in_turns(batch: Batch, fold: Fold, share: slice) -> Iterator[tuple[int, Any]]:

@@ -7,16 +7,16 @@ Designs have the shape (n_rows, n_columns) and may lack full rank. Targets have 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
-from lossgap.numerics.arrays import Floats
+from lossgap.numerics.arrays import Floats, Singles
 
 # As a share of a cross-product's mean diagonal: well above rounding error, so that dependent
 # columns have a Cholesky factor, and too small to change any other fit.
 LEAST_RIDGE = 1e-11
 
 
-def side_by_side(blocks: Sequence[Floats]) -> Floats:
+def side_by_side(blocks: Sequence[Floats | Singles]) -> Floats:
     """As `np.hstack`, but stored column by column, so that narrow blocks are quick to copy."""
     shape = (len(blocks[0]), sum(block.shape[1] for block in blocks))
     return np.concatenate(blocks, axis=1, out=np.empty(shape, order="F"))
@@ -28,6 +28,10 @@ def gram(design: Floats, weight: Floats) -> Floats:
         return np.asarray(weight[0] * (design.T @ design))
     rooted = design * np.sqrt(weight)[:, None]
     return rooted.T @ rooted
+
+
+def row_squares(matrix: Floats | Singles) -> Floats:
+    return np.asarray(np.einsum("rk,rk->r", matrix, matrix), dtype=float)
 
 
 def inverse_root(product: Floats, penalty: Floats | float = 0.0) -> Floats:
@@ -54,20 +58,24 @@ def inverse_cholesky(product: Floats) -> Floats:
 class Projector:
     """One design, decomposed once for any number of targets."""
 
-    def __init__(self, design: Floats, weight: Floats) -> None:
-        self._design, self._weight = design, weight
-        self._root = inverse_root(gram(design, weight))
+    def __init__(self, design: Floats, weight: Floats, product: Floats | None = None) -> None:
+        """`product` is the design's cross-product, if that is known."""
+        self.design, self.weight = design, weight
+        self._root = inverse_root(gram(design, weight) if product is None else product)
 
     def slopes(self, targets: Floats) -> Floats:
         """(X'WX)⁻¹X'Wy: shape (n_columns, n_targets)."""
-        return self._root @ (self._root.T @ (self._design.T @ (self._weight[:, None] * targets)))
+        return self._root @ (self._root.T @ (self.design.T @ (self.weight[:, None] * targets)))
 
     def residuals(self, targets: Floats) -> Floats:
-        return targets - self._design @ self.slopes(targets)
+        return targets - self.design @ self.slopes(targets)
 
     def basis(self) -> Floats:
         """Orthonormal columns that span the design, once its rows are scaled by their weights."""
-        return np.asarray(np.sqrt(self._weight)[:, None] * (self._design @ self._root))
+        rooted = np.multiply(self.design, np.sqrt(self.weight)[:, None], order="F")
+        return np.asarray(
+            blas.dtrmm(1, self._root.T, rooted, side=1, lower=1, trans_a=1, overwrite_b=1)
+        )
 
 
 def slopes(design: Floats, targets: Floats, weight: Floats) -> Floats:

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from lossgap.numerics.arrays import Floats, Ints
 from lossgap.numerics.compiling import compiled
 
+SLACK = 1.0  # in several dimensions, a neighbour may be twice as far as the true one
 _FLOATS = types.float64[::1]
 
 
@@ -32,7 +33,7 @@ def nearest(known: Floats, wanted: Floats, count: int) -> Ints:
     """Each wanted point's nearest known points, closest first: shape (n_wanted, count)."""
     if known.shape[1] > 1:
         tree = KDTree(known, 32, compact_nodes=False, balanced_tree=False)  # quick to build
-        return np.asarray(tree.query(wanted, range(1, count + 1))[1])
+        return np.asarray(tree.query(wanted, range(1, count + 1), eps=SLACK)[1])
     order = np.argsort(known[:, 0])
     return order[_nearest_on_a_line(known[order, 0], wanted.flatten(), count)]
 

@@ -1,13 +1,16 @@
 """The sample: all that learners, samplers and losses see of a table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar, cast
 
 import numpy as np
 
 from lossgap.numerics.arrays import Columns, Flags, Floats, Ints
 from lossgap.tables.outcomes import Numeric, Outcome
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -141,7 +144,19 @@ class Sample:
         return replace(self, x=x)
 
     def with_outcome(self, outcome: Outcome) -> "Sample":
-        return replace(self, outcome=outcome)
+        other = replace(self, outcome=outcome)
+        vars(other)["_kept"] = self._kept
+        return other
+
+    def kept(self, function: Callable[["Sample"], Value]) -> Value:
+        """A function of the columns and weights alone, which is computed once for all outcomes."""
+        if function not in self._kept:
+            self._kept[function] = function(self)
+        return cast(Value, self._kept[function])
+
+    @cached_property
+    def _kept(self) -> dict[object, object]:
+        return {}
 
     def net_of_offset(self) -> "Sample":
         """The rows as a learner fits them: see `Outcome.net_of_offset`."""

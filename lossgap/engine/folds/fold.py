@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,14 +16,12 @@ from lossgap.models.learners.base import best_constant
 from lossgap.models.learners.model import Model, Replacer, Shuffled
 from lossgap.models.losses import Loss
 from lossgap.models.samplers import DonorPool, Pool, fit_sampler
+from lossgap.models.samplers.matching import ConditionalSampler
 from lossgap.models.samplers.shuffling import draw_donors, shuffles
 from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.sample import Sample
 from lossgap.tables.splits import k_folds
-
-if TYPE_CHECKING:
-    from lossgap.models.samplers.matching import ConditionalSampler
 
 # Draws come in batches, so that memory does not grow with their number. A large fold still gets
 # several at a time, since trees do much of their work once per batch.
@@ -43,7 +41,7 @@ class FitSettings:
     groups: Ints | None = None
     """On the whole table, the random group of each cluster. Errors over rows come from those."""
     part: PartOfWhole | None = None
-    """The table, if its subsamples share some work on it."""
+    """The table, if its folds and subsamples share some work on it."""
     share: range | None = None
     """The draws to make, if other tasks make the rest."""
 
@@ -273,14 +271,14 @@ class Fold:
             if (first := max(share.start, start)) < (last := min(share.stop, stop)):
                 yield batch, stop - start, slice(first - start, last - start)
 
-    def _new_sampler(self, columns: Columns) -> "ConditionalSampler":
+    def _new_sampler(self, columns: Columns) -> ConditionalSampler:
         name = self.settings.samplers.get(columns, "linear")
         sampler = fit_sampler(self.pool, columns, name, self.seed.at("conditional", *columns))
         self._last_sampler.clear()
         return self._last_sampler.setdefault(columns, sampler)
 
     @cached_property
-    def _last_sampler(self) -> dict[Columns, "ConditionalSampler"]:
+    def _last_sampler(self) -> dict[Columns, ConditionalSampler]:
         return {}
 
     @cached_property

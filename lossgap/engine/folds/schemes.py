@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
@@ -17,7 +17,7 @@ from lossgap.models.learners import Learner
 from lossgap.models.learners.forest import RandomForest
 from lossgap.models.learners.model import FoldByFold
 from lossgap.models.losses import Loss
-from lossgap.models.samplers.pool import MOST_DONORS, DonorPool, MutualPool
+from lossgap.models.samplers.pool import MOST_DONORS, DonorPool, MutualPool, PartPool, Pool
 from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.design.basis import Basis
@@ -102,8 +102,28 @@ class HeldOut(Scheme):
             # A short stretch of time holds too little of a column's range to shuffle within.
             is_serial = rows.period is not None
             yield Fold(
-                settings, seed, rows, train, test, model, mass, fit, borrows_from_all=is_serial
+                settings,
+                seed,
+                rows,
+                train,
+                test,
+                model,
+                mass,
+                fit,
+                borrows_from_all=is_serial,
+                make_pool=self._shared_pool(rows, settings, split),
             )
+
+    def _shared_pool(
+        self, rows: Sample, settings: FitSettings, split: Split
+    ) -> Callable[[], Pool] | None:
+        """The table's regressions leave out single rows, so they serve only independent ones."""
+        are_independent = rows.n_clusters == len(rows) and rows.period is None
+        is_plain = are_independent and not (self.is_bootstrap or self.has_holdout)
+        if not (settings.part and is_plain and len(split.train) <= MOST_DONORS):
+            return None
+        whole, places = settings.part
+        return partial(PartPool, whole.pool, places[split.train], places[split.test])
 
 
 class InParts(HeldOut):

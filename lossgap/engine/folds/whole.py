@@ -1,4 +1,4 @@
-"""What the folds of all subsamples share."""
+"""What the folds of a table and of all its subsamples share."""
 
 from typing import NamedTuple
 

@@ -8,14 +8,16 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from lossgap.numerics.arrays import Floats, Ints
+from lossgap.numerics.arrays import Flags, Floats, Ints, Singles
 from lossgap.numerics.gaps import for_trees
+from lossgap.numerics.least_squares import inverse_root
 from lossgap.numerics.ranks import ranks
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.sample import Sample
 
 # These bound the time, which grows with the square of the features.
 WAVES, LANDMARKS, TREES, LEAVES = 10, 80, 16, 6
+NUGGET = 1e-3  # added to the landmarks' kernel, since some of them may be alike
 TREE_SETTINGS = {
     "num_leaves": LEAVES,
     "learning_rate": 0.3,
@@ -40,7 +42,7 @@ def position(values: Floats) -> Floats:
     return places
 
 
-def curve(values: Floats) -> Floats:
+def curve(values: Floats) -> Singles:
     """Brownian motion along a number's position, by its cosine series: cos(πkp) / k."""
     count = min(WAVES, 2 * len(np.unique(values[:2000])) - 4)
     frequencies = np.arange(1, count + 1)
@@ -59,33 +61,33 @@ class Surfaces:
         self._position = cache(lambda column: position(sample.x[:, column]))
         self._landmarks: Ints = seed.rng().permutation(len(sample))[:LANDMARKS]
 
-    def without(self, columns: Collection[int]) -> list[Floats]:
+    def without(self, columns: Collection[int]) -> list[Singles]:
         """One block, or none unless two columns are left to interact."""
         kept = [share for at, share in self._relevance.items() if at not in columns]
         if len(kept) < 2:
             return []
         removed = (self._distances(at) for at in columns if at in self._relevance)
         kernel = np.exp((sum(removed) - self._all_distances) / sum(kept))
-        values, vectors = np.linalg.eigh(kernel[self._landmarks])
-        is_kept = values > 1e-6 * values[-1]
-        return [normalised(kernel @ (vectors[:, is_kept] / np.sqrt(values[is_kept])))]
+        root = inverse_root(kernel[self._landmarks].astype(float), NUGGET).astype(np.float32)
+        return [normalised((root.T @ kernel.T).T)]
 
     @cached_property
-    def _all_distances(self) -> Floats:
+    def _all_distances(self) -> Singles:
         return np.asarray(sum(map(self._distances, self._relevance)))
 
-    def _distances(self, column: int) -> Floats:
+    def _distances(self, column: int) -> Singles:
         """From each row to each landmark, with the column's relevance as their mean."""
         values = self._sample.x[:, column]
         if self._sample.levels[column]:
-            apart = 1.0 * (values[:, None] != values[self._landmarks])
+            apart = (values[self._landmarks, None] != values).astype(np.float32)
         else:
-            places = self._position(column)
-            apart = np.abs(places[:, None] - places[self._landmarks])
-        return np.asarray(apart * (self._relevance[column] / (apart.mean() or 1)))
+            places = self._position(column).astype(np.float32)
+            apart = np.abs(places[self._landmarks, None] - places)
+        apart *= self._relevance[column] / (float(apart.mean()) or 1)
+        return np.asarray(apart.T)
 
 
-def leaves(others: Sample, targets: Floats) -> Floats:
+def leaves(others: Sample, targets: Floats) -> Singles:
     """Indicators of the leaves of small boosted trees that predict the tested columns.
 
     A confounder must predict those, so this is where it can hide. The trees never see the outcome.
@@ -103,12 +105,14 @@ def leaves(others: Sample, targets: Floats) -> Floats:
             booster.update()
         reached = np.asarray(booster.predict(x, pred_leaf=True, num_threads=1))
         found.append(reached.reshape(len(x), -1))
-    indicators = (np.hstack(found)[..., None] == np.arange(LEAVES)).reshape(len(x), -1)
-    return normalised(1.0 * indicators[:, indicators.any(axis=0)])
+    by_tree = np.ascontiguousarray(np.hstack(found).T, dtype=np.uint8)
+    indicators = np.vstack([by_tree == leaf for leaf in range(LEAVES)])
+    return normalised(indicators[indicators.any(axis=1)].T)
 
 
-def normalised(features: Floats) -> Floats:
-    """The features as a block. They are changed in place."""
-    features -= features.mean(axis=0)
-    features /= np.linalg.norm(features) / np.sqrt(len(features)) or 1
-    return features
+def normalised(features: Floats | Singles | Flags) -> Singles:
+    """The features as a block."""
+    block = np.array(features, dtype=np.float32, order="F")
+    block -= block.mean(axis=0)
+    block /= float(np.linalg.norm(block)) / len(block) ** 0.5 or 1
+    return block

@@ -70,7 +70,9 @@ def _pairs(values: Floats, weight: Floats, component: object) -> list[tuple[floa
     values, weight = values[present], weight[present]
     if not len(values) or values.min() == values.max():
         return []
-    low, high = np.quantile(values, [0.25, 0.75], weights=weight, method="inverted_cdf").tolist()
+    order = np.argsort(values)
+    below = np.cumsum(weight[order])
+    low, high = values[order[np.searchsorted(below, np.array([0.25, 0.75]) * below[-1])]].tolist()
     if low == high:  # most rows have one value, so the other is typical of the rest
         other = float(np.quantile(values[values != low], 0.5, method="inverted_cdf"))
         low, high = sorted((low, other))

@@ -11,9 +11,10 @@ import numpy as np
 from scipy import special
 
 from lossgap.inference.mixed.blocks import Surfaces, normalised
+from lossgap.inference.mixed.design import Design
 from lossgap.inference.mixed.model import MixedModel, WorkingResponse
-from lossgap.numerics.arrays import Floats
-from lossgap.numerics.least_squares import inverse_root, side_by_side
+from lossgap.numerics.arrays import Floats, Singles
+from lossgap.numerics.least_squares import inverse_root, row_squares, side_by_side
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.sample import Sample
 
@@ -30,7 +31,7 @@ Both were chosen on the followers of benchmarks/power_designs.py, with other see
 class Propensity(NamedTuple):
     """The others' prediction of a column, as a block."""
 
-    block: Floats
+    block: Singles
     least_variance: float
     doubt: float
     """The least share of the score test's caution: all of it up to FEW_ROWS, and then less."""
@@ -38,37 +39,37 @@ class Propensity(NamedTuple):
 
 def pair_blocks(
     sample: Sample, left: Floats, factors: Mapping[int, Floats], seed: Seed
-) -> list[Floats]:
+) -> list[Singles]:
     """The product and the surface of the two columns whose product clearly predicts `left`."""
     owner = [column for column, each in factors.items() for _ in each.T]
     if len(set(owner)) < 2:
         return []
-    both = side_by_side([*factors.values()])
-    sums, squares = (both.T * left) @ both, (both**2).T @ both**2
-    gains = sums**2 / np.maximum(squares * np.mean(left**2), 1e-300)
+    both = side_by_side([*factors.values()]).astype(np.float32)
+    squared, scaled = both**2, (left / np.sqrt(np.mean(left**2))).astype(np.float32)
+    gains = ((both.T * scaled) @ both) ** 2 / np.maximum(squared.T @ squared, 1e-20)
     gains[np.equal.outer(owner, owner)] = 0
     a, b = np.unravel_index(gains.argmax(), gains.shape)
-    if special.chdtrc(1, gains[a, b]) * max(np.count_nonzero(gains) / 2, 1) > PAIR_LEVEL:
+    if special.chdtrc(1, float(gains[a, b])) * max(np.count_nonzero(gains) / 2, 1) > PAIR_LEVEL:
         return []
     surface = Surfaces(sample, {owner[a]: 1, owner[b]: 1}, seed).without(())
     return [normalised(both[:, [a]] * both[:, [b]]), *surface]
 
 
-def is_nonlinear(left: Floats, smooth: Sequence[Floats]) -> bool:
+def is_nonlinear(left: Floats, smooth: Sequence[Singles]) -> bool:
     """Whether the blocks predict a column's residuals, each row's from the other rows'."""
     if not smooth:
         return False
     stride = 1 + len(left) // ROWS_TO_JUDGE
-    design, left = side_by_side([each[::stride] for each in smooth]), left[::stride]
-    basis = design @ inverse_root(design.T @ design, 1.0)
-    errors = (left - basis @ (basis.T @ left)) / (1 - np.einsum("rk,rk->r", basis, basis))
+    design, left = np.hstack([each[::stride] for each in smooth]), left[::stride]
+    basis = design @ inverse_root((design.T @ design).astype(float), 1.0).astype(np.float32)
+    errors = (left - basis @ (basis.T @ left.astype(np.float32))) / (1 - row_squares(basis))
     return bool(errors @ errors < (1 - NONLINEAR) * (left @ left))
 
 
-def propensity(sample: Sample, left: Floats, lines: Floats, smooth: Sequence[Floats]) -> Propensity:
+def propensity(sample: Sample, left: Floats, smooth: Design) -> Propensity:
     """By a mixed model of the column's residuals, with the outcome's lines and smooth blocks."""
     response = WorkingResponse.of_column(sample, left)
-    model = MixedModel(response, lines, lines[:, :0], smooth)
+    model = MixedModel(response, smooth)
     fitted = response.values - model.residuals(response.values)
     predicted = fitted / np.maximum(response.root, 1e-150)
     share = float(predicted.var() / left.var())

@@ -1,14 +1,15 @@
 """A linear mixed model of a working response, with one prior variance for each random block."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import blas
 
+from lossgap.inference.mixed.design import Design
 from lossgap.models.learners.likelihoods import Likelihood, Normal
-from lossgap.numerics.arrays import Floats
-from lossgap.numerics.least_squares import inverse_root, side_by_side
+from lossgap.numerics.arrays import Floats, Singles
+from lossgap.numerics.least_squares import LEAST_RIDGE, inverse_root, row_squares
 from lossgap.tables.sample import Sample
 
 ROUNDS, FIRST_SHARE = 3, 0.4
@@ -66,77 +67,82 @@ class MixedModel:
     """The model without the tested directions, though its variances are fitted with them in.
 
     Or else the blocks would take up the very effect that is tested. All arrays that it takes or
-    gives, apart from the designs that it is made from, are multiplied by the response's `root`.
+    gives, apart from `tested`, are multiplied by the response's `root`, as the design is.
     """
 
     def __init__(
         self,
         response: WorkingResponse,
-        lines: Floats,
-        tested: Floats,
-        blocks: Sequence[Floats],
+        design: Design,
+        tested: Floats | None = None,
         least_of_last: float = 0,
     ) -> None:
         """`least_of_last` is added to the last block's variance, in units of the noise's."""
-        self.response, self._n_lines = response, lines.shape[1]
-        self._owner = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-        both = side_by_side([tested, lines, *blocks])
-        both *= response.root
-        product, sums, start = both.T @ both, both.T @ response.values, tested.shape[1]
-        self._design = both[:, start:]
-        fitted = self._fit_variances(both, product, sums, start + self._n_lines)
-        self.variances, self.noise, self.evidence = fitted
+        self.response, self._design = response, design
+        self._values = design.off_lines(response.values)
+        self.variances, self.noise, self.evidence = self._fit_variances(tested)
         self.variances[-1:] += least_of_last * self.noise / np.mean(response.root**2)
-        self.penalty = np.append(np.zeros(self._n_lines), self.noise / self.variances[self._owner])
-        self._root = inverse_root(product[start:, start:], self.penalty)
-        self.df = len(self.penalty) - float(self.penalty @ np.sum(self._root**2, axis=1))
-        """Its effective number of coefficients, counting any lines that depend on others."""
+        self.penalty = self.noise / self.variances[design.owner]
+        """For each feature of the blocks."""
 
     def residuals(self, targets: Floats) -> Floats:
         """V⁻¹ times the targets less their lines, where V is the covariance of blocks and noise
         over that of noise. Shape (n_rows, n_targets).
         """
-        return targets - self._design @ (self._root @ (self._root.T @ (self._design.T @ targets)))
+        left = self._design.off_lines(targets)
+        return left - self._design.fitted(self._root @ (self._root.T @ self._design.sums(left)))
+
+    @cached_property
+    def df(self) -> float:
+        """Its effective number of coefficients, counting any lines that depend on others."""
+        determined = np.sum(1 - self.penalty * row_squares(self._root))
+        return self._design.lines.shape[1] + float(determined)
 
     @cached_property
     def evidence_without_tested(self) -> float:
         """`evidence`, with any bend that the tested directions could be standing in for."""
-        values, own = self.response.values, slice(self._n_lines, None)
-        # The root is triangular, so its later columns hold what the blocks add to the lines.
-        explained = np.sum((self._root[:, own].T @ (self._design.T @ values)) ** 2)
-        complexity = _complexity(self._root[own, own], self.penalty[own])
-        return float(explained / self.noise - values.shape[1] * complexity)
+        explained = np.sum((self._root.T @ self._design.sums(self._values)) ** 2)
+        complexity = _complexity(self._root, self.penalty)
+        return float(explained / self.noise - self._values.shape[1] * complexity)
 
     @cached_property
-    def basis(self) -> Floats:
-        """B, where BB' is the hat matrix: shape (n_rows, n_coefficients)."""
-        return self._design @ self._root
+    def basis(self) -> tuple[Floats, Singles]:
+        """The two parts of B, where BB' is the hat matrix. Each has n_rows rows."""
+        features = self._design.features
+        if features.size:
+            features = blas.strmm(1, self._root.T, features, side=1, lower=1, trans_a=1)
+        return self._design.lines, features
 
     @cached_property
     def leverage(self) -> Floats:
-        n_rows = len(self._design)
+        n_rows = len(self._values)
         if n_rows > ROWS_FOR_EVEN_LEVERAGE * self.df and self.response.likelihood.sample.is_plain:
             return np.full(n_rows, self.df / n_rows)
-        return np.asarray(np.einsum("rk,rk->r", self.basis, self.basis))
+        return np.asarray(sum(map(row_squares, self.basis)))
 
-    def _fit_variances(
-        self, design: Floats, product: Floats, sums: Floats, n_fixed: int
-    ) -> Variances:
+    @cached_property
+    def _root(self) -> Floats:
+        return inverse_root(self._design.product, self.penalty)
+
+    def _fit_variances(self, tested: Floats | None) -> Variances:
         """By MacKay's (1992) update, towards restricted maximum likelihood: a block's variance is
         the sum of its squared coefficients, over the number of them that the data determine.
         """
-        likelihood, values = self.response.likelihood, self.response.values
-        (n_rows, n_outputs), owner = values.shape, self._owner
-        root = inverse_root(product[:n_fixed, :n_fixed])
-        across, fitted = root.T @ product[:n_fixed, n_fixed:], root.T @ sums[:n_fixed]
-        left = values - design[:, :n_fixed] @ (root @ fitted)
-        product = product[n_fixed:, n_fixed:] - across.T @ across
-        sums, squares = sums[n_fixed:] - across.T @ fitted, max(float(np.sum(left**2)), 1e-20)
+        design, likelihood, left = self._design, self.response.likelihood, self._values
+        (n_rows, n_outputs), owner, product = left.shape, design.owner, design.product
+        n_fixed = design.lines.shape[1]
+        if tested is not None:
+            weighted = self.response.root * tested
+            fixed, n_fixed = design.off_lines(weighted), n_fixed + tested.shape[1]
+            fixed = fixed @ inverse_root(fixed.T @ fixed, LEAST_RIDGE * np.sum(weighted**2))
+            across = design.sums(fixed)
+            left, product = left - fixed @ (fixed.T @ left), product - across @ across.T
+        sums, squares = design.sums(left), max(float(np.sum(left**2)), 1e-20)
         spare = max(n_rows - n_fixed, 1)
         # Weights and dependent rows let the blocks fit more of the noise by chance.
         inflation = likelihood.sample.variance_inflation(left[:, 0])
         noise = 1.0 if likelihood.has_known_variance else squares / spare / n_outputs
-        n_blocks = int(owner.max(initial=-1)) + 1
+        n_blocks = design.n_blocks
         on_scores = min(noise / np.mean(self.response.root**2), 1 if noise == 1 else np.inf)
         variances = np.full(n_blocks, FIRST_SHARE * on_scores / max(n_blocks, 1))
         least, evidence = 1e-9 * variances, 0.0
@@ -144,7 +150,7 @@ class MixedModel:
             penalty = inflation * noise / variances[owner]
             root = inverse_root(product, penalty)
             coefficients = root @ (root.T @ sums)
-            determined = np.bincount(owner, 1 - penalty * np.sum(root**2, axis=1))
+            determined = np.bincount(owner, 1 - penalty * row_squares(root))
             sizes = np.sum(coefficients**2, axis=1)
             explained = float(np.sum(coefficients * sums))
             evidence = explained / (inflation * noise) - n_outputs * _complexity(root, penalty)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lossgap.inference.mixed import blocks
+from lossgap.inference.mixed.design import Design
 from lossgap.inference.mixed.model import MixedModel, WorkingResponse
 from lossgap.models.learners.glm import fit_glm
 from lossgap.models.learners.likelihoods import (
@@ -16,8 +17,8 @@ from lossgap.models.learners.likelihoods import (
     Pinball,
     likelihood_of,
 )
-from lossgap.numerics.arrays import Floats
-from lossgap.numerics.least_squares import side_by_side
+from lossgap.numerics.arrays import Floats, Singles
+from lossgap.numerics.least_squares import Projector, side_by_side
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.design.screening import Screen
 from lossgap.tables.sample import Sample
@@ -31,9 +32,9 @@ class Nuisance(NamedTuple):
     """The terms of the other columns."""
 
     columns: list[int]
-    lines: Floats
-    """Shape (n_rows, n_terms), with a column of ones first."""
-    curves: dict[int, Floats]
+    lines: Projector
+    """With a column of ones first."""
+    curves: list[Singles]
 
 
 class Background:
@@ -44,11 +45,14 @@ class Background:
         # Uneven weights cost precision, but leave as many rows to fit the other columns on.
         independent = sample.effective_size * (len(sample) / sample.weighted_size)
         self.screen = screen = Screen(sample, min(likelihood.size, 3 * independent))
+        screen.keep_products()
         self.likelihood, self._chosen = _likelihood_and_components(screen, likelihood, quantile)
         self._curve = cache(lambda column: blocks.curve(sample.x[:, column]))
         scores = _plain_fit(self.likelihood, screen.design(self._chosen))
         self.response = WorkingResponse.at(self.likelihood, scores)
-        self._relevance = self._relevances(self._nuisance(self._chosen).columns, scores)
+        self.whole = self._nuisance(self._chosen)
+        """The nuisance of all columns that neither predict the outcome nor follow others."""
+        self._relevance = self._relevances(self.whole.columns, scores)
         self._surfaces = blocks.Surfaces(sample, self._relevance, seed.at("landmarks"))
 
     def nuisance(self, removed: Collection[int], tested: Floats) -> Nuisance:
@@ -57,7 +61,8 @@ class Background:
         """
         screen = self.screen
         of_tested = screen.select(tested, screen.outside(screen.always, removed), removed)
-        return self._nuisance([*screen.outside(self._chosen, removed), *of_tested])
+        chosen = [*screen.outside(self._chosen, removed), *of_tested]
+        return self.whole if chosen == self._chosen else self._nuisance(chosen)
 
     def response_without(self, nuisance: Nuisance) -> WorkingResponse:
         """At the additive fit without the tested columns, where a score test has its weights.
@@ -66,17 +71,17 @@ class Background:
         """
         if self.likelihood.is_quadratic:
             return self.response
-        lines, curves = nuisance.lines, [*nuisance.curves.values()]
+        lines, curves = nuisance.lines.design, nuisance.curves
+        model = MixedModel(self.response, Design.of(lines, self.response.root, curves))
         design = side_by_side([lines, *curves])
-        penalty = MixedModel(self.response, lines, lines[:, :0], curves).penalty
-        penalty[: lines.shape[1]] = _ridge(self.likelihood, lines)
+        penalty = np.append(_ridge(self.likelihood, lines), model.penalty)
         return WorkingResponse.at(self.likelihood, _fit(self.likelihood, design, penalty))
 
-    def surface(self, removed: Collection[int]) -> list[Floats]:
+    def surface(self, removed: Collection[int]) -> list[Singles]:
         """The block of the other columns' smooth interactions, if they can have any."""
         return self._surfaces.without(removed)
 
-    def leaves(self, nuisance: Nuisance, left: Floats) -> list[Floats]:
+    def leaves(self, nuisance: Nuisance, left: Floats) -> list[Singles]:
         """The block of trees for `left`, which is what lines leave of the tested columns."""
         others = self.screen.sample.only(nuisance.columns)
         return [blocks.leaves(others, left[:, :MOST_TREE_TARGETS])] if others.n_columns else []
@@ -89,12 +94,12 @@ class Background:
         can_bend = {screen.components[at].column for at in screen.of(columns, curved=True)}
         bent = [each.column for each in components if each.is_curved]
         curved = [at for at in dict.fromkeys([*bent, *columns]) if at in can_bend]
-        curves = {at: self._curve(at) for at in curved[: max(MOST_CURVES, len(set(bent)))]}
+        curves = [self._curve(at) for at in curved[: max(MOST_CURVES, len(set(bent)))]]
         lines = sorted(
             {at for at in chosen if not screen.components[at].is_curved}
             | {at for at in screen.of(bent, curved=False) if screen.components[at].width == 1}
         )
-        return Nuisance(columns, screen.design(lines), curves)
+        return Nuisance(columns, screen.projector(lines), curves)
 
     def _relevances(self, columns: list[int], scores: Floats) -> dict[int, float]:
         """Columns with large effects of their own are the likeliest to interact."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lossgap.inference.mixed import blocks
+from lossgap.inference.mixed.design import Design
 from lossgap.inference.mixed.model import MixedModel, WorkingResponse
 from lossgap.inference.mixed.pairs_terms import Factor, Pair, products
 from lossgap.models.learners.glm import fit_glm
@@ -36,15 +37,14 @@ class Fit:
     """What a mixed model is made from."""
 
     response: WorkingResponse
-    lines: Floats
-    curves: Sequence[Floats]
+    design: Design
 
     @cached_property
     def model(self) -> MixedModel:
-        return self.model_for(self.lines[:, :0])
+        return MixedModel(self.response, self.design)
 
     def model_for(self, tested: Floats) -> MixedModel:
-        return MixedModel(self.response, self.lines, tested, self.curves)
+        return MixedModel(self.response, self.design, tested)
 
 
 class Additive:
@@ -124,9 +124,8 @@ class Additive:
         """Waves level off at the ends, where products do not. A spline's bends stand in there."""
         (spline,) = map(self._screen.block, self._screen.of([column], curved=True))
         bends = blocks.normalised(spline / np.arange(1, spline.shape[1] + 1) ** 2)
-        return blocks.normalised(
-            np.hstack([blocks.curve(self.sample.x[:, column]), SPLINE * bends])
-        )
+        both = np.hstack([blocks.curve(self.sample.x[:, column]), SPLINE * bends])
+        return blocks.normalised(both).astype(float)
 
     def _scores(self, terms: Sequence[Term], likelihood: Likelihood | None = None) -> Floats:
         start = np.tile((likelihood or self.likelihood).start(), (len(self.sample), 1))
@@ -150,4 +149,4 @@ class Additive:
 
     def _fit(self, response: WorkingResponse, fixed: Sequence[Term]) -> Fit:
         lines = side_by_side([each.basis for each in fixed])
-        return Fit(response, lines, [each.basis for each in self._curves])
+        return Fit(response, Design.of(lines, response.root, [each.basis for each in self._curves]))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lossgap.inference.mixed.design import Design
 from lossgap.inference.mixed.model import MixedModel, WorkingResponse
 from lossgap.inference.mixed.pairs_model import Additive, Term
 from lossgap.inference.mixed.pairs_terms import (
@@ -105,7 +106,7 @@ def _shrunk_slopes(
     scales = [np.maximum(each.std(axis=0), 1) * np.sqrt(each.shape[1]) for each in on_grid[1:]]
     blocks = [each / scale for each, scale in zip(joint, scales, strict=True)]
     lines = np.hstack([additive.constant.basis, own, offset])
-    model = MixedModel(response, lines, lines[:, :0], blocks)
+    model = MixedModel(response, Design.of(lines, response.root, blocks))
     random = [Term((), *each) for each in zip(blocks, model.noise / model.variances, strict=True)]
     _, first, *others = additive.slopes([additive.constant, Term((), own), *random], offset)
     return [first, *(each / scale[:, None] for each, scale in zip(others, scales, strict=True))]

@@ -14,6 +14,7 @@ from lossgap.inference.mixed.model import MixedModel
 from lossgap.models.learners.glm import fit_glm
 from lossgap.models.learners.likelihoods import Cox, Multinomial
 from lossgap.numerics.arrays import Floats
+from lossgap.numerics.least_squares import row_squares
 from lossgap.numerics.seeds import Seed
 
 CAUTION, EVIDENCE = 4.0, 15.0
@@ -64,7 +65,7 @@ def directions(model: MixedModel, basis: Floats, *before: Directions) -> Directi
     for each in before:
         x = x - each.x @ (each.d.T @ x)
     d = model.residuals(x)
-    information, axes = np.linalg.eigh(x.T @ d)
+    information, axes = np.linalg.eigh((x.T @ d + d.T @ x) / 2)
     kept = information > LEAST_LEFT
     to_unit = axes[:, kept] / np.sqrt(information[kept])
     return Directions(d @ to_unit, x @ to_unit)
@@ -182,16 +183,20 @@ class ScoreTests:
         """
         sample, n_outputs = self._sample, self.residuals.shape[1]
         if not self._is_clustered:
-            by_row = [_squares(self.residuals) / n_outputs, np.ones(len(d)), self._model.leverage]
-            return np.array([*by_row, _squares(self._own)]) * _squares(d)
+            by_row = [
+                row_squares(self.residuals) / n_outputs,
+                np.ones(len(d)),
+                self._model.leverage,
+            ]
+            return np.array([*by_row, row_squares(self._own)]) * row_squares(d)
         sums = np.zeros((4, sample.n_clusters))
         for direction in d.T:
             entries = (direction, sample.cluster_codes, np.arange(len(sample) + 1))
             summing = sparse.csc_array(entries, (sample.n_clusters, len(sample)))
-            sums[0] += _squares(summing @ self.residuals) / n_outputs
+            sums[0] += row_squares(summing @ self.residuals) / n_outputs
             sums[1] += summing @ direction
-            sums[2] += _squares(summing @ self._model.basis)
-            sums[3] += _squares(summing @ self._own)
+            sums[2] += sum(row_squares(summing @ part) for part in self._model.basis)
+            sums[3] += row_squares(summing @ self._own)
         return sums
 
     def _likelihood_ratio_over_score(self, tested: Directions) -> float:
@@ -215,7 +220,7 @@ class ScoreTests:
         to_unit = np.linalg.inv(np.linalg.cholesky(variance))
         root_weight = np.sqrt(self._sample.weight)[:, None]
         loadings = root_weight * tested.d @ to_unit.T * np.sqrt(self._dispersion)
-        shares = _squares(loadings)
+        shares = row_squares(loadings)
         if shares.max() < HEAVY_ROW:
             return 0.0
         heavy = np.argsort(-shares)[: min(int(np.sum(shares > NOTABLE_ROW)), MOST_HEAVY_ROWS)]
@@ -232,7 +237,3 @@ class ScoreTests:
         statistics = np.sum(simulated**2, axis=0).reshape(DRAWS, -1).sum(axis=1)
         beyond = np.mean(statistics >= 0.98 * np.sum((to_unit @ scores) ** 2))
         return float(max(beyond, least))
-
-
-def _squares(rows: Floats) -> Floats:
-    return np.asarray(np.einsum("rk,rk->r", rows, rows))

@@ -1,6 +1,7 @@
 """The directions in which a set of columns is tested, and their combination."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,13 @@ from scipy import special
 
 from lossgap.inference.mixed import blocks, following
 from lossgap.inference.mixed.contrasts import column_contrasts, contrast_scale
+from lossgap.inference.mixed.design import Design
 from lossgap.inference.mixed.model import MixedModel, WorkingResponse
 from lossgap.inference.mixed.nuisance import Background, Nuisance
 from lossgap.inference.mixed.outcome import TestOutcome
 from lossgap.inference.mixed.score import Directions, ScoreTests, Statistic, caution_for, directions
 from lossgap.numerics.arrays import Columns, Floats
-from lossgap.numerics.least_squares import orthonormal, residuals, side_by_side, slopes
+from lossgap.numerics.least_squares import Projector, orthonormal, side_by_side, slopes
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.families.growth import REDUNDANT
 from lossgap.tables.sample import Sample
@@ -26,12 +28,33 @@ WIDE, WORTH_GUARDING = 30, 0.2
 
 
 class Guard(NamedTuple):
-    """The random blocks of one test."""
+    """The mixed model of one test."""
 
-    blocks: list[Floats]
+    model: MixedModel
     is_nonlinear: bool
-    least_of_last: float = 0
     doubt: float = 0
+
+
+class Tested(NamedTuple):
+    """The columns of one test. Arrays have the shape (n_rows, n_terms)."""
+
+    columns: Columns
+    straight: Floats
+    bends: list[Floats]
+    left: Floats
+    """What the others' lines leave of `straight`, the main part first."""
+
+    @property
+    def main_terms(self) -> Floats:
+        return side_by_side([self.straight, self.bends[0]])
+
+
+class Null(NamedTuple):
+    """The additive model without the tested columns."""
+
+    nuisance: Nuisance
+    response: WorkingResponse
+    design: Design
 
 
 class Tester:
@@ -51,12 +74,28 @@ class Tester:
             return TestOutcome()
         removed = (*columns, *ignored)
         nuisance = self._background.nuisance(removed, side_by_side([straight, bends[0]]))
+        left, weight = nuisance.lines.residuals(straight), self._sample.weight
+        share_left = float(np.mean(weight @ left**2) / weight.sum())
+        is_bounded = not self._has_untested_part(columns, straight)
+        facts = {"is_bounded": is_bounded, "is_redundant": share_left <= 1 - REDUNDANT}
+        if share_left < 1e-7:  # the others determine these, and so every function of them
+            return TestOutcome().model_copy(update=facts)
+        tested = Tested(columns, straight, bends, _led_by_slope(left, self._background.response))
+        is_unrelated = nuisance is self._background.whole
+        null = self._whole_null if is_unrelated else self._null(nuisance)
         # Interactions guard against false alarms. Most of many columns raise none to begin with.
         if self._sample.n_columns > WIDE:
-            additive = self._test(columns, nuisance, straight, bends, None)
+            model = (
+                self._whole_model
+                if is_unrelated
+                else MixedModel(null.response, null.design, tested.main_terms)
+            )
+            is_nonlinear = following.is_nonlinear(tested.left[:, 0], nuisance.curves)
+            additive = self._test(tested, nuisance, Guard(model, is_nonlinear))
             if additive.own_p_value > WORTH_GUARDING:
-                return additive
-        return self._test(columns, nuisance, straight, bends, removed)
+                return additive.model_copy(update=facts)
+        guarded = self._test(tested, nuisance, self._guard(tested, null, removed))
+        return guarded.model_copy(update=facts)
 
     def rough(self, columns: Columns) -> tuple[float, float]:
         """A quick p-value and size of the columns' lines beside the others' lines, to search by."""
@@ -64,10 +103,25 @@ class Tester:
         if not straight.size:
             return 1.0, 0.0
         lines = self._background.nuisance(columns, straight[:, :1]).lines
-        model = MixedModel(self._background.response, lines, straight, [])
+        response = self._background.response
+        model = MixedModel(response, _design(lines, response), straight)
         tested = directions(model, straight)
         found = ScoreTests(model, [tested], self._seed, caution=0).wald(tested)
         return found.p_value, max(found.chi_squared - found.df, 0) * found.unit
+
+    def _null(self, nuisance: Nuisance) -> Null:
+        response = self._background.response_without(nuisance)
+        design = _design(nuisance.lines, response).with_blocks(nuisance.curves)
+        return Null(nuisance, response, design)
+
+    @cached_property
+    def _whole_null(self) -> Null:
+        return self._null(self._background.whole)
+
+    @cached_property
+    def _whole_model(self) -> MixedModel:
+        """One for all columns that are unrelated to its own, whose effects it cannot take up."""
+        return MixedModel(self._whole_null.response, self._whole_null.design)
 
     def _bases(self, columns: Columns) -> tuple[Floats, list[Floats]]:
         """The columns' lines and levels as principal components, and their first two bends."""
@@ -82,32 +136,15 @@ class Tester:
         ]
         return (orthonormal(own, weight)[:, :most] if own.size else own), bends
 
-    def _test(
-        self,
-        columns: Columns,
-        nuisance: Nuisance,
-        straight: Floats,
-        bends: list[Floats],
-        removed: Columns | None,
-    ) -> TestOutcome:
-        """With `removed`, which are the columns to keep out of them, there are interactions."""
-        background, weight = self._background, self._sample.weight
-        left = residuals(nuisance.lines, straight, weight)
-        share_left = float(np.mean(weight @ left**2) / weight.sum())
-        is_bounded = not self._has_untested_part(columns, straight)
-        if share_left < 1e-7:  # the others determine these, and so every function of them
-            return TestOutcome(is_redundant=True, is_bounded=is_bounded)
-        left = _led_by_slope(left, background.response)
-        guard = self._guard(nuisance, left, removed)
-        response, tested = background.response_without(nuisance), side_by_side([straight, bends[0]])
-        model = MixedModel(response, nuisance.lines, tested, guard.blocks, guard.least_of_last)
+    def _test(self, tested: Tested, nuisance: Nuisance, guard: Guard) -> TestOutcome:
+        (columns, straight, bends, _), model = tested, guard.model
         line = directions(model, straight)
         bend = directions(model, bends[0], line)
         wave = directions(model, bends[1], line, bend)
         caution = caution_for(model, guard.doubt)
         tests = ScoreTests(model, [line, bend, wave], self._seed.at(*columns), caution)
         parts = [tests.test(each) for each in (line, bend, wave)]
-        parts.append(self._best_product(columns, left, nuisance, model, tests, line))
+        parts.append(self._best_product(tested, nuisance, model, tests, line))
         shares = [STRAIGHT, BEND, WAVE, PRODUCT]
         if len(columns) > 1 and line.width > 1:  # columns that stand in for each other act alike
             parts.append(tests.test(directions(model, straight[:, :1])))
@@ -121,27 +158,28 @@ class Tester:
             size=size,
             lower_size=lower,
             upper_size=upper,
-            is_bounded=is_bounded,
-            is_redundant=share_left <= 1 - REDUNDANT,
             depends_nonlinearly=guard.is_nonlinear,
             contrasts=column_contrasts(self.screen, columns, model, tests, is_bent),
-            scale=contrast_scale(background.likelihood),
+            scale=contrast_scale(model.response.likelihood),
         )
 
-    def _guard(self, nuisance: Nuisance, left: Floats, removed: Columns | None) -> Guard:
-        """`left` is what the others' lines leave of the tested columns, the main part first."""
-        sample, background, main = self._sample, self._background, left[:, 0]
-        smooth = [*nuisance.curves.values()]
-        if not removed:
-            return Guard(smooth, following.is_nonlinear(main, smooth))
+    def _guard(self, tested: Tested, null: Null, removed: Columns) -> Guard:
+        """The null model with interactions of the columns that are not removed."""
+        sample, background, nuisance = self._sample, self._background, null.nuisance
+        main, terms = tested.left[:, 0], tested.main_terms
         factors = {at: self._factor(at) for at in nuisance.columns[:MOST_PARTNERS]}
         pair = following.pair_blocks(sample, main, factors, self._seed.at("pair"))
-        smooth += [*background.surface(removed), *pair]
-        random = [*smooth, *background.leaves(nuisance, left)]
-        if not pair and not following.is_nonlinear(main, smooth):
-            return Guard(random, False)
-        predicted, *floors = following.propensity(sample, main, nuisance.lines, smooth)
-        return Guard([*random, predicted], True, *floors)
+        surfaces = [*background.surface(removed), *pair]
+        leaves = background.leaves(nuisance, tested.left)
+        if not pair and not following.is_nonlinear(main, [*nuisance.curves, *surfaces]):
+            design = null.design.with_blocks([*surfaces, *leaves])
+            return Guard(MixedModel(null.response, design, terms), False)
+        smooth = of_column = null.design.with_blocks(surfaces)
+        if not background.likelihood.is_quadratic:  # whose weights are not the column's
+            of_column = Design(nuisance.lines).with_blocks([*nuisance.curves, *surfaces])
+        predicted, least_variance, doubt = following.propensity(sample, main, of_column)
+        design = smooth.with_blocks([*leaves, predicted])
+        return Guard(MixedModel(null.response, design, terms, least_variance), True, doubt)
 
     def _has_untested_part(self, columns: Columns, straight: Floats) -> bool:
         """Nothing bounds the effects of levels too rare to test, or of more columns than fit."""
@@ -151,8 +189,7 @@ class Tester:
 
     def _best_product(
         self,
-        columns: Columns,
-        left: Floats,
+        tested: Tested,
         nuisance: Nuisance,
         model: MixedModel,
         tests: ScoreTests,
@@ -163,8 +200,8 @@ class Tester:
         Its first factor is what lines leave of the columns. The columns themselves would be
         credited with any interaction of one that they are correlated with.
         """
-        partners = [*nuisance.columns, *(columns if len(columns) > 1 else ())]
-        first, second = left[:, :5], self._factors(partners)[:, :MOST_PARTNERS]
+        partners = [*nuisance.columns, *(tested.columns if len(tested.columns) > 1 else ())]
+        first, second = tested.left[:, :5], self._factors(partners)[:, :MOST_PARTNERS]
         if not second.size:
             return Statistic()
         root = model.response.root
@@ -188,6 +225,12 @@ class Tester:
                 factor = places - places.mean()
             self._kept_factors[column] = factor
         return self._kept_factors[column]
+
+
+def _design(lines: Projector, response: WorkingResponse) -> Design:
+    """Least squares has the rows' own weights, by which the lines are decomposed already."""
+    is_same = response.likelihood.is_quadratic
+    return Design(lines) if is_same else Design.of(lines.design, response.root, [])
 
 
 def _led_by_slope(left: Floats, response: WorkingResponse) -> Floats:

@@ -105,7 +105,9 @@ def fit_additive_folds(basis: Basis, trains: Sequence[Ints], seed: Seed) -> list
     """Folds share the basis, unless it would be too large, or would show them the future."""
     sample = basis.sample
     if len(sample) <= _most_rows(sample.n_columns) and sample.period is None:
-        return [_fit_rows(basis, rows) for rows in trains]
+        if basis.last_fits[0] is not trains:
+            basis.last_fits = trains, [_fit_rows(basis, rows) for rows in trains]
+        return basis.last_fits[1]
     return [_fit_some(sample, rows, seed.at(at)) for at, rows in enumerate(trains)]
 
 

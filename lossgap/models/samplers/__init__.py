@@ -4,15 +4,11 @@ A regression estimates where each row's values lie, and predictive mean matching
 that into real values of training rows. So draws keep the columns' levels, bounds, gaps and skew.
 """
 
-from typing import TYPE_CHECKING
-
 from lossgap.models.samplers import flexible, linear
+from lossgap.models.samplers.matching import ConditionalSampler
 from lossgap.models.samplers.pool import DonorPool, Pool, Regression
 from lossgap.numerics.arrays import Columns
 from lossgap.numerics.seeds import Seed
-
-if TYPE_CHECKING:
-    from lossgap.models.samplers.matching import ConditionalSampler
 
 SAMPLERS: dict[str, Regression] = {
     "linear": linear.regress,
@@ -20,11 +16,9 @@ SAMPLERS: dict[str, Regression] = {
 }
 
 
-def fit_sampler(pool: Pool, columns: Columns, name: str, seed: Seed) -> "ConditionalSampler":
-    from lossgap.models.samplers.matching import ConditionalSampler
-
-    fit = pool.fit(SAMPLERS[name], columns, seed)
-    return ConditionalSampler(pool, columns, fit, seed.at("matching"))
+def fit_sampler(pool: Pool, columns: Columns, name: str, seed: Seed) -> ConditionalSampler:
+    located = pool.locate(SAMPLERS[name], columns, seed)
+    return ConditionalSampler(pool, columns, located, seed.at("matching"))
 
 
 __all__ = ["SAMPLERS", "DonorPool", "Pool", "fit_sampler"]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from lossgap.models.samplers import linear
-from lossgap.models.samplers.pool import ConditionalFit, DonorPool
+from lossgap.models.samplers.locations import ConditionalFit
+from lossgap.models.samplers.pool import DonorPool
 from lossgap.numerics.arrays import Columns, Floats
 from lossgap.numerics.seeds import Seed
 

@@ -6,7 +6,8 @@ Z P[:, s] / P[s, s]. So one decomposition serves every set of columns and every 
 
 import numpy as np
 
-from lossgap.models.samplers.pool import ConditionalFit, DonorPool
+from lossgap.models.samplers.locations import ConditionalFit
+from lossgap.models.samplers.pool import DonorPool
 from lossgap.numerics.arrays import Columns
 from lossgap.numerics.ridge import PENALTIES, best_penalty
 from lossgap.numerics.seeds import Seed

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
+from lossgap.models.samplers.locations import ConditionalFit, Locations, Number, SeenValues
 from lossgap.numerics.arrays import Bytes, Columns, Floats, Ints
 from lossgap.numerics.ridge import Spectrum
 from lossgap.numerics.seeds import Seed
@@ -17,18 +17,6 @@ from lossgap.tables.splits import at_most
 
 # Limits of time: the pool's rows, one receiver's distinct donors, and a category's indicators.
 MOST_DONORS, MOST_NEAR, MOST_LEVELS = 20_000, 50, 30
-
-
-@dataclass(frozen=True)
-class ConditionalFit:
-    """A regression of some columns on the others, for the donors and then the receivers."""
-
-    means: Floats
-    """Shape (n_donors + n_receivers, n_encoded), in the encoder's units."""
-    spreads: Floats
-    """The numeric columns' mean absolute deviations; no columns if those are not modelled."""
-    relative_error: float
-    """The means' standard error over the residuals' spread: sqrt(df / n) for a linear fit."""
 
 
 Regression = Callable[["DonorPool", Columns, Seed], ConditionalFit]
@@ -45,15 +33,13 @@ class Pool(ABC):
     def encoder(self) -> Encoder: ...
 
     @abstractmethod
-    def fit(self, regress: Regression, columns: Columns, seed: Seed) -> ConditionalFit: ...
+    def locate(self, regress: Regression, columns: Columns, seed: Seed) -> Locations: ...
 
-    @abstractmethod
-    def values(self, columns: Columns) -> Floats:
-        """The donors' own, encoded: shape (n_donors, n_encoded)."""
-
-    @abstractmethod
     def nearest(self, points: Floats, count: int) -> Ints:
         """Each receiver's donors, from the points of all rows: shape (n_receivers, count)."""
+        from lossgap.numerics.searching import nearest
+
+        return nearest(points[: len(self.donors)], points[len(self.donors) :], count)
 
     def n_near(self, wanted: int) -> int:
         """How many different donors a row may have. Beyond an eighth of all, they are not near."""
@@ -74,16 +60,17 @@ class DonorPool(Pool):
     def encoder(self) -> Encoder:
         return Encoder(self.donors, MOST_LEVELS, least_count=3)
 
-    def fit(self, regress: Regression, columns: Columns, seed: Seed) -> ConditionalFit:
-        return regress(self, columns, seed)
+    def locate(self, regress: Regression, columns: Columns, seed: Seed) -> Locations:
+        fit = regress(self, columns, seed)
+        numbers = [
+            Number(place, scale * fit.means[:, start], SeenValues(self.donors.x[:, columns[place]]))
+            for place, start, scale in self.encoder.numbers(columns)
+        ]
+        return Locations(fit.points(self.values(columns), seed.at("jitter").rng()), numbers)
 
     def values(self, columns: Columns) -> Floats:
+        """The donors' own, encoded: shape (n_donors, n_encoded)."""
         return self.encoder.matrix[:, self.encoder.span(columns)]
-
-    def nearest(self, points: Floats, count: int) -> Ints:
-        from lossgap.numerics.searching import nearest
-
-        return nearest(points[: len(self.donors)], points[len(self.donors) :], count)
 
     @cached_property
     def encoded(self) -> Floats:
@@ -114,21 +101,36 @@ class DonorPool(Pool):
 
 
 class WholePool(DonorPool):
-    """All rows of a table, whose regressions are kept to serve every subsample."""
+    """All rows of a table, whose regressions are kept to serve every fold and subsample."""
 
     leaves_rows_out = True
 
     def __init__(self, rows: Sample, seed: Seed) -> None:
         self.donors, self.receivers, self.n_receivers = rows, rows.x[:0], 0
-        self._seed, self._fits = seed, dict[tuple[Regression, Columns], ConditionalFit]()
+        self._seed, self._kept = seed, dict[tuple[Regression, Columns], Locations]()
 
-    def kept_fit(self, regress: Regression, columns: Columns) -> ConditionalFit:
-        if (regress, columns) not in self._fits:
-            self._fits[regress, columns] = regress(self, columns, self._seed.at(*columns))
-        return self._fits[regress, columns]
+    def kept_locations(self, regress: Regression, columns: Columns) -> Locations:
+        if (regress, columns) not in self._kept:
+            self._kept[regress, columns] = self.locate(regress, columns, self._seed.at(*columns))
+        return self._kept[regress, columns]
 
 
-class MutualPool(Pool):
+class PartPool(Pool):
+    """Some rows of a whole pool as donors to others, by the whole pool's regressions."""
+
+    def __init__(self, whole: WholePool, donors: Ints, receivers: Ints) -> None:
+        self._whole, self._rows = whole, np.concatenate([donors, receivers])
+        self.donors, self.n_receivers = whole.donors.take(donors), len(receivers)
+
+    @property
+    def encoder(self) -> Encoder:
+        return self._whole.encoder
+
+    def locate(self, regress: Regression, columns: Columns, seed: Seed) -> Locations:
+        return self._whole.kept_locations(regress, columns).take(self._rows)
+
+
+class MutualPool(PartPool):
     """Some rows of a whole pool, which are donors to each other alone.
 
     An estimate varies with its donors' values, so those must be the subsample's own. The error
@@ -137,20 +139,8 @@ class MutualPool(Pool):
 
     def __init__(self, whole: WholePool, rows: Ints, folds: Sequence[slice] = ()) -> None:
         """`folds` divide the rows by whole clusters."""
-        self._whole, self._rows, self._folds = whole, rows, folds
-        self.donors, self.n_receivers = whole.donors.take(rows), len(rows)
-
-    @property
-    def encoder(self) -> Encoder:
-        return self._whole.encoder
-
-    def fit(self, regress: Regression, columns: Columns, seed: Seed) -> ConditionalFit:
-        fit = self._whole.kept_fit(regress, columns)
-        means, spreads = (each.take(self._rows, axis=0) for each in (fit.means, fit.spreads))
-        return ConditionalFit(means, spreads, fit.relative_error)
-
-    def values(self, columns: Columns) -> Floats:
-        return self._whole.values(columns).take(self._rows, axis=0)
+        super().__init__(whole, rows, rows[:0])
+        self._folds, self.n_receivers = folds, len(rows)
 
     def nearest(self, points: Floats, count: int) -> Ints:
         from lossgap.numerics.cells import cell_mates

@@ -1,12 +1,15 @@
 """The choice between samplers, by cross-validation."""
 
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from lossgap.models.samplers import DonorPool, fit_sampler
-from lossgap.numerics.arrays import Columns, Floats
+from lossgap.models.samplers import fit_sampler
+from lossgap.models.samplers.pool import MutualPool, WholePool
+from lossgap.numerics.arrays import Columns, Floats, Singles
 from lossgap.numerics.ranks import bin_indicators
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.sample import Sample
@@ -36,80 +39,90 @@ class _Trial(NamedTuple):
     from the true distribution do best on average (Gneiting and Raftery 2007)."""
     residuals: Floats
     """Shape (n_rows, 2 * n_encoded): each value and its absolute value, less their draws' mean."""
+    misfit: float
+    """The largest R² of those residuals on the bins of one other column."""
+    is_biased: bool
+    """That is a notable share of the columns' own variance too."""
 
 
 class SamplerSelector:
-    """Compares samplers by their draws for held-out rows."""
+    """Compares samplers by their draws, for each row from regressions that have not seen it."""
 
-    def __init__(self, sample: Sample, seed: Seed) -> None:
+    def __init__(self, sample: Sample, seed: Seed, whole: WholePool | None = None) -> None:
+        """`whole` is the sample's own pool, if it has one already."""
         from lossgap.numerics.inner_products import RoundedColumns
 
-        sample = at_most(sample.unstratified(), MOST_ROWS, seed.at("rows"))
-        splits = k_folds(sample, FOLDS, seed)
-        self._seed = seed
-        self._pools = [
-            DonorPool(sample.take(split.train), sample.x[split.test], seed) for split in splits
-        ]
-        self._rows = sample.take(np.concatenate([split.test for split in splits]))
-        bins = bin_indicators(self._rows.x, self._rows.levels, BINS)
-        self._bins = RoundedColumns.of(bins.reshape(-1, len(self._rows)).T)
+        if whole is None or len(sample) > MOST_ROWS:
+            whole = WholePool(at_most(sample.unstratified(), MOST_ROWS, seed.at("rows")), seed)
+        tests = [split.test for split in k_folds(whole.donors.unstratified(), FOLDS, seed)]
+        folds = [slice(*pair) for pair in pairwise(accumulate(map(len, tests), initial=0))]
+        self._seed, self._pool = seed, MutualPool(whole, np.concatenate(tests), folds)
+        self._rows = rows = self._pool.donors
+        bins = bin_indicators(rows.x, rows.levels, BINS)
+        self._bins = RoundedColumns.of(bins.reshape(-1, len(rows)).T)
         # Without any misfit, n R² is about chi-squared. This is Bonferroni's bound for all pairs.
         self._chance_bound = float(special.chdtri(BINS, 0.5 / sample.n_columns**2))
 
     def choose(self, columns: Columns, asked: str) -> SamplerChoice:
         sampler = "linear" if asked == "auto" else asked
-        trials = [self._try(columns, sampler, fold) for fold in range(len(self._pools))]
-        misfit = self._misfit(columns, trials)
-        if asked == "auto" and (better := self._flexible_if_better(columns, trials, misfit)):
-            sampler, misfit = "flexible", self._misfit(columns, better)
-        is_poor = misfit > POOR_SHARE + self._chance_bound / self._rows.effective_size
-        return SamplerChoice(sampler=sampler, is_poor=is_poor)
+        trial = self._try(columns, sampler)
+        if asked == "auto" and self._is_worth_trees(columns, trial):
+            flexible = self._try(columns, "flexible")
+            if _is_better(flexible, trial):
+                sampler, trial = "flexible", flexible
+        is_poor = trial.misfit > POOR_SHARE + self._chance_bound / self._rows.effective_size
+        return SamplerChoice(sampler=sampler, is_poor=is_poor and trial.is_biased)
 
-    def _flexible_if_better(
-        self, columns: Columns, linear: list[_Trial], misfit: float
-    ) -> list[_Trial]:
-        """The flexible sampler's trials, if it wins by more than chance and is worth its time.
-
-        Otherwise none. It is given up if the first fold shows less than half the least gain.
-        """
+    def _is_worth_trees(self, columns: Columns, linear: _Trial) -> bool:
+        """Whether the linear draws show a sign of misfit."""
         rows = self._rows
+        if linear.errors.mean() < LEAST_GAIN:
+            return False
         # Among many columns, trees find only what one of them shows by itself.
-        by_chance = self._chance_bound / len(rows)
-        if rows.n_columns > WIDE and misfit < max(by_chance, LEAST_RELATIVE_GAIN):
-            return []
-        if max(each.errors.mean() for each in linear) < LEAST_GAIN / 2:
-            return []
-        flexible = [self._try(columns, "flexible", 0)]
-        error, rival = linear[0].errors.mean(), flexible[0].errors.mean()
-        if error - rival < max(LEAST_RELATIVE_GAIN * error, LEAST_GAIN) / 2:
-            return []
-        flexible += [self._try(columns, "flexible", fold) for fold in range(1, len(linear))]
-        errors = np.concatenate([each.errors for each in linear])
-        gain = errors - np.concatenate([each.errors for each in flexible])
-        std_error = gain.std() / np.sqrt(len(gain))
-        needed = max(2 * std_error, LEAST_RELATIVE_GAIN * errors.mean(), LEAST_GAIN)
-        return flexible if gain.mean() > needed else []
+        if rows.n_columns > WIDE:
+            by_chance = self._chance_bound / len(rows)
+            return linear.is_biased and linear.misfit > max(by_chance, LEAST_RELATIVE_GAIN)
+        return linear.misfit > LEAST_RELATIVE_GAIN + 2 * BINS / len(rows) or self._misses_a_product(
+            columns, linear
+        )
 
-    def _try(self, columns: Columns, sampler: str, fold: int) -> _Trial:
-        pool, encoder = self._pools[fold], self._pools[0].encoder
-        draws = fit_sampler(pool, columns, sampler, self._seed.at(fold, *columns)).draw(DRAWS)
-        drawn = encoder.transform(draws, columns)
-        real = encoder.transform(pool.receivers[:, columns], columns)
+    def _misses_a_product(self, columns: Columns, trial: _Trial) -> bool:
+        """Whether the product of two other columns predicts the draws' errors, beyond chance."""
+        encoder, errors = self._pool.encoder, trial.residuals[:, 0].astype(np.float32)
+        others = [encoder.span((at,))[0] for at in self._rows.others(columns)]
+        factors = self._encoded[:, others]
+        sums, squares = (factors.T * errors) @ factors, (factors.T**2 * errors**2) @ factors**2
+        bound = special.chdtri(1, 0.1 / len(others) ** 2)
+        return bool(np.any(sums**2 > max(bound, LEAST_RELATIVE_GAIN * len(errors)) * squares))
+
+    @cached_property
+    def _encoded(self) -> Singles:
+        return self._pool.encoder.transform(self._rows.x).astype(np.float32)
+
+    def _try(self, columns: Columns, sampler: str) -> _Trial:
+        pool = self._pool
+        draws = fit_sampler(pool, columns, sampler, self._seed.at(*columns)).draw(DRAWS)
+        drawn = pool.encoder.transform(draws, columns)
+        real = pool.encoder.transform(self._rows.x[:, columns], columns)
         distance, scatter = _lengths(drawn - real), _lengths(drawn - np.roll(drawn, 1, axis=0))
         sizes = np.abs(real) - np.abs(drawn).mean(axis=0)
         residuals = np.hstack([real - drawn.mean(axis=0), sizes])
-        return _Trial((distance - scatter / 2).mean(axis=0), residuals)
-
-    def _misfit(self, columns: Columns, trials: list[_Trial]) -> float:
-        """The largest R² of the draws' errors on the bins of one other column."""
-        residuals = np.vstack([each.residuals for each in trials])
         squares = self._bins.squared_products(residuals)
         explained = np.delete(squares.reshape(-1, BINS).sum(axis=1), columns).max()
-        return (
-            float(explained / np.sum(residuals**2))
-            if explained > LEAST_BIAS * len(residuals)
-            else 0.0
+        return _Trial(
+            errors=(distance - scatter / 2).mean(axis=0),
+            residuals=residuals,
+            misfit=float(explained / (np.sum(residuals**2) or 1)),
+            is_biased=bool(explained > LEAST_BIAS * len(residuals)),
         )
+
+
+def _is_better(flexible: _Trial, linear: _Trial) -> bool:
+    """Whether it wins by more than chance, and by enough to be worth its time."""
+    gain = linear.errors - flexible.errors
+    std_error = gain.std() / np.sqrt(len(gain))
+    needed = max(2 * std_error, LEAST_RELATIVE_GAIN * linear.errors.mean(), LEAST_GAIN)
+    return bool(gain.mean() > needed)
 
 
 def _lengths(vectors: Floats) -> Floats:

@@ -11,6 +11,8 @@ from lossgap.questions.importance.significance import ByCause, rows_for_tests
 from lossgap.tables.design.basis import Basis
 from lossgap.tables.splits import at_most, main_splits
 
+ROWS_FOR_HALVES = 50  # for each coefficient; with so many, two folds do about as well as more
+
 
 class AloneStage(ItemStage[ByCause, float | None]):
     """For each feature: the held-out skill of an additive model of its columns alone."""
@@ -32,8 +34,10 @@ class AloneStage(ItemStage[ByCause, float | None]):
         (cause, columns), crossfit = item, self._crossfit
         seed, loss, totals = crossfit.seed(), crossfit.loss, np.zeros(2)
         sample = at_most(crossfit.rows(cause).only(columns), self._n_rows, seed.at("tests"))
-        splits = main_splits(sample, crossfit.options.folds, seed.at("folds", 0))
-        models = Additive().fit_folds(Basis(sample), [split.train for split in splits], seed)
+        basis = Basis(sample)
+        is_ample = sample.period is None and len(sample) >= ROWS_FOR_HALVES * basis.width
+        splits = main_splits(sample, 2 if is_ample else crossfit.options.folds, seed.at("folds", 0))
+        models = Additive().fit_folds(basis, [split.train for split in splits], seed)
         for split, model in zip(splits, models, strict=True):
             train, test = map(sample.take, split)
             constant = np.tile(loss.constant(train.outcome, train.weight), (len(test), 1))

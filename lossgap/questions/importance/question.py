@@ -190,7 +190,7 @@ class ImportanceQuestion(Question[JobFacts]):
         projections = self._projections.get(scope.learners[method].name)
 
         def outcome(*columns: int) -> TestOutcome:
-            return self._tests.get((cause, columns), TestOutcome())
+            return self._tests.get((cause, columns)) or TestOutcome()
 
         for columns in (each.columns for each in scope.scored(method)):
             contrasts = (

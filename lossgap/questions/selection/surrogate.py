@@ -102,7 +102,7 @@ def _terms(
         component, block = screen.components[at], screen.block(at)
         if not component.is_curved or at in chosen or is_significant(block):
             terms.append(((component.column, component.column), block))
-    for first, second in factors.select(target[:, :3], screen.design(chosen), ()):
+    for first, second in factors.select(target[:, :3], screen.projector(chosen), ()):
         pair = (int(factors.columns[first]), int(factors.columns[second]))
         terms.append((pair, factors.design([(first, second)])))
     return terms

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +19,12 @@ class Basis:
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         self._blocks: dict[int, Floats] = {}
+        self.last_fits: tuple[Sequence[Ints], list[Any]] = [], []
+        """Some folds and their additive models, from which a second learner may start."""
 
     @cached_property
     def components(self) -> list[Component]:
-        return fit_components(self.sample)
+        return self.sample.kept(fit_components)
 
     @cached_property
     def width(self) -> int:
@@ -29,7 +32,7 @@ class Basis:
 
     @cached_property
     def screen(self) -> Screen:
-        return Screen(self.sample, len(self.sample), self.components)
+        return Screen(self.sample, len(self.sample))
 
     def design(self, chosen: Sequence[int], rows: Ints) -> Floats:
         """A column of ones, and then the chosen components, each scaled by its prior spread."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy.linalg import lapack
 
 from lossgap.numerics.arrays import Floats, Ints
 from lossgap.numerics.gaps import is_kind, kinds_among
@@ -154,13 +155,9 @@ def lookup(by_level: Floats) -> Effect:
     return lambda values: by_level.take(values.astype(np.int64), axis=0, mode="clip")
 
 
-def fit_components(sample: Sample, with_curves: bool = True) -> list[Component]:
+def fit_components(sample: Sample) -> list[Component]:
     """The components of all columns that vary, learnt from these rows."""
-    return [
-        each
-        for column in range(sample.n_columns)
-        for each in _of_column(sample, column, with_curves)
-    ]
+    return [each for column in range(sample.n_columns) for each in _of_column(sample, column)]
 
 
 def design(components: Sequence[Component], x: Floats) -> Floats:
@@ -168,7 +165,7 @@ def design(components: Sequence[Component], x: Floats) -> Floats:
     return np.hstack([np.empty((len(x), 0)), *(each(x[:, each.column]) for each in components)])
 
 
-def _of_column(sample: Sample, column: int, with_curves: bool) -> Iterator[Component]:
+def _of_column(sample: Sample, column: int) -> Iterator[Component]:
     values, weight = sample.x[:, column], sample.weight
     if sample.levels[column]:
         levels = common_levels(values, MOST_LEVELS, least_count=2)
@@ -190,7 +187,7 @@ def _of_column(sample: Sample, column: int, with_curves: bool) -> Iterator[Compo
         reach = EXTRAPOLATION * (high - low)
         line = Line(column, *mean_and_scale(values, weight), low - reach, high + reach)
         yield line
-        if with_curves and (curve := fit_curve(line, values, weight, KNOTS)):
+        if curve := fit_curve(line, values, weight, KNOTS):
             yield curve
 
 
@@ -204,16 +201,18 @@ def fit_curve(line: Line, values: Floats, weight: Floats, quantiles: Floats) -> 
         return None
     powers = _power_basis(line, knots)
     basis = powers(values) * np.sqrt(weight / weight.sum())[:, None]
-    triangle = np.asarray(np.linalg.qr(basis, mode="r"))
+    triangle = np.triu(
+        lapack.dgeqrf(basis)[0][: len(knots)]
+    )  # numpy's wrappers cost more than this
     if (triangle.diagonal() ** 2 < 1e-18 * (triangle**2).sum(axis=0)).any():
         return None
     # Orthonormal columns, of which the first two are the constant and the line.
-    curve = powers.times(np.linalg.inv(triangle)[:, 2:])
+    curve = powers.times(lapack.dtrtri(triangle)[0][:, 2:])
     # Second derivatives at the knots, whose weighted squares sum to the roughness.
     steps = knots[1:] - knots[:-1]
     stretches = np.concatenate([steps[:1], (steps[1:] + steps[:-1]) / 2, steps[-1:]])
     bending = curve.pieces[1, 1:] * np.sqrt(stretches)[:, None]
-    return curve.times(np.linalg.svd(bending, full_matrices=False)[2][::-1].T)
+    return curve.times(lapack.dgesvd(bending, full_matrices=False)[2][::-1].T)
 
 
 def _at_quantiles(ordered: Floats, quantiles: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Products of two columns' components, which stand for interactions."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from lossgap.numerics.least_squares import Projector, residuals
 from lossgap.tables.design.screening import Screen
 
 MOST_FACTORS, MOST_PRODUCTS = 150, 6
-BENDS = 2
+BENDS, SHORTLIST = 2, 200
 
 Product = tuple[int, int]
 """The positions of two factors."""
@@ -41,31 +41,43 @@ class Factors:
     def outside(self, products: Collection[Product], columns: Columns) -> list[Product]:
         return [pair for pair in products if not set(self.columns[list(pair)]) & set(columns)]
 
-    def select(self, target: Floats, design: Floats, barred: Columns) -> list[Product]:
-        """The products, of columns that are not barred, that clearly add to the design."""
+    def select(self, target: Floats, projector: Projector, barred: Columns) -> list[Product]:
+        """The products, of columns that are not barred, that clearly add to the projector's."""
+        if not len(self.columns):
+            return []
         is_open, weight = ~np.isin(self.columns, barred), self._sample.weight
         is_pair = np.outer(is_open, is_open) & (self.columns[:, None] < self.columns)
         bar = special.chdtri(1, 0.05 / max(is_pair.sum() * target.shape[1], 1))
-        chosen, projector = list[Product](), Projector(design, weight)
         left = target = projector.residuals(target)
-        while is_pair.any() and len(chosen) < min(MOST_PRODUCTS, len(weight) // 25):
-            gains = [self._gains(each) for each in left.T if weight @ each**2 > 1e-8 * len(each)]
-            best = is_pair * np.max([np.zeros(is_pair.shape), *gains], axis=0)
-            if best.max() < bar:
-                break
-            first, second = divmod(int(best.argmax()), len(best))
-            chosen.append((first, second))
-            is_pair[first, second] = False
-            left = residuals(projector.residuals(self.design(chosen)), target, weight)
-        return chosen
+        gains = is_pair * self._gains(left, self._sums, self._squares)
+        # Later passes look only at those that were likeliest at first.
+        likeliest = np.argpartition(-gains, min(SHORTLIST, gains.size - 1), axis=None)[:SHORTLIST]
+        likeliest = np.sort(likeliest[gains.flat[likeliest] > 0])
+        first, second = np.unravel_index(likeliest, gains.shape)
+        gains, places = gains[first, second], list[int]()
+        while gains.max(initial=0) >= bar and len(places) < min(MOST_PRODUCTS, len(weight) // 25):
+            if not places:
+                products = self._short[:, first] * self._short[:, second]
+            places.append(int(gains.argmax()))
+            left = residuals(projector.residuals(products[:, places].astype(float)), target, weight)
+            gains = self._gains(left, products.T.dot, self._squares[first, second])
+            gains[places] = 0
+        return [(int(first[at]), int(second[at])) for at in places]
 
-    def _gains(self, residual: Floats) -> Floats:
-        """The chi-squared statistic of each product: shape (n_factors, n_factors)."""
-        weight = self._sample.weight
-        residual = residual / np.abs(residual).max()
-        sums = (self._short.T * (weight * residual).astype(np.float32)) @ self._short
-        noise = np.average(residual**2, weights=weight) * self._sample.variance_inflation(residual)
-        return np.asarray(sums**2 / (noise * self._squares))
+    def _gains(self, left: Floats, sums: Callable[[Singles], Singles], squares: Floats) -> Floats:
+        """Each product's largest chi-squared statistic, given a function from weighted residuals
+        to the products' sums, and the products' own sums of squares.
+        """
+        weight, gains = self._sample.weight, np.zeros_like(squares)
+        for residual in left.T[weight @ left**2 > 1e-8 * len(left)]:
+            scaled = residual / np.sqrt(np.average(residual**2, weights=weight))
+            found = sums((weight * scaled).astype(np.float32)) ** 2 / squares
+            gains = np.maximum(gains, found / self._sample.variance_inflation(scaled))
+        return gains
+
+    def _sums(self, weighted: Singles) -> Singles:
+        """Of all products: shape (n_factors, n_factors)."""
+        return (self._short.T * weighted) @ self._short
 
     @cached_property
     def _short(self) -> Singles:

@@ -2,15 +2,20 @@
 
 from collections.abc import Collection, Sequence
 from copy import copy
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
 from lossgap.numerics.arrays import Flags, Floats, Ints
-from lossgap.numerics.least_squares import orthonormal, residuals, side_by_side
-from lossgap.tables.design.components import Component, fit_components
+from lossgap.numerics.least_squares import Projector, gram, orthonormal, side_by_side
+from lossgap.tables.design.components import fit_components
 from lossgap.tables.sample import Sample
 
+if TYPE_CHECKING:
+    from lossgap.numerics.inner_products import RoundedColumns
+
+MOST_KEPT_CELLS, MOST_KEPT_PRODUCTS = 1_000_000, 1000  # limits of memory and of time
 # Without a penalty, p columns raise the squared error by about p / (n - p). Here, a third at most.
 ROWS_PER_COLUMN = 4
 WIDEST = 200  # columns, a limit of time
@@ -22,17 +27,15 @@ FALSE_ENTRIES = 0.5
 class Screen:
     """The components of a sample, from which fits take a few. They are named by position."""
 
-    def __init__(self, sample: Sample, size: float, components: Sequence[Component] = ()) -> None:
+    def __init__(self, sample: Sample, size: float) -> None:
         """`size` is how many independent rows the sample is worth to those fits."""
-        from lossgap.numerics.inner_products import RoundedColumns
-
-        self.sample, self.components = sample, components or fit_components(sample)
+        self.sample, self.components = sample, sample.kept(fit_components)
         self.most_columns = _most_columns(size)
-        blocks = [orthonormal(it(sample.x[:, it.column]), sample.weight) for it in self.components]
-        self._widths = np.array([block.shape[1] for block in blocks], dtype=np.int64)
+        is_small = sample.x.size <= MOST_KEPT_CELLS
+        blocks = sample.kept(_orthonormal_blocks) if is_small else _orthonormal_blocks(sample)
+        self._widths, self._matrix, self._rounded = blocks
         self._starts = np.cumsum(self._widths) - self._widths
-        self._matrix = side_by_side([np.empty((len(sample), 0)), *blocks])
-        self._rounded = RoundedColumns.of(self._matrix)
+        self._product: Floats | None = None
         self._columns = np.array([each.column for each in self.components], dtype=np.int64)
         self._is_curved = np.array([each.is_curved for each in self.components], dtype=bool)
 
@@ -49,7 +52,7 @@ class Screen:
         squares = np.einsum("r,rc,rc->c", part.sample.weight, matrix, matrix) / len(rows)
         scales = np.sqrt(np.maximum(squares, 0.1))
         part._matrix, part._rounded = matrix / scales, self._rounded.take(rows, scales)
-        part.most_columns = _most_columns(len(rows))
+        part.most_columns, part._product = _most_columns(len(rows)), None
         return part
 
     @property
@@ -72,6 +75,20 @@ class Screen:
         """A column of ones, and then the blocks of the chosen components."""
         return side_by_side([np.ones((len(self.sample), 1)), *map(self.block, chosen)])
 
+    def projector(self, chosen: Sequence[int]) -> Projector:
+        """Of `design`."""
+        design, weight = self.design(chosen), self.sample.weight
+        if self._product is None:
+            return Projector(design, weight)
+        places = np.concatenate([[0], *(self._places[at] for at in chosen)])
+        return Projector(design, weight, self._product.take(places, 0).take(places, 1))
+
+    def keep_products(self) -> None:
+        """Compute all cross-products at once, for a screen that serves a fit for every column."""
+        if self._matrix.shape[1] <= MOST_KEPT_PRODUCTS:
+            self._product = gram(self.design(range(len(self.components))), self.sample.weight)
+            self._places = np.split(np.arange(1, len(self._product)), self._starts[1:])
+
     def select(self, target: Floats, start: Sequence[int], barred: Collection[int]) -> list[int]:
         """Add to `start` the components that clearly predict a target of shape (n_rows, n_targets).
 
@@ -85,7 +102,7 @@ class Screen:
         total = weight @ target**2
         for most in 2 ** np.arange(8):
             is_eligible[chosen] = False
-            unexplained = residuals(self.design(chosen), target, weight)
+            unexplained = self.projector(chosen).residuals(target)
             varies = weight @ unexplained**2 > 1e-10 * total
             unexplained = orthonormal(unexplained[:, varies], weight)
             if not (unexplained.size and is_eligible.any()):
@@ -111,6 +128,17 @@ class Screen:
         is_named = np.zeros(self.sample.n_columns, dtype=bool)
         is_named[list(columns)] = True
         return is_named[self._columns]
+
+
+def _orthonormal_blocks(sample: Sample) -> "tuple[Ints, Floats, RoundedColumns]":
+    """The components' widths, their bases side by side, and a rounded copy of those."""
+    from lossgap.numerics.inner_products import RoundedColumns
+
+    components = sample.kept(fit_components)
+    blocks = [orthonormal(it(sample.x[:, it.column]), sample.weight) for it in components]
+    matrix = side_by_side([np.empty((len(sample), 0)), *blocks])
+    widths = np.array([block.shape[1] for block in blocks], dtype=np.int64)
+    return widths, matrix, RoundedColumns.of(matrix)
 
 
 def usual_width(rows: int, columns: int) -> int:

@@ -25,7 +25,7 @@ LEAST_F = 20  # the F statistic from which a column is a term of the relation
 def exact_families(sample: Sample, seed: Seed) -> list[Family]:
     """The sets of columns that are linked by relations, in which one is wholly determined."""
     sample = at_most(sample.unstratified(), max(MOST_CELLS // sample.n_columns, 2000), seed)
-    straight = fit_components(sample, with_curves=False)
+    straight = [each for each in sample.kept(fit_components) if not each.is_curved]
     # A heap of zeros that was set apart may be real, and then a sum needs its indicator.
     components = [each for each in straight if not (_is_true_gap(each) or each.is_partial)]
     if len(components) < 2:
@@ -71,7 +71,7 @@ def _relative_step(values: Floats) -> float:
         return 0.0
     spread = values.std()
     for step in 10 ** (np.floor(np.log10(spread)) - np.arange(4)):
-        if np.allclose(values[:200] / step, np.round(values[:200] / step), rtol=0, atol=0.01):
+        if np.abs(values[:200] / step - np.rint(values[:200] / step)).max() <= 0.01:
             return float(step / spread)
     return 0.0
 

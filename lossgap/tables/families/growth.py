@@ -26,6 +26,7 @@ class FamilyFinder:
     def __init__(self, sample: Sample, seed: Seed) -> None:
         sample = at_most(sample.unstratified(), most_rows(sample), seed.at("rows"))
         self._screen = Screen.for_clusters(sample)
+        self._screen.keep_products()
         self._factors = Factors(self._screen, [])
         self._splits = k_folds(sample, FOLDS, seed)
 
@@ -40,9 +41,9 @@ class FamilyFinder:
             return 0.0, np.zeros(sample.n_columns)
         chosen = screen.select(target, screen.outside(screen.always, barred), barred)
         factors, weight = self._factors, sample.weight
-        matrix = screen.design(chosen)
-        products = factors.select(target[:, :3], matrix, tuple(barred))
-        matrix = side_by_side([matrix, factors.design(products)])
+        projector = screen.projector(chosen)
+        products = factors.select(target[:, :3], projector, tuple(barred))
+        matrix = side_by_side([projector.design, factors.design(products)])
         fits = list(_fold_slopes(matrix, target, weight, self._splits))
         errors = sum(
             np.sum(weight[test] @ (target - matrix @ fit)[test] ** 2)

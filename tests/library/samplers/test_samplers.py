@@ -5,7 +5,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from lossgap.models.samplers import SAMPLERS, DonorPool, fit_sampler, linear
-from lossgap.models.samplers.pool import MutualPool, WholePool
+from lossgap.models.samplers.pool import MutualPool, PartPool, WholePool
 from lossgap.models.samplers.selection import SamplerSelector
 from lossgap.numerics.ridge import PENALTIES
 from tests.helpers import (
@@ -97,6 +97,20 @@ def test_equal_weights_draw_as_the_weighted_way_does():
     assert np.array_equal(plain.draw(10), weighted.draw(10))
 
 
+def test_the_parts_of_a_whole_pool_draw_only_their_donors_levels():
+    a, rows = normals(1)[0], np.arange(ROWS)
+    whole = WholePool(sample_of(np.column_stack([rows % 4, a]), a, levels=(4, 0)), SEED)
+    for pool in (MutualPool(whole, rows[::2]), PartPool(whole, rows[::2], rows[1::2])):
+        assert set(fit_sampler(pool, (0,), "linear", SEED).draw(3).ravel()) == {0, 2}
+
+
+def test_a_product_of_other_columns_is_sign_enough_to_try_trees():
+    a, b = normals(2) > 0
+    x = np.column_stack([a, b, a ^ b]).astype(float)
+    selector = SamplerSelector(sample_of(x, x[:, 0], levels=(2, 2, 2)), SEED)
+    assert selector.choose((2,), "auto").sampler == "flexible"
+
+
 def test_a_whole_pool_predicts_each_row_as_a_ridge_fit_without_it_would(monkeypatch):
     monkeypatch.setattr(linear, "best_penalty", lambda *_: 10)
     x = normals(4, 40).T @ np.triu(np.ones((4, 4)))
@@ -108,12 +122,12 @@ def test_a_whole_pool_predicts_each_row_as_a_ridge_fit_without_it_would(monkeypa
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
-def test_a_subsample_draws_from_its_own_rows_with_the_conditional_spread(sampler):
+def test_a_subsample_draws_real_values_with_the_conditional_spread(sampler):
     a, e = normals(2)
     x, rows = np.column_stack([0.8 * a + 0.6 * e, a]), np.arange(0, ROWS, 2)
     pool = MutualPool(WholePool(sample_of(x, a), SEED), rows)
     draws = fit_sampler(pool, (0,), sampler, SEED).draw(10)[..., 0]
-    assert np.isin(draws, x[rows, 0]).all()
+    assert np.isin(draws, x[:, 0]).all()
     assert np.mean((draws - x[rows, 0]) ** 2) == approx(2 * 0.6**2, rel=0.12)
 
 

@@ -130,7 +130,7 @@ def _plan(job: str, claim: Claim) -> JobPlan:
         study = make_study(table, spec, None, _model(spec), False, baseline)
         plan = Plan(Analysis(study))
     if len(plan.outputs) != max(claim.stage, 0):
-        plan = Plan(plan.workflow, store.tasks.outputs(job, claim))
+        plan = plan.at(store.tasks.outputs(job, claim))
     _plans.put(job, plan)
     return plan
 

@@ -16,11 +16,11 @@ from lossgap.questions.importance.methods.base import Method
 def restrict(fold: Fold, columns: Columns) -> Iterator[Draws]:
     total, weights = np.zeros(1), np.zeros(1)
     for draws in fold.distinct_draws(columns, _n_draws(fold)):
-        weight = np.asarray(draws.weight)[..., None]
-        total, weights = (
-            total + (weight * draws.predictions).sum(axis=0),
-            weights + weight.sum(axis=0),
-        )
+        weight = np.ones((len(draws.predictions), 1, 1))
+        if not fold.pool.donors.has_equal_weights:
+            weight = np.asarray(draws.weight)[..., None]
+        total = total + (weight * draws.predictions).sum(axis=0)
+        weights = weights + weight.sum(axis=0)
     yield Draws((total / weights)[None])
 
 
@@ -36,7 +36,8 @@ def _n_draws(fold: Fold) -> int:
 
 def _correction(fold: Fold) -> float:
     """K / (K + 1), as the error of a mean of K draws adds 1 / K to a squared loss's gap."""
-    effective = 1 + (_n_draws(fold) - 1) / np.mean(fold.pool.donors.weight**2)
+    donors = fold.pool.donors
+    effective = 1 + (_n_draws(fold) - 1) * donors.weighted_size / len(donors)
     return float(effective / (effective + 1))
 
 
