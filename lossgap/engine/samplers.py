@@ -24,5 +24,5 @@ class SamplerStage(ItemStage[Columns, SamplerChoice]):
     def _selector(self) -> SamplerSelector:
         crossfit, whole = self._crossfit, self._crossfit.whole(0)
         return SamplerSelector(
-            crossfit.sample, crossfit.seed().at("samplers"), whole and whole.pool
+            crossfit.sample, crossfit.seed().at("samplers"), whole.pool if whole else None
         )

@@ -112,7 +112,7 @@ class ScoringStage(Stage[Values[PieceTotals], Values[Totals]]):
             draws=crossfit.options.draws,
             samplers=fits.samplers,
             groups=groups,
-            part=whole and PartOfWhole(whole, places),
+            part=PartOfWhole(whole, places) if whole else None,
         )
         return fits.scheme.folds(rows, settings, seed, piece.fit)
 

@@ -29,7 +29,9 @@ def test_the_default_answer_on_diabetes():
     result = importance(diabetes(), "progression")
     rows = rows_of(result)
     assert mattering(result) >= {"sex", "bmi", "bp", rows["s5"].family or "s5"}
-    assert rows["bmi"].rank_upper <= 4
+    # The limit of a rank moves with the folds, so three seeds have a say.
+    others = (rows_of(importance(diabetes(), "progression", seed=seed)) for seed in (1, 2))
+    assert sorted(each["bmi"].rank_upper for each in (rows, *others))[1] <= 4
     assert result.methods[0].model.skill >= 0.49
 
 

@@ -96,7 +96,7 @@ class MixedModel:
     def df(self) -> float:
         """Its effective number of coefficients, counting any lines that depend on others."""
         determined = np.sum(1 - self.penalty * row_squares(self._root))
-        return self._design.lines.shape[1] + float(determined)
+        return float(self._design.lines.shape[1] + determined)
 
     @cached_property
     def evidence_without_tested(self) -> float:
@@ -118,7 +118,7 @@ class MixedModel:
         n_rows = len(self._values)
         if n_rows > ROWS_FOR_EVEN_LEVERAGE * self.df and self.response.likelihood.sample.is_plain:
             return np.full(n_rows, self.df / n_rows)
-        return np.asarray(sum(map(row_squares, self.basis)))
+        return row_squares(self.basis[0]) + row_squares(self.basis[1])
 
     @cached_property
     def _root(self) -> Floats:
