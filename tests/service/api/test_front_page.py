@@ -55,12 +55,17 @@ def test_from_a_file_to_a_shared_report_with_keys_on(service, page, tmp_path):
         expect(page.get_by_label(f"Type of {MARKED_UP}")).to_have_value("numeric")
         page.get_by_label("Use d").uncheck()
         page.get_by_label("Target", exact=True).select_option("y")
+        page.get_by_label("Also explain each row").check()
+        page.get_by_label("Column that names the rows").select_option("id")
         type_spec(page, TINY_JOB | {"seed": 2**60 + 1})
         page.reload()
         expect(page.locator("th", has_text="Left out by you")).to_contain_text("d")
         press(page, "Run")
         report = page.frame_locator("iframe").locator("body")
         expect(report).to_contain_text(MARKED_UP)
+        report.get_by_label("Row to look up").fill("row 7")
+        page.keyboard.press("Enter")
+        expect(report.locator("#reasons svg")).to_contain_text("row 7")
 
         curl = until(page.locator("#curl").text_content)
         environment = os.environ | {"KEY": "open-sesame", "no_proxy": "*"}
@@ -78,6 +83,7 @@ def test_from_a_file_to_a_shared_report_with_keys_on(service, page, tmp_path):
         expect(page.get_by_label("API key")).to_be_visible()
         page.goto(link)
         expect(page.locator("body")).to_contain_text(MARKED_UP)
+        expect(page.get_by_label("Row to look up")).to_have_count(0)
 
         assert page.context.cookies() == []
         assert all(url.startswith(api.url) and "sesame" not in url for url in urls)
