@@ -117,10 +117,12 @@ def test_refusals_progress_and_a_lost_connection_on_a_phone(service, page):
         route.fetch()
         route.abort()
 
-    page.route("**/v1/jobs", lose_the_reply, times=1)
+    page.route("**/v1/jobs", lose_the_reply)
+    page.route("**/livez", lambda route: route.abort())
     try:
         press(page, "Run")
         expect(page.get_by_text("cannot be reached")).to_be_visible()
+        page.unroute_all(behavior="wait")
         expect(page.get_by_text("0% done")).to_be_visible()
         page.reload()
         press(page, "Cancel")

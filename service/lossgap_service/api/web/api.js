@@ -56,6 +56,7 @@ export async function* itemsOf(path, signal) {
 /** Like fetch, but it tries again. The page sends nothing that does harm when it is repeated. */
 export async function send(method, path, options = {}) {
   let breaks = 0;
+  let hasWaited = false;
   try {
     for (;;) {
       const key = currentKey();
@@ -72,10 +73,11 @@ export async function send(method, path, options = {}) {
       }
       const cause = reply ? (await problemOf(reply)).detail : "The service cannot be reached.";
       byId("connection").textContent = `${cause} Trying again…`;
+      hasWaited = true;
       await new Promise((resolve) => setTimeout(resolve, PAUSE));
     }
   } finally {
-    byId("connection").textContent = "";
+    if (hasWaited) byId("connection").textContent = "";
   }
 }
 
