@@ -16,6 +16,7 @@ from lossgap.questions.effects.contrast_words import RATIOS, rounded
 from lossgap.questions.effects.result import Effect
 from lossgap.questions.effects.sentences import SpokenColumn, leading_curves, spoken_columns
 from lossgap.questions.importance import row_words
+from lossgap.questions.importance.contrasts import LARGEST_LOGARITHM
 from lossgap.questions.importance.methods import METHODS
 from lossgap.questions.importance.result import Importance, MethodResult, ValueContrast
 from lossgap.result import ResultData
@@ -143,7 +144,11 @@ def _with_round_values(change: Change) -> Change:
 def _from_curve(curve: Effect, row: Importance | None, scale: str, has_size: bool = True) -> Change:
     start, end = shape.compared_points(curve, row.direction if row else None)
     step = end.effect - start.effect
-    size = math.exp(step) if scale in RATIOS else abs(step) * (100 if scale == "chance" else 1)
+    size = (
+        math.exp(min(step, LARGEST_LOGARITHM))
+        if scale in RATIOS
+        else abs(step) * (100 if scale == "chance" else 1)
+    )
     amount = _amount(f"about {words.rough(size)}" if has_size else "", step > 0, scale)
     return Change(curve.feature, start.value, end.value, step > 0, amount, turn=_turn(curve, row))
 

@@ -24,9 +24,9 @@ PIPED_WIDTH = 110
 
 def print_result(result: ResultData) -> None:
     console = _console()
-    _print_section("Why it differs", gap_sentences(result), console)
     if leak := sentences.leakage(result):
         console.print(leak + "\n", style="bold yellow", soft_wrap=True)
+    _print_section("Why it differs", gap_sentences(result), console)
     for block in result.methods:
         rows = (
             f"{block.n_rows:,} rows" if block.segment is not None else row_words.rows_used(result)

@@ -100,7 +100,8 @@ def reasons_plot(found: Reasons, target: str | None, width: int = 760) -> Plot:
         predicted = f"a {words.percent(found.prediction)} chance of {found.class_}"
     svg = render(
         "questions/contributions/reasons.svg",
-        title=shortened(f"{name}: the model predicts {predicted}", 0.95 * width),
+        title=shortened(name, 0.9 * width),
+        predicted=shortened(f"The model predicts {predicted}", width),
         caption=shortened(f"What moves {scale_words(found.scale, target, found.class_)}", width),
         bars=bars,
         base=(axis.x(ends[0]), words.figure(ends[0])),

@@ -1,6 +1,7 @@
 """Contributions through a running service."""
 
 import json
+import re
 from xml.etree import ElementTree
 
 import lightgbm
@@ -79,6 +80,9 @@ def test_the_report_looks_a_row_up_in_a_browser(service, job, page):
         page.keyboard.press("Enter")
         expect(page.locator("#reasons")).to_contain_text(answer)
         assert page.locator("#reasons svg[width='358']").count() == ("(row" in answer)
+        assert page.get_by_text(re.compile(r"^The model predicts a .*% chance")).count() == (
+            "(row" in answer
+        )
 
 
 def test_new_rows_equal_the_tables_own_and_may_have_levels_that_it_lacked(client, job):
