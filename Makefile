@@ -57,7 +57,8 @@ benchmarks: .venv/installed
 	$(if $(DATA),$(BIN)/python -m benchmarks.default_job $(DATA))
 	$(BIN)/python -m benchmarks.sobol
 	$(BIN)/python -m benchmarks.scale
-	$(BIN)/python -m benchmarks.large
+	$(BIN)/python -m benchmarks.large million
+	$(BIN)/python -m benchmarks.large parquet
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.fitted_speed
 

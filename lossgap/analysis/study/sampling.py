@@ -18,9 +18,9 @@ from lossgap.tables.io.table import find_name
 from lossgap.tables.roles import Roles
 
 WHOLE_UP_TO = 100_000  # rows, of which `auto` takes no sample
-VARIANCE = 3.0
-"""Of the root of a scaled importance near `relevance`, times the rows. It would be at most 1 for a
-regression's slope. benchmarks/tuning/rows.py sets it."""
+VARIANCE = 1.0
+"""Of the root of a scaled importance near `relevance`, times the rows. It is 1 for the slope of a
+regression without skill. benchmarks/tuning/rows.py sets it."""
 FEWEST_ROWS = 20_000  # so that curves and pairs are clear too, however high `relevance` is
 MOST_GROWTH, MOST_CELLS = 4, 10_000_000  # limits of time and memory, for rows that are worth less
 FEWEST_CLUSTERS, FEWEST_CLUSTERS_AUTO = 20, 100

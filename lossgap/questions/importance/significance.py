@@ -17,6 +17,7 @@ from lossgap.questions.importance.masking import (
     related_trees,
 )
 from lossgap.questions.importance.scope import Scope
+from lossgap.tables.case_control import without_class_weights
 from lossgap.tables.design.screening import usual_width
 from lossgap.tables.sample import Sample
 from lossgap.tables.splits import at_most
@@ -38,6 +39,8 @@ class Testers:
 
     def __init__(self, scope: Scope) -> None:
         self._scope, self._last = scope, dict[int, Tester]()
+        self.size_ratio = 1.0
+        """What one of the last tester's sizes is in the job's rows."""
         sample = scope.crossfit.sample
         rows, columns = rows_for_tests(sample), sample.n_columns
         width = 3 * usual_width(rows, columns) + 200
@@ -46,7 +49,7 @@ class Testers:
     def of(self, cause: int) -> Tester:
         if cause not in self._last:
             crossfit, seed = self._scope.crossfit, self._scope.crossfit.seed().at("tests")
-            rows = crossfit.rows(cause).net_of_offset()
+            rows, self.size_ratio = without_class_weights(crossfit.rows(cause).net_of_offset())
             rows = at_most(rows, rows_for_tests(rows), seed)
             self._last = {cause: Tester(rows, crossfit.loss.quantile, self._scope.level, seed)}
         return self._last[cause]
@@ -69,7 +72,9 @@ class TestStage(ItemStage[ByCause, TestOutcome]):
 
     def compute(self, item: ByCause) -> TestOutcome:
         cause, columns = item
-        return self._testers.of(cause).test(columns, self._stand_ins.get(columns, ()))
+        found = self._testers.of(cause).test(columns, self._stand_ins.get(columns, ()))
+        ratio, sizes = self._testers.size_ratio, ("size", "lower_size", "upper_size")
+        return found.model_copy(update={name: ratio * getattr(found, name) for name in sizes})
 
 
 class Searched(Record):

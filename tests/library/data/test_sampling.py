@@ -24,7 +24,7 @@ from lossgap.tables.io.limits import SizeLimits
 from lossgap.tables.io.opening import open_table
 from lossgap.tables.io.row_groups import RowGroups
 from lossgap.tables.io.source import HeldTable
-from tests.helpers import linear_table, quick, warned
+from tests.helpers import linear_table, quick, rows_of, warned
 
 N = 6000
 
@@ -113,7 +113,7 @@ def test_a_wrong_max_rows_is_told_what_it_may_be(wrong):
 def test_auto_takes_the_rows_that_relevance_needs():
     assert rows_to_settle(0.002, 0.95, 1) == pytest.approx(VARIANCE * 3.92**2 / 0.002, rel=1e-3)
     table = read_table(linear_table(250_000))
-    for relevance in (0.002, 0.001):
+    for relevance in (0.0005, 0.0002):
         study = make_study(table, Spec(target="y", relevance=relevance, dependence="none"))
         assert len(study.sample) == pytest.approx(rows_to_settle(relevance, 0.95, 5), abs=500)
     assert (
@@ -147,6 +147,18 @@ def test_rare_classes_are_kept_and_weights_undo_that(cluster):
     assert kept > (15 if cluster else 50)
     assert abs(share - is_lost.mean()) < 3 * errors[0] + 0.02 * is_lost.mean()  # a ratio's bias
     assert abs(mean - a.mean()) < 3 * errors[1]
+
+
+def test_a_rare_class_settles_verdicts_that_a_plain_sample_would_not():
+    """A plain sample would have 10 cases. Dropping `a` costs about 7% of the loss."""
+    rng = np.random.default_rng(0)
+    a, b, noise = *rng.standard_normal((2, 200_000)), rng.logistic(size=200_000)
+    result = lossgap.importance(
+        {"a": a, "b": b, "y": a + noise > 6}, "y", learner="linear", max_rows=2500, relevance=0.02
+    )
+    rows = rows_of(result)
+    assert (rows["a"].verdict, rows["b"].verdict) == ("matters", "negligible")
+    assert rows["a"].scaled.estimate == pytest.approx(0.5 / (1 - np.log(0.004)), rel=0.3)
 
 
 def test_an_id_that_the_sample_shows_is_sampled_whole_and_the_echo_agrees():
