@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from lossgap.engine.stage import LONGEST_TASK, Cost, Stage, Steps, WithPieces, Write
+from lossgap.numerics.allocation import keep_freed_memory
 from lossgap.numerics.records import Record
 from lossgap.numerics.threads import one_thread
 
@@ -99,6 +100,7 @@ class Plan(Generic[Ending]):
 
     def run(self, task: int, write: Write = lambda piece: None) -> str:
         """Do one task of the current stage, write any pieces of files, and return its part."""
+        keep_freed_memory()
         with one_thread():
             part: Record = self.stages[0].run(task)
         for piece in part.pieces if isinstance(part, WithPieces) else ():

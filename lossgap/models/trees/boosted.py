@@ -175,7 +175,7 @@ def leaves_reached(
     rounds: int,
 ) -> Nodes:
     """Each row's leaf in each tree that least squares grows for a target: (n_trees, n_rows)."""
-    labels = (target - target.mean())[None]
+    labels = ((target - target.mean()) / (target.std() or 1))[None].astype(float)
     rows = BinnedRows(bins, np.ones(len(bins)), labels, 0 * labels)
     trees = Growth(Squares(), settings, columns, rows).advance(rounds).trees(rounds)
     return find_leaves(trees, bins)

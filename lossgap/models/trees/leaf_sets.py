@@ -163,7 +163,6 @@ def joint_changes(
     runs, rows = sets.runs, by_column.shape[1]
     change = np.zeros((outputs, drawn.shape[1] // rows, rows))
     ruled_out = np.empty(64 * trees.masks.shape[1], np.uint64)
-    by_kept, by_drawn = np.empty(rows, np.uint64), np.empty(drawn.shape[1], np.uint64)
     stop = 0
     while stop < len(runs):
         start, tree, is_touched = stop, runs[stop, TREE], False
@@ -172,7 +171,7 @@ def joint_changes(
             stop += 1
         if not is_touched:
             continue
-        by_kept[:], by_drawn[:] = 0, 0
+        by_kept, by_drawn = np.zeros(rows, np.uint64), np.zeros(drawn.shape[1], np.uint64)
         for at in range(start, stop):
             _rule_out(trees, sets, runs[at], ruled_out)
             column = runs[at, COLUMN]

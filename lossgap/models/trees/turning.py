@@ -29,7 +29,7 @@ def find_turns(
     Without any `drawn`, the first split of a path on each column counts as a turn.
     """
     leaves, last_row = np.empty(len(bins), np.int32), np.full(bins.shape[1], -1)
-    most = bins.size + 1  # memory that is never written costs nothing
+    most = bins.size + 1
     rows, columns = np.empty(most, np.int32), np.empty(most, np.int32)
     nodes, count = np.empty(most, np.int32), u(0)
     for row in range(len(bins)):
