@@ -3,31 +3,25 @@
 Each has the shape (n_rows, n_features), is centred, and has rows of mean squared length one.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lossgap.numerics.arrays import Flags, Floats, Ints, Singles
-from lossgap.numerics.gaps import for_trees
+from lossgap.numerics.arrays import Bytes, Flags, Floats, Ints, Singles
 from lossgap.numerics.least_squares import inverse_root
 from lossgap.numerics.ranks import ranks
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.sample import Sample
 
+if TYPE_CHECKING:
+    from lossgap.models.trees.binning import LevelBins, NumberBins
+
 # These bound the time, which grows with the square of the features.
 WAVES, LANDMARKS, TREES, LEAVES = 10, 80, 16, 6
 NUGGET = 1e-3  # added to the landmarks' kernel, since some of them may be alike
-TREE_SETTINGS = {
-    "num_leaves": LEAVES,
-    "learning_rate": 0.3,
-    "max_bin": 63,
-    "min_data_in_bin": 1,
-    "num_threads": 1,
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbosity": -1,
-}
+TREE_RATE, TREE_BINS, LEVEL_SMOOTHING = 0.3, 63, 10
 
 
 def position(values: Floats) -> Floats:
@@ -87,27 +81,36 @@ class Surfaces:
         return np.asarray(apart.T)
 
 
-def leaves(others: Sample, targets: Floats) -> Singles:
+class Leaves:
     """Indicators of the leaves of small boosted trees that predict the tested columns.
 
     A confounder must predict those, so this is where it can hide. The trees never see the outcome.
     """
-    import lightgbm  # slow to import
 
-    x, is_category = for_trees(others.x), np.flatnonzero(others.levels).tolist()
-    least = others.rows_worth(min(10, max(others.effective_size / 10, 2)))
-    settings = TREE_SETTINGS | {"min_data_in_leaf": least, "min_data_per_group": least}
-    data = lightgbm.Dataset(x, targets[:, 0], categorical_feature=is_category, params=settings)
-    found = []
-    for target in targets.T:
-        booster = lightgbm.Booster(settings, data.construct().set_label(target))
-        for _ in range(TREES // targets.shape[1]):
-            booster.update()
-        reached = np.asarray(booster.predict(x, pred_leaf=True, num_threads=1))
-        found.append(reached.reshape(len(x), -1))
-    by_tree = np.ascontiguousarray(np.hstack(found).T, dtype=np.uint8)
-    indicators = np.vstack([by_tree == leaf for leaf in range(LEAVES)])
-    return normalised(indicators[indicators.any(axis=1)].T)
+    def __init__(self, sample: Sample) -> None:
+        self._sample, self._binned = sample, cache(self._bin)
+
+    def on(self, columns: Sequence[int], targets: Floats) -> Singles:
+        from lossgap.models.trees.boosted import TreeSettings, leaves_reached  # slow to load
+
+        others, (count, n_targets) = self._sample.only(columns), targets.shape
+        least = others.rows_worth(min(10, max(others.effective_size / 10, 2)))
+        settings = TreeSettings(TREE_RATE, LEAVES, least, 0, LEVEL_SMOOTHING, TREE_BINS)
+        binning, bins = zip(*(part for at in columns for part in self._binned(at)), strict=True)
+        by_row, indicators = np.array(bins).T.copy(), []
+        for target in targets.T:
+            leaves = leaves_reached(binning, by_row, target, settings, TREES // n_targets)
+            is_in = np.zeros((leaves.max() + 1, count), bool)
+            is_in[leaves, np.arange(count)] = True
+            indicators.append(is_in[is_in.any(axis=1)])
+        return normalised(np.vstack(indicators).T)
+
+    def _bin(self, column: int) -> "list[tuple[NumberBins | LevelBins, Bytes]]":
+        from lossgap.models.trees.binning import even_bins
+
+        values, levels = self._sample.x[:, column], self._sample.levels[column]
+        parts = even_bins(values, levels, TREE_BINS, LEVEL_SMOOTHING)
+        return [(each, each.of(values)) for each in parts]
 
 
 def normalised(features: Floats | Singles | Flags) -> Singles:

@@ -54,6 +54,7 @@ class Background:
         """The nuisance of all columns that neither predict the outcome nor follow others."""
         self._relevance = self._relevances(self.whole.columns, scores)
         self._surfaces = blocks.Surfaces(sample, self._relevance, seed.at("landmarks"))
+        self._leaves = blocks.Leaves(sample)
 
     def nuisance(self, removed: Collection[int], tested: Floats) -> Nuisance:
         """The columns that predict the outcome or those tested (double selection: Belloni et al.
@@ -83,8 +84,8 @@ class Background:
 
     def leaves(self, nuisance: Nuisance, left: Floats) -> list[Singles]:
         """The block of trees for `left`, which is what lines leave of the tested columns."""
-        others = self.screen.sample.only(nuisance.columns)
-        return [blocks.leaves(others, left[:, :MOST_TREE_TARGETS])] if others.n_columns else []
+        targets = left[:, :MOST_TREE_TARGETS]
+        return [self._leaves.on(nuisance.columns, targets)] if nuisance.columns else []
 
     def _nuisance(self, chosen: Sequence[int]) -> Nuisance:
         """Lines for the columns of these components, and curves first for those that showed one."""
