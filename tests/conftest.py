@@ -7,6 +7,7 @@ from tests.harness import Stack
 from tests.receiver import Receiver
 
 pytest.register_assert_rewrite("tests.helpers")
+Stack.forks = True
 
 
 @pytest.hookimpl(tryfirst=True)

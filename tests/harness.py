@@ -15,6 +15,7 @@ import psutil
 from redis import Redis, RedisError
 
 from lossgap_service.launcher.embedded_redis import find_server
+from tests.forking import Forked
 
 LOSSGAP = [sys.executable, "-m", "lossgap_service"]
 ROOT = Path(__file__).parent.parent
@@ -28,7 +29,7 @@ owner, _, method = sys.argv[1].rpartition(".")
 setattr(pkgutil.resolve_name(owner), method, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
 app(["api"])
 """
-
+DOOMED = [sys.executable, "-c", DOOMED_API]
 
 _given_ports = set()
 
@@ -62,6 +63,9 @@ def until(condition, seconds=120):
 class Stack:
     """Processes that share a folder, a port and settings. Leaving the block ends them all."""
 
+    forks = False
+    """Whether to spare the imports, as the tests do. Benchmarks measure ordinary starts."""
+
     def __init__(self, folder, environment=(), **settings):
         self.environment = dict(environment)
         self.folder, self.port = Path(folder), free_port()
@@ -92,16 +96,17 @@ class Stack:
         environment |= {
             f"LOSSGAP_{k.upper()}": str(v) for k, v in (self.settings | settings).items()
         }
-        environment["PYTHONPATH"] = os.pathsep.join(map(str, self.import_path))
+        path = [each for each in self.import_path if each.exists()]
+        environment["PYTHONPATH"] = os.pathsep.join(map(str, path))
+        is_ours = command[:3] in (LOSSGAP, DOOMED) and "serve" not in command
         with (self.folder / f"{role}.log").open("ab") as log:
-            process = subprocess.Popen(
-                command,
-                env=environment,
-                cwd=self.folder,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
+            if self.forks and is_ours and path == [PLUGIN, *CHECKOUT]:
+                process = Forked(command[1:], environment, self.folder, log.name)
+            else:
+                places = {"cwd": self.folder, "stdout": log, "stderr": log}
+                process = subprocess.Popen(
+                    command, env=environment, start_new_session=True, **places
+                )
         self.processes[name] = process
         self._started.append(process)
         return process
@@ -139,6 +144,7 @@ class Stack:
             for child in psutil.Process(process.pid).children(recursive=True):
                 with suppress(psutil.NoSuchProcess):
                     child.kill()
+            process.send_signal(signal.SIGKILL)
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
@@ -150,7 +156,7 @@ class Stack:
         Its spare process for reading files must end with it.
         """
         port = free_port()
-        doomed = self.start("api doomed", [sys.executable, "-c", DOOMED_API, method], port=port)
+        doomed = self.start("api doomed", [*DOOMED, method], port=port)
         with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http:
             until(lambda: http.get("/livez").is_success)
             api = psutil.Process(doomed.pid)
