@@ -3,14 +3,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test servers compile lint openapi image benchmarks
+# The tests' packages are installed without bytecode, since they import only a small part of it.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test pytest studies servers compile lint openapi image benchmarks
 
 run: .venv/installed
 	$(BIN)/lossgap serve --demo --port $(PORT)
 
 test: .venv/installed-dev
-	$(MAKE) --no-print-directory --jobs 3 servers compile lint
+	$(MAKE) --no-print-directory --jobs 3 lint pytest
+
+pytest: servers compile
 	$(BIN)/pytest --quiet --numprocesses 3 --dist loadgroup --no-loadscope-reorder
+
+# The simulations that take too long for every change.
+studies: .venv/installed-dev
+	$(BIN)/pytest --quiet -m study tests/library
 
 # Once, rather than in every process that the tests start.
 compile: .venv/installed-dev
@@ -72,5 +81,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[dev]"
+	$(INSTALL) --no-compile --editable ".[dev]"
 	@touch $@ .venv/installed

@@ -65,7 +65,9 @@ def gaps_on_subsamples(roles):
     return totals.gap / totals.weight[:, None]
 
 
-@pytest.mark.parametrize("roles", [{}, {"cluster": "unit", "weight": "w"}])
+@pytest.mark.parametrize(
+    "roles", [pytest.param({}, marks=pytest.mark.study), {"cluster": "unit", "weight": "w"}]
+)
 def test_subsamples_that_share_work_vary_as_those_that_do_not(roles, monkeypatch):
     sharing_all = gaps_on_subsamples(roles)
     monkeypatch.setattr(whole, "MOST_ROWS", 0)

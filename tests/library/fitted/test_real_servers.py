@@ -3,7 +3,6 @@
 import json
 import shutil
 
-import httpx
 import joblib
 import pytest
 from pytest import approx
@@ -26,6 +25,7 @@ MODELS = {
     "listed": pipeline(Ridge()).fit(X, Y),
     "matrix": Ridge().fit(NUMBERS.to_numpy(), Y),
 }
+BRIEF = {"interval": "none"}
 INPUTS = {
     "listed": [
         {"name": name, "datatype": "BYTES" if name == "town" else "FP64", "shape": [-1]}
@@ -55,14 +55,14 @@ def urls(tmp_path_factory):
         for kind, port in ports.items():
             stack.start(kind, [PYTHON, ROOT / "tests/servers/serve.py", kind, folder, str(port)])
         patch.setenv("LOSSGAP_MODEL_HOSTS", ",".join(f"127.0.0.1:{p}" for p in ports.values()))
-        until(lambda: httpx.get(f"{found['mlflow']}/ping").is_success)
-        for name in MODELS:
-            until(lambda n=name: httpx.get(f"{found['mlserver']}/v2/models/{n}/ready").is_success)
+        probes = [f"{found['mlserver']}/v2/models/{name}/ready" for name in MODELS]
+        probes.append(f"{found['mlflow']}/ping")
+        until(lambda: all(stack.http.get(url).is_success for url in probes))
         yield found
 
 
 def check(endpoint, table, model, frame):
-    there, here = score(table, endpoint), score(frame, model)
+    there, here = score(table, endpoint, **BRIEF), score(frame, model, **BRIEF)
     assert there.methods[0].model.loss == approx(here.methods[0].model.loss, rel=1e-5)
     assert estimates(there) == approx(estimates(here), rel=1e-4)
 

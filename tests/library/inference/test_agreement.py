@@ -12,7 +12,7 @@ from lossgap.questions.importance.verdicts import VerdictRule
 from tests.helpers import linear_table, normals, rows_of
 
 RELEVANCE = 0.002
-QUICK = {"learner": "additive", "interval": {"subsamples": 6}, "folds": 3}
+QUICK = {"learner": "additive", "interval": {"subsamples": 6}, "folds": 3, "effects": 0}
 
 
 def ordered(least):

@@ -13,7 +13,7 @@ LARGE, SMALL = Size(0.2, 0.1, 0.3), Size(0.0005, 0, 0.001)
 
 
 def run(table, **spec):
-    return lossgap.importance(table, "y", **{"learner": "additive", **spec})
+    return lossgap.importance(table, "y", **{"learner": "additive", "effects": 0, **spec})
 
 
 @pytest.mark.parametrize(
@@ -64,6 +64,7 @@ def test_alone_and_the_population_bound_have_their_closed_forms():
 
 def test_intervals_and_the_population_bound_cover():
     spec = {"features": ["a", "b"], "families": False, "sampler": "linear", "folds": 3}
+    spec["interactions"] = 0
     runs = [
         rows_of(run(linear_table(150, seed, rho=0.8), interval={"subsamples": 10}, **spec))
         for seed in range(40)
