@@ -4,11 +4,21 @@ import os
 import signal
 import time
 
+import numpy as np
+
+
+class LeastSquares:
+    """Without scikit-learn, whose import would take each new slot a second."""
+
+    def fit(self, x, y):
+        self.coefficients = np.linalg.lstsq(np.insert(x, 0, 1, axis=1), y)[0]
+
+    def predict(self, x):
+        return self.coefficients[0] + x @ self.coefficients[1:]
+
 
 def make(task, fault: str = "", seconds: float = 0):
     """Least squares, after a pause or a fault."""
-    from sklearn.linear_model import LinearRegression
-
     if fault == "deaf":  # as in a long call of compiled code
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
     time.sleep(seconds)
@@ -20,4 +30,4 @@ def make(task, fault: str = "", seconds: float = 0):
         bytearray(b"x") * 2**31
     if fault == "die":
         os.kill(os.getpid(), signal.SIGKILL)
-    return LinearRegression()
+    return LeastSquares()

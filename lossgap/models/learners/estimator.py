@@ -1,5 +1,6 @@
 """Any scikit-learn estimator as a learner."""
 
+import sys
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable
@@ -36,11 +37,11 @@ class EstimatorLearner(Learner):
         encode = self._encoding(train)
 
         def fit(y: Any) -> None:
-            from sklearn.exceptions import ConvergenceWarning
-
             with warnings.catch_warnings():
                 # Hundreds of fits would repeat it, and a poor fit shows in the model's skill.
-                warnings.simplefilter("ignore", ConvergenceWarning)
+                # A plugin that does without scikit-learn need not wait for its import.
+                if exceptions := sys.modules.get("sklearn.exceptions"):
+                    warnings.simplefilter("ignore", exceptions.ConvergenceWarning)
                 weights = [] if train.has_equal_weights else [weight_keyword(estimator)]
                 estimator.fit(encode(train.x), y, **dict.fromkeys(weights, train.weight))
 

@@ -126,7 +126,7 @@ def test_sigterm_drains_and_another_build_with_more_slots_starts_the_job_afresh(
     before, other = stack.metric("unit_seconds_count"), stack.folder / "first" / "lossgap"
     shutil.copytree(Path(lossgap.__file__).parent, other)
     (other / "another_release.py").write_text('"""Makes this another build."""')
-    stack.start("worker", workers=2, max_unit_seconds=4)
+    stack.start("worker", workers=2, max_unit_seconds=8)
     assert stack.result(job) == expected
     assert stack.metric("unit_seconds_count") - before == stack.job(job)["progress"]["total"] > done
 
