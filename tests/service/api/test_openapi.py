@@ -41,11 +41,11 @@ import sys
 from lossgap.examples import example_csv
 from lossgap.spec import Spec
 from lossgap_service.api.app import Settings
-from lossgap_service.intake.steps import plan
+from lossgap_service.intake.steps import Forms, plan
 from lossgap_worker.store import File, TableFile
 spec = {"target": "y", "methods": ["conditional", "breiman_cutler", "zero_coefficient"]}
 table = TableFile(File.of(example_csv("williamson_binary").encode()))
-plan(Spec(**spec), table, None, None, None, True, Settings())
+plan(Spec(**spec), table, None, None, Forms(), True, Settings())
 sys.exit(" ".join({"lightgbm", "numba", "sklearn"} & sys.modules.keys()) or 0)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
