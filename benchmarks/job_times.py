@@ -18,8 +18,7 @@ from tests.helpers import study_of
 class Timed(NamedTuple):
     """One stage of a job."""
 
-    outputs: tuple[str, ...]
-    """Those of the stages before it."""
+    output: str
     forecast: Forecast
     tasks: list[tuple[float, float]]
     """The expected and the measured seconds of each."""
@@ -50,7 +49,7 @@ def run_timed(study: Study) -> list[Timed]:
             measured[_name_of_rest(stage, task)] += rest
         started, following = time.process_time(), plan.advance(parts)
         combining = time.process_time() - started
-        stages.append(Timed(plan.outputs, plan.forecast, tasks, combining, dict(measured)))
+        stages.append(Timed(following.outputs[-1], plan.forecast, tasks, combining, dict(measured)))
         plan = following
     return stages
 
@@ -58,22 +57,13 @@ def run_timed(study: Study) -> list[Timed]:
 def expected_parts(stage: Stage[Any, Any]) -> dict[str, float]:
     """The stage's cost. That of scoring is divided among its fits and their measurements."""
     if not isinstance(stage, ScoringStage):
-        return _by_task(stage)
+        return {stage.name: stage.cost.seconds}
     parts = {_batch_name(it): _n_fits(it) * it.fits.seconds for it in stage._batches}
     return parts | {name: _n_fits(it) * it.work.seconds for name, it in _measurements(stage)}
 
 
-def _by_task(stage: Stage[Any, Any]) -> dict[str, float]:
-    parts = Counter[str]()
-    for task in range(stage.cost.n_tasks):
-        parts[_name_of_rest(stage, task)] += stage.task_seconds(task)
-    return dict(parts)
-
-
 def _name_of_rest(stage: Stage[Any, Any], task: int) -> str:
-    if isinstance(stage, ScoringStage):
-        return _batch_name(stage._batch_of(task)[0])
-    return f"learners {task}" if stage.name == "learners" else stage.name
+    return _batch_name(stage._batch_of(task)[0]) if isinstance(stage, ScoringStage) else stage.name
 
 
 def _batch_name(batch: Any) -> str:

@@ -27,7 +27,8 @@ class Batch:
         works = [each.work for each in measurements.values()]
         measuring = sum(work.seconds for work in works)
         # A piece may have to repeat the fit, so its items should be worth more.
-        wanted = math.floor(measuring / max(stage.LONGEST_TASK, 2 * fits.seconds))
+        worthwhile = math.floor(measuring / max(2 * fits.seconds, 1e-9))
+        wanted = min(math.ceil(measuring / stage.LONGEST_TASK), worthwhile)
         self.pieces_per_fit = max(min(wanted, max(work.n_items for work in works)), 1)
         n_fits = len(fits.replicates) * fits.scheme.n_fits
         self._n_pieces = n_fits * self.pieces_per_fit

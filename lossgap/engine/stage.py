@@ -9,7 +9,7 @@ from pydantic import Field
 
 from lossgap.numerics.records import Record
 
-SHORTEST_TASK, LONGEST_TASK = 0.25, 2.0  # seconds
+SHORTEST_TASK, LONGEST_TASK = 0.25, 1.5  # seconds
 
 Part = TypeVar("Part", bound=Record)
 Output = TypeVar("Output", bound=Record)

@@ -16,6 +16,7 @@ from lossgap.models.learners.model import Link, Model, Replacer
 from lossgap.models.learners.terms import Term, Terms
 from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.numerics.seeds import Seed
+from lossgap.numerics.timings import rough_seconds
 from lossgap.tables.design.basis import Basis
 from lossgap.tables.design.components import Effect, lookup
 from lossgap.tables.design.screening import usual_width
@@ -45,8 +46,8 @@ class Additive(Learner):
 
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
         rows, width = min(rows, _most_rows(columns)), 5 * usual_width(rows, columns)
-        solving = 1e-10 * min(width, WIDEST) ** 2 * (rows + 3 * width) * outputs
-        return 1.5e-3 + columns * (1e-4 + 2e-7 * rows) + solving
+        solving = min(width, WIDEST) ** 2 * (rows + 3 * width) * outputs
+        return rough_seconds("additive fit", columns, columns * rows, solving)
 
 
 @dataclass(frozen=True)

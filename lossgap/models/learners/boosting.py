@@ -11,6 +11,7 @@ from lossgap.models.learners.base import Learner, clip
 from lossgap.models.learners.model import Model
 from lossgap.numerics.arrays import Floats, Ints
 from lossgap.numerics.seeds import Seed
+from lossgap.numerics.timings import rough_seconds
 from lossgap.tables.design.basis import Basis
 from lossgap.tables.sample import Sample
 
@@ -108,8 +109,9 @@ class GradientBoosting(Learner):
         return self.num_leaves or clip(LEAVES_PER_ROOT * rows**0.5, 4, 63)
 
     def seconds(self, rows: int, columns: int, outputs: int) -> float:
-        per_tree = 2e-5 + 4e-7 * self._leaves(rows) * (columns + 5) + 2e-9 * rows * (columns + 15)
-        return 2e-3 + (self.n_estimators or 400) * outputs * per_tree
+        trees = (self.n_estimators or 400) * outputs
+        splitting, passing = self._leaves(rows) * (columns + 5), rows * (columns + 15)
+        return rough_seconds("boosted fit", trees, trees * splitting, trees * passing)
 
     def memory(self, rows: int, columns: int, outputs: int) -> float:
         # A histogram is set aside for every leaf that a tree may have, reached or not.

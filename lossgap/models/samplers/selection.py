@@ -12,6 +12,8 @@ from lossgap.models.samplers.pool import MutualPool, WholePool
 from lossgap.numerics.arrays import Columns, Floats, Singles
 from lossgap.numerics.ranks import bin_indicators
 from lossgap.numerics.seeds import Seed
+from lossgap.numerics.timings import rough_seconds
+from lossgap.tables.design.screening import design_cells
 from lossgap.tables.sample import Sample
 from lossgap.tables.splits import at_most, k_folds
 
@@ -133,5 +135,5 @@ def selection_seconds(sample: Sample, asked: str) -> float:
     """A rough time to choose for one set of columns."""
     rows, columns = min(len(sample), MOST_ROWS), sample.n_columns
     if asked == "linear" or (asked == "auto" and columns > WIDE):
-        return 2e-3 + rows * (6e-6 + 1e-8 * columns)
-    return (0.01 + 1e-6 * rows * (columns + 10)) * 0.7
+        return rough_seconds("linear sampler", rows, design_cells(sample, rows))
+    return rough_seconds("flexible sampler", rows, design_cells(sample, rows))

@@ -10,9 +10,10 @@ import numpy as np
 from lossgap.engine.crossfit import CrossFit
 from lossgap.engine.stage import ItemStage, Steps, Values
 from lossgap.numerics.arrays import Columns
+from lossgap.numerics.timings import rough_seconds
 from lossgap.questions.importance.scope import Scope
 from lossgap.questions.importance.shared_gaps import telling_gaps, with_gap_families
-from lossgap.tables.design.screening import usual_width
+from lossgap.tables.design.screening import design_cells
 from lossgap.tables.families import Family, FamilyFinder, exact_families
 from lossgap.tables.families.growth import REDUNDANT, most_rows
 
@@ -79,4 +80,4 @@ def _finder(crossfit: CrossFit) -> FamilyFinder:
 def _seconds(crossfit: CrossFit) -> float:
     sample = crossfit.sample
     rows, columns = min(len(sample), most_rows(sample)), sample.n_columns
-    return 2e-3 + rows * (1e-6 + 1e-8 * columns + 6e-10 * usual_width(rows, columns) ** 2)
+    return rough_seconds("redundancy", design_cells(sample, rows), rows * columns)

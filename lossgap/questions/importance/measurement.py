@@ -12,9 +12,11 @@ from lossgap.engine.folds.fold import Fold
 from lossgap.engine.folds.schemes import AllFolds, NoFit
 from lossgap.engine.measurement import Fits, Key, Measurement, Work
 from lossgap.numerics.arrays import Floats
+from lossgap.numerics.timings import rough_seconds
 from lossgap.questions.importance.features import Feature
 from lossgap.questions.importance.loss_gap import loss_gaps
 from lossgap.questions.importance.methods.base import Method, Term
+from lossgap.tables.design.screening import design_cells
 
 ROUNDING = 1e-11  # of the baseline's loss
 MANY_DRAWS, FEWEST_DRAWS = 100, 10
@@ -158,9 +160,10 @@ def _term_seconds(fits: Fits, method: Method) -> float:
     predicting = fits.drawing_seconds(crossfit.options.draws)
     if method.refits and not isinstance(fits.scheme, NoFit):
         predicting = 0
-    sampling = 1e-3 + 2e-6 * min(rows, 50_000) + 1e-7 * drawn
+    cells = design_cells(crossfit.sample, fitted := min(rows, 50_000))
+    sampling = rough_seconds("own draws", fitted, drawn, cells)
     if isinstance(fits.scheme, AllFolds):  # whose regressions are shared
-        sampling = 3e-4 + 6e-8 * drawn
+        sampling = rough_seconds("shared draws", drawn, cells)
     # Columns that a model never uses get no draws.
     used = (20 + rows**0.5 / 4) / crossfit.sample.n_columns
     used = min(used, 1) if fits.learner.learner.selects_columns else 1

@@ -10,6 +10,7 @@ from lossgap.inference.mixed import Tester, TestOutcome
 from lossgap.inference.multiplicity import adjust
 from lossgap.numerics.arrays import Columns
 from lossgap.numerics.records import Record
+from lossgap.numerics.timings import rough_seconds
 from lossgap.questions.importance.masking import (
     GROUPS_SHARE,
     GroupSearch,
@@ -18,7 +19,7 @@ from lossgap.questions.importance.masking import (
 )
 from lossgap.questions.importance.scope import Scope
 from lossgap.tables.case_control import without_class_weights
-from lossgap.tables.design.screening import usual_width
+from lossgap.tables.design.screening import design_cells
 from lossgap.tables.sample import Sample
 from lossgap.tables.splits import at_most
 
@@ -43,8 +44,8 @@ class Testers:
         """What one of the last tester's sizes is in the job's rows."""
         sample = scope.crossfit.sample
         rows, columns = rows_for_tests(sample), sample.n_columns
-        width = 3 * usual_width(rows, columns) + 200
-        self.seconds_each = 8e-3 + rows * (3e-6 + 3e-8 * columns + 7e-11 * width**2)
+        self.cells = design_cells(sample, rows) * sample.outcome.n_free_outputs
+        self.seconds_each = rough_seconds("test", rows, self.cells, rows * columns)
 
     def of(self, cause: int) -> Tester:
         if cause not in self._last:
@@ -93,7 +94,7 @@ class SearchStage(ItemStage[int, Searched]):
         # What is asked of a fitted model is known beforehand, so no group is added for one.
         is_wanted = scope.tested_methods and scope.has_families and not scope.model
         causes = scope.crossfit.causes if is_wanted else []
-        super().__init__(causes, self._testers.seconds_each * (1 + len(scope.features) / 20))
+        super().__init__(causes, rough_seconds("groups", self._testers.cells))
 
     def compute(self, item: int) -> Searched:
         scope, tester = self._scope, self._testers.of(item)

@@ -10,6 +10,7 @@ from lossgap.inference.mixed.pairs import PairOutcome, PairSearch
 from lossgap.inference.mixed.pairs_model import Additive
 from lossgap.inference.mixed.pairs_shape import shapes
 from lossgap.numerics.records import Record
+from lossgap.numerics.timings import rough_seconds
 from lossgap.questions.base import Question
 from lossgap.questions.importance.block import LEAST_SKILL
 from lossgap.questions.importance.question import ImportanceQuestion
@@ -19,6 +20,7 @@ from lossgap.questions.importance.significance import rows_for_tests
 from lossgap.questions.interactions.joint import joint_effect
 from lossgap.questions.interactions.own_score import OwnScore, most_predictions
 from lossgap.questions.interactions.result import Interaction, JointEffect
+from lossgap.tables.design.screening import design_cells
 from lossgap.tables.splits import at_most
 
 MOST_ROWS, MOST_ROWS_TO_PREDICT = 20_000, 2500  # limits of time; a score has no noise
@@ -40,7 +42,8 @@ class PairStage(ItemStage[int, list[Found]]):
         most_rows = MOST_ROWS_TO_PREDICT if scope.model else MOST_ROWS
         self._n_rows = min(rows_for_tests(sample), most_rows)
         causes = scope.crossfit.causes if count and sample.n_columns > 1 else []
-        seconds = 0.05 + (5e-5 + 2e-7 * sample.n_columns) * self._n_rows + 1e-3 * sample.n_columns
+        cells = design_cells(sample, self._n_rows) * sample.outcome.n_free_outputs
+        seconds = rough_seconds("pairs", cells, sample.n_columns)
         predictions = 0
         if scope.model and causes:
             predictions = most_predictions(self._n_rows, sample.n_columns, count)

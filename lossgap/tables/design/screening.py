@@ -9,7 +9,7 @@ from scipy import special
 
 from lossgap.numerics.arrays import Flags, Floats, Ints
 from lossgap.numerics.least_squares import Projector, gram, orthonormal, side_by_side
-from lossgap.tables.design.components import fit_components
+from lossgap.tables.design.components import MOST_LEVELS, fit_components
 from lossgap.tables.sample import Sample
 
 if TYPE_CHECKING:
@@ -144,6 +144,12 @@ def _orthonormal_blocks(sample: Sample) -> "tuple[Ints, Floats, RoundedColumns]"
 def usual_width(rows: int, columns: int) -> int:
     """Roughly how many columns a screened fit has."""
     return columns if columns <= _most_columns(rows) else 20
+
+
+def design_cells(sample: Sample, rows: int) -> int:
+    """Roughly the size of a design of so many rows, with a number's curve as five columns."""
+    width = sum(min(levels, MOST_LEVELS) or 5 for levels in sample.levels)
+    return rows * min(width, 3 * WIDEST)  # wider ones are screened
 
 
 def _most_columns(size: float) -> float:
