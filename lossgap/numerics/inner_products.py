@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from lossgap.numerics.arrays import Floats, Ints, Singles
 from lossgap.numerics.compiling import compiled
+from lossgap.numerics.least_squares import row_squares
 
+FEW_VECTORS = 8  # for more, a product of matrices is quicker though it must widen the cells
 LARGEST = np.iinfo(np.int16).max
 
 
@@ -33,6 +35,9 @@ class RoundedColumns(NamedTuple):
     def squared_products(self, vectors: Floats) -> Floats:
         """For each column, the sum of its squared inner products with those of `vectors`."""
         singles = np.ascontiguousarray(vectors.T, dtype=np.float32)
+        if len(singles) > FEW_VECTORS:
+            products = singles @ self.multiples.astype(np.float32)
+            return self.steps**2 * row_squares(products.T)
         return self.steps**2 * sum(_products(self.multiples, each) ** 2 for each in singles)
 
 

@@ -92,6 +92,8 @@ def orthonormal(columns: Floats, weight: Floats, least: float = 1e-9) -> Floats:
     Directions with less than `least` of the largest mean square are dropped. Columns that are
     orthonormal already stay as they are.
     """
+    if columns.shape[1] > len(columns):
+        return _leading_scores(columns, weight, least)
     product = gram(columns, weight / weight.sum())
     if np.abs(product - np.eye(len(product))).max(initial=0) <= 1e-6:
         return columns
@@ -100,3 +102,11 @@ def orthonormal(columns: Floats, weight: Floats, least: float = 1e-9) -> Floats:
     values, vectors = np.linalg.eigh(tilt * product * tilt[:, None])
     kept = np.flatnonzero(values > least * values[-1])[::-1]
     return np.asarray(columns @ (tilt[:, None] * vectors[:, kept] / np.sqrt(values[kept])))
+
+
+def _leading_scores(columns: Floats, weight: Floats, least: float) -> Floats:
+    """The same for more columns than rows, from the rows' inner products."""
+    products, root = columns @ columns.T, np.sqrt(weight / weight.sum())[:, None]
+    values, vectors = np.linalg.eigh(root * products * root.T)
+    kept = np.flatnonzero(values > least * values[-1])[::-1]
+    return np.asarray(products @ (root * vectors[:, kept] / values[kept]))

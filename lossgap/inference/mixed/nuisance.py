@@ -17,7 +17,7 @@ from lossgap.models.learners.likelihoods import (
     Pinball,
     likelihood_of,
 )
-from lossgap.numerics.arrays import Floats, Singles
+from lossgap.numerics.arrays import Columns, Floats, Singles
 from lossgap.numerics.least_squares import Projector, side_by_side
 from lossgap.numerics.seeds import Seed
 from lossgap.tables.design.screening import Screen
@@ -56,13 +56,14 @@ class Background:
         self._surfaces = blocks.Surfaces(sample, self._relevance, seed.at("landmarks"))
         self._leaves = blocks.Leaves(sample)
 
-    def nuisance(self, removed: Collection[int], tested: Floats) -> Nuisance:
+    def nuisance(self, removed: Columns, tested: Floats) -> Nuisance:
         """The columns that predict the outcome or those tested (double selection: Belloni et al.
         2014). Whatever is left out predicts both weakly, so its bias is small.
         """
         screen = self.screen
-        of_tested = screen.select(tested, screen.outside(screen.always, removed), removed)
-        chosen = [*screen.outside(self._chosen, removed), *of_tested]
+        barred = set(removed)
+        of_tested = screen.select(tested, screen.outside(screen.always, barred), barred, removed)
+        chosen = [*screen.outside(self._chosen, barred), *of_tested]
         return self.whole if chosen == self._chosen else self._nuisance(chosen)
 
     def response_without(self, nuisance: Nuisance) -> WorkingResponse:

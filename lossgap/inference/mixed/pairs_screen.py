@@ -8,6 +8,7 @@ from lossgap.inference.mixed.model import MixedModel
 from lossgap.inference.mixed.pairs_terms import Factor, Pair, leading_products
 from lossgap.numerics.arrays import Columns, Floats, Ints
 from lossgap.numerics.least_squares import side_by_side
+from lossgap.numerics.scores import wilson_hilferty
 
 # Limits of time and memory: the terms of all columns, those up to which bends are screened too,
 # the products that get a closer look, and the classes.
@@ -76,7 +77,7 @@ class PairScreen:
             kept = np.concatenate([first + np.arange(count) for first, count in firsts])
             starts, df = np.cumsum(counts) - counts, np.outer(counts, counts) * scores.shape[1]
             sums = np.add.reduceat(np.add.reduceat(gains[np.ix_(kept, kept)], starts), starts, 1)
-            return _as_z(sums[self._first, self._second], df[self._first, self._second])
+            return wilson_hilferty(sums[self._first, self._second], df[self._first, self._second])
 
         leading = by_pair(np.array([it.leading.shape[1] for it in factors]))
         clarity = np.maximum(leading, by_pair(widths) - 0.5)  # the test, too, asks more of bends
@@ -92,9 +93,4 @@ def _closer(model: MixedModel, products: Collection[Floats], residuals: Floats) 
         information, axes = np.linalg.eigh(own.T @ left[:, start : start + own.shape[1]])
         kept, start = information > 1e-4 * np.mean(own**2) * len(own), start + own.shape[1]
         squares = (axes[:, kept].T @ (own.T @ residuals)) ** 2 / information[kept, None]
-        yield float(_as_z(squares.sum(), np.array(max(squares.size, 1))))
-
-
-def _as_z(chi_squared: Floats, df: Ints) -> Floats:
-    """By the cube root of Wilson and Hilferty (1931), which stays finite far out in the tail."""
-    return np.asarray((np.cbrt(chi_squared / df) - 1 + 2 / (9 * df)) * np.sqrt(4.5 * df))
+        yield float(wilson_hilferty(squares.sum(), np.array(max(squares.size, 1))))

@@ -7,6 +7,7 @@ from lossgap.models.samplers.locations import ConditionalFit
 from lossgap.models.samplers.pool import DonorPool
 from lossgap.numerics.arrays import Columns, Floats
 from lossgap.numerics.seeds import Seed
+from lossgap.tables.design.neighbours import neighbours_of
 
 TREES, MOST_IN_BAG, MOST_OUTPUTS = 24, 1000, 6  # limits of time: each column has its own forests
 # benchmarks/tuning/samplers.py sets the rest.
@@ -39,7 +40,7 @@ def _forest(
     """Predictions for donors and receivers; out of bag, so that both are equally accurate."""
     from lossgap.models.trees.forest import ForestSettings, grow_forest
 
-    others = pool.donors.others(columns)
+    others = list(neighbours_of(pool.donors, columns) or pool.donors.others(columns))
     bag = min(pool.donors.n_clusters, MOST_IN_BAG)
     size = min(pool.donors.effective_size, MOST_IN_BAG)
     settings = ForestSettings(

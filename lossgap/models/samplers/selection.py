@@ -13,6 +13,7 @@ from lossgap.numerics.arrays import Columns, Floats, Singles
 from lossgap.numerics.ranks import bin_indicators
 from lossgap.numerics.seeds import Seed
 from lossgap.numerics.timings import rough_seconds
+from lossgap.tables.design.neighbours import neighbours_of
 from lossgap.tables.design.screening import design_cells
 from lossgap.tables.sample import Sample
 from lossgap.tables.splits import at_most, k_folds
@@ -52,16 +53,14 @@ class SamplerSelector:
 
     def __init__(self, sample: Sample, seed: Seed, whole: WholePool | None = None) -> None:
         """`whole` is the sample's own pool, if it has one already."""
-        from lossgap.numerics.inner_products import RoundedColumns
-
         if whole is None or len(sample) > MOST_ROWS:
             whole = WholePool(at_most(sample.unstratified(), MOST_ROWS, seed.at("rows")), seed)
         tests = [split.test for split in k_folds(whole.donors.unstratified(), FOLDS, seed)]
         folds = [slice(*pair) for pair in pairwise(accumulate(map(len, tests), initial=0))]
         self._seed, self._pool = seed, MutualPool(whole, np.concatenate(tests), folds)
         self._rows = rows = self._pool.donors
-        bins = bin_indicators(rows.x, rows.levels, BINS)
-        self._bins = RoundedColumns.of(bins.reshape(-1, len(rows)).T)
+        self._table = whole.donors
+        self._bins = bin_indicators(rows.x, rows.levels, BINS).astype(np.float32)
         # Without any misfit, n R² is about chi-squared. This is Bonferroni's bound for all pairs.
         self._chance_bound = float(special.chdtri(BINS, 0.5 / sample.n_columns**2))
 
@@ -109,8 +108,9 @@ class SamplerSelector:
         distance, scatter = _lengths(drawn - real), _lengths(drawn - np.roll(drawn, 1, axis=0))
         sizes = np.abs(real) - np.abs(drawn).mean(axis=0)
         residuals = np.hstack([real - drawn.mean(axis=0), sizes])
-        squares = self._bins.squared_products(residuals)
-        explained = np.delete(squares.reshape(-1, BINS).sum(axis=1), columns).max()
+        bins = self._bins[list(neighbours_of(self._table, columns) or self._rows.others(columns))]
+        sums = bins.reshape(-1, len(residuals)) @ residuals.astype(np.float32)
+        explained = float(np.sum(sums.reshape(len(bins), -1) ** 2, axis=1).max())
         return _Trial(
             errors=(distance - scatter / 2).mean(axis=0),
             residuals=residuals,

@@ -16,7 +16,7 @@ from lossgap.questions.importance.result import Importance, ImportanceAnswers, M
 from lossgap.questions.importance.scope import Scope
 
 MOST_FITTED_ROWS, FITTED_GROUPS = 5000, 50
-FROM_EACH_FAMILY = 3  # before any other column has its turn
+NEXT_IN_FAMILY = 0.1  # a member's claim to a curve, over that of the member before it
 
 
 class EffectQuestion(Question[ImportanceAnswers]):
@@ -107,13 +107,15 @@ class EffectQuestion(Question[ImportanceAnswers]):
 
     def _leading(self, cause: int) -> list[int]:
         """The columns that get a curve, in the order of their drivers."""
-        gaps, first, rest = self._importance.gaps(cause), [], []
+        gaps, claims = self._importance.gaps(cause), dict[int, float]()
         for columns in sorted(gaps, key=lambda each: -gaps[each]):
             members = sorted(columns, key=lambda at: -gaps.get((at,), 0))
-            first += members[:FROM_EACH_FAMILY]
-            rest += members[FROM_EACH_FAMILY:]
+            for place, at in enumerate(members):
+                claim = max(gaps[columns], 0) * NEXT_IN_FAMILY**place
+                claims[at] = max(claim, claims.get(at, 0))
         usable = set(self._grids or self._columns)  # a forecast has no grids yet
-        return [at for at in dict.fromkeys([*first, *rest]) if at in usable][: self._n_curves]
+        strongest = sorted(usable & claims.keys(), key=lambda at: (-claims[at], at))
+        return [at for at in claims if at in strongest[: self._n_curves]]
 
 
 def _with_directions(block: MethodResult, directions: Mapping[str, object]) -> MethodResult:

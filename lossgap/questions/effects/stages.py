@@ -12,6 +12,7 @@ from lossgap.engine.stage import ItemStage, Values
 from lossgap.numerics.arrays import Floats
 from lossgap.questions.effects.grid import Grid, category_grid, number_grid
 from lossgap.tables.design.encoding import Encoder
+from lossgap.tables.design.neighbours import neighbours_of
 from lossgap.tables.outcomes import Classes, Outcome
 from lossgap.tables.sample import Sample
 from lossgap.tables.splits import at_most, main_splits
@@ -38,7 +39,12 @@ class GridStage(ItemStage[int, Grid | None]):
         if not sample.levels[item]:
             return number_grid(sample, item)
         some, encoder = self._encoded
-        others = np.delete(encoder.matrix, encoder.span((item,)), axis=1)
+        near = neighbours_of(some, (item,))
+        others = (
+            encoder.matrix[:, encoder.span(near)]
+            if near
+            else np.delete(encoder.matrix, encoder.span((item,)), axis=1)
+        )
         return category_grid(sample, item, some.x[:, item], others)
 
     @cached_property

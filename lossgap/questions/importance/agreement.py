@@ -73,7 +73,7 @@ class Agreement:
         """Where only the test shows an effect, the learner's size is much the luck of the folds."""
         own = self.by_test(test)
         estimate = max(size.estimate, (max(size.estimate, 0) + own.estimate) / 2)
-        return Size(estimate, size.lower, max(size.upper, estimate))
+        return Size(estimate, size.lower, max(size.upper, (size.upper + own.upper) / 2, estimate))
 
     def _stands_in(self, size: Size, test: TestOutcome) -> bool:
         """Whether the learner may use it only to fit a column that it follows."""

@@ -10,7 +10,7 @@ from lossgap.models.samplers.selection import SamplerChoice
 from lossgap.numerics.arrays import Columns
 from lossgap.questions.importance import projections
 from lossgap.questions.importance.result import ValueContrast
-from lossgap.tables.families import Family
+from lossgap.questions.importance.scope import Scope
 from lossgap.tables.sample import Sample
 
 HEAVIEST = 0.15  # one row's share of all weight
@@ -30,9 +30,14 @@ class Findings:
     """The least adjusted p-value of a pair that matters, and that needs these columns."""
 
     def with_pairs(
-        self, columns: Columns, pairs: Sequence[PairOutcome], families: Sequence[Family]
+        self, columns: Columns, pairs: Sequence[PairOutcome], scope: Scope
     ) -> "Findings":
-        """Without one of its columns a pair is lost too, unless a relative can take the place."""
+        """Without one of its columns a pair is lost too, unless a relative can take the place.
+
+        A pair's test has no guard against standing in for an interaction of other columns. So it
+        shows that its columns are needed only if all of its interval is relevant.
+        """
+        families = scope.families
         own = {at for at in columns if not self.outcome.is_redundant or len(columns) > 1}
         own -= {at for it in families if not own.issuperset(it.columns) for at in it.columns}
         if not (lost := [pair for pair in pairs if not own.isdisjoint(pair.columns)]):
@@ -43,7 +48,8 @@ class Findings:
             "lower_size": max(test.lower_size, *(pair.lower for pair in lost)),
             "upper_size": max(test.upper_size, *(pair.upper for pair in lost)),
         }
-        p_value = min(pair.p_adjusted for pair in lost)
+        clear = [pair for pair in lost if pair.lower >= scope.options.relevance]
+        p_value = min((pair.p_adjusted for pair in clear), default=1)
         return replace(self, outcome=test.model_copy(update=sizes), p_of_pair=p_value)
 
     @property

@@ -15,7 +15,8 @@ from scipy.spatial.distance import squareform
 
 from lossgap.inference.mixed import Tester, TestOutcome
 from lossgap.numerics.arrays import Columns, Floats
-from lossgap.numerics.least_squares import orthonormal, side_by_side
+from lossgap.numerics.least_squares import orthonormal
+from lossgap.tables.design.neighbours import neighbours_of
 from lossgap.tables.design.screening import Screen
 
 GROUPS_SHARE = 0.1
@@ -65,11 +66,27 @@ def _correlations(screen: Screen, drivers: Sequence[Columns]) -> Floats:
         # Columns of a family tell much the same, and that is what others may be related to.
         own = orthonormal(own, weight)[:, : 1 if len(columns) > 1 else None] if own.size else own
         blocks.append(own if own.size else np.zeros((len(weight), 1)))
-    widths = np.array([block.shape[1] for block in blocks])
-    scores = (side_by_side(blocks) * np.sqrt(weight / weight.sum())[:, None]).astype(np.float32)
-    squares, starts = (scores.T @ scores) ** 2, np.cumsum(widths) - widths
-    sums = np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1)
-    return np.asarray(np.sqrt(sums / np.minimum.outer(widths, widths).astype(np.float32)))
+    root = np.sqrt(weight / weight.sum())[:, None]
+    blocks = [(root * block).astype(np.float32) for block in blocks]
+    nearest = [neighbours_of(screen.sample, columns) for columns in drivers]
+    if nearest[0] is None:
+        return _between(blocks, blocks)
+    # In a very wide table only neighbours count as related.
+    driver_of = {column: at for at, columns in enumerate(drivers) for column in columns}
+    found = np.zeros((len(drivers), len(drivers)), np.float32)
+    for at, near in enumerate(nearest):
+        others = sorted({at, *(driver_of[each] for each in near or () if each in driver_of)})
+        (found[at, others],) = _between([blocks[at]], [blocks[each] for each in others])
+    return np.asarray(np.maximum(found, found.T))
+
+
+def _between(first: Sequence[Floats], second: Sequence[Floats]) -> Floats:
+    """From orthonormal blocks: shape (len(first), len(second))."""
+    sums = (np.vstack([each.T for each in first]) @ np.vstack([each.T for each in second]).T) ** 2
+    widths = [np.array([block.shape[1] for block in blocks]) for blocks in (first, second)]
+    for axis, each in enumerate(widths):
+        sums = np.add.reduceat(sums, np.cumsum(each) - each, axis=axis)
+    return np.asarray(np.sqrt(sums / np.minimum.outer(*widths)))
 
 
 class GroupSearch:

@@ -206,7 +206,7 @@ class ImportanceQuestion(Question[JobFacts]):
                 stand_ins=tuple(each for at in columns for each in scope.stand_ins.get(at, ())),
                 contrasts=list(chain.from_iterable(contrasts)),
             )
-            yield findings.with_pairs(columns, self.pairs.get(cause, ()), scope.families)
+            yield findings.with_pairs(columns, self.pairs.get(cause, ()), scope)
 
     @cached_property
     def _rows_suit_draws(self) -> bool:

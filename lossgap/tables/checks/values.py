@@ -34,7 +34,8 @@ def _note(codes: Codes, done: str) -> Iterator[DataWarning]:
     more = f"; and more in {len(named) - MOST_NAMED} columns" * (len(named) > MOST_NAMED)
     yield DataWarning(
         code="missing_code",
-        message="These lie far from their columns' other values, like codes for gaps: "
+        message="These lie far from their columns' other values, so they may stand for a gap or "
+        "for none: "
         f"{'; '.join(named[:MOST_NAMED])}{more}. {done} To count them as plain numbers, make "
         "the column numeric in read.types.",
         columns=list(codes),

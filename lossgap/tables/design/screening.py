@@ -1,15 +1,16 @@
 """Forward selection of the components that predict some target, for tables too wide for all."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from copy import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
-from lossgap.numerics.arrays import Flags, Floats, Ints
-from lossgap.numerics.least_squares import Projector, gram, orthonormal, side_by_side
+from lossgap.numerics.arrays import Columns, Flags, Floats, Ints
+from lossgap.numerics.least_squares import Projector, gram, orthonormal, row_squares, side_by_side
 from lossgap.tables.design.components import MOST_LEVELS, fit_components
+from lossgap.tables.design.neighbours import neighbours_of
 from lossgap.tables.sample import Sample
 
 if TYPE_CHECKING:
@@ -89,40 +90,51 @@ class Screen:
             self._product = gram(self.design(range(len(self.components))), self.sample.weight)
             self._places = np.split(np.arange(1, len(self._product)), self._starts[1:])
 
-    def select(self, target: Floats, start: Sequence[int], barred: Collection[int]) -> list[int]:
+    def select(
+        self, target: Floats, start: Sequence[int], barred: Collection[int], of: Columns = ()
+    ) -> list[int]:
         """Add to `start` the components that clearly predict a target of shape (n_rows, n_targets).
 
         A component enters if its chi-squared score statistic against the residuals is significant.
         Those of the barred columns never do. Each pass may add twice as many as the last.
+        `of` are the columns that the target is made of, if it is not the outcome.
         """
         chosen, weight = list(start), self.sample.weight
         room = self.most_columns - self._widths[chosen].sum() / 2
-        is_eligible = ~self._are_of(barred) & (self._widths > 0)
+        candidates, squared_products = self._candidates(of)
+        widths = self._widths[candidates]
+        is_eligible = ~self._are_of(barred)[candidates] & (widths > 0)
         level = min(0.05, FALSE_ENTRIES / max(len(self.components), 1))
-        total = weight @ target**2
+        total, starts = weight @ target**2, np.cumsum(widths) - widths
+        is_eligible[np.isin(candidates, chosen)] = False
         for most in 2 ** np.arange(8):
-            is_eligible[chosen] = False
             unexplained = self.projector(chosen).residuals(target)
             varies = weight @ unexplained**2 > 1e-10 * total
             unexplained = orthonormal(unexplained[:, varies], weight)
             if not (unexplained.size and is_eligible.any()):
                 break
-            squares = self._rounded.squared_products(weight[:, None] * unexplained) / len(
-                unexplained
-            )
-            gains = np.add.reduceat(np.append(squares, 0), self._starts)
-            df = np.arange(self._widths.max() + 1).clip(1) * unexplained.shape[1]
-            critical = special.chdtri(df, level)[self._widths]
+            squares = squared_products(weight[:, None] * unexplained) / len(unexplained)
+            gains = np.add.reduceat(np.append(squares, 0), starts)
+            df = np.arange(widths.max() + 1).clip(1) * unexplained.shape[1]
+            critical = special.chdtri(df, level)[widths]
             inflation = self.sample.variance_inflation(unexplained[:, 0])
             ratios = is_eligible * gains / inflation / critical
             best = np.flatnonzero(ratios > 1)
             best = best[np.argsort(-ratios[best], kind="stable")[:most]]
-            best = best[np.cumsum(self._widths[best]) <= room]
+            best = best[np.cumsum(widths[best]) <= room]
             if not len(best):
                 break
-            chosen += best.tolist()
-            room -= self._widths[best].sum()
+            chosen += candidates[best].tolist()
+            room, is_eligible[best] = room - widths[best].sum(), False
         return chosen
+
+    def _candidates(self, of: Columns) -> tuple[Ints, Callable[[Floats], Floats]]:
+        """The components to try, and the way to their basis columns' squared products."""
+        if (near := neighbours_of(self.sample, of) if of else None) is None:
+            return np.arange(len(self.components)), self._rounded.squared_products
+        is_near = self._are_of(near)
+        matrix = self._matrix.T[np.repeat(is_near, self._widths)].astype(np.float32)
+        return np.flatnonzero(is_near), lambda it: row_squares(matrix @ it.astype(np.float32))
 
     def _are_of(self, columns: Collection[int]) -> Flags:
         is_named = np.zeros(self.sample.n_columns, dtype=bool)

@@ -39,7 +39,7 @@ class FamilyFinder:
         target = design([each for each in own if not each.is_partial], sample.x)
         if not target.size:
             return 0.0, np.zeros(sample.n_columns)
-        chosen = screen.select(target, screen.outside(screen.always, barred), barred)
+        chosen = screen.select(target, screen.outside(screen.always, barred), barred, (column,))
         factors, weight = self._factors, sample.weight
         projector = screen.projector(chosen)
         products = factors.select(target[:, :3], projector, tuple(barred))

@@ -14,7 +14,7 @@ USUAL = (
     "lossgap.models.trees.walking",
     "lossgap.models.trees.leaf_sets",
     "lossgap.numerics.inner_products",
-    "lossgap.models.samplers.matching",
+    "lossgap.numerics.searching",
     "lossgap.models.learners.booster",
 )
 """What a default job may need, in two halves that take about equally long to compile."""
@@ -22,6 +22,7 @@ RARE = (
     "lossgap.models.contributions.trees",
     "lossgap.models.learners.fitted_forest",
     "lossgap.numerics.concordance",
+    "lossgap.numerics.contingency",
 )
 """Left to the first task that needs them. Once compiled, they load in a tenth of a second."""
 
