@@ -32,10 +32,11 @@ def measure(
     label, frame = find_table(name, work.is_survival, folder)
     data = frame.write_csv(float_precision=6).encode()
     ours = typical(lambda: run_job(stack, data, **work.spec), processor_seconds)
-    row = {"label": label, "ours": ours, "floor": work.floor(data, work.spec)}
+    row = {"label": label, "ours": ours}
     if with_peers:
         times = [(time(data, work.spec), peer) for peer, time in work.peers.items()]
         row["theirs"], row["peer"] = min(times)
+        row["fits"] = work.fits and work.fits(data, work.spec)
     return row
 
 
@@ -55,13 +56,14 @@ def render() -> str:
                 [
                     name,
                     row["label"],
-                    *(f"{row[field]:.3g}" for field in ("floor", "ours")),
-                    f"{row['theirs']:.3g}" if row["theirs"] < 100 else f"{row['theirs']:.0f}",
+                    f"{row['ours']:.3g}",
+                    f"{row['theirs']:.3g}",
+                    f"{row['fits']:.2g}" if row["fits"] else "",
                     row["peer"],
                     f"{ratio:.1f}" if ratio >= 1 else f"{ratio:.2f}",
                 ]
             )
-    header = ["Work", "Table", "Floor (s)", "Ours (s)", "Peer (s)", "Peer", "Times as fast"]
+    header = ["Work", "Table", "Ours (s)", "Peer (s)", "Its fits (s)", "Peer", "Times as fast"]
     versions = machine("lightgbm", "scikit-learn", "hidimstat", "numba", r="randomForestSRC")
     return f"{table(header, rows)}\n\n{versions}"
 

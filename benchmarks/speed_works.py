@@ -1,9 +1,9 @@
-"""What the speed benchmark times: the tables, our specs, the peers and the floors."""
+"""What the speed benchmark times: the tables, our specs and the peers."""
 
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from time import process_time
 from typing import Any
@@ -15,10 +15,9 @@ from lightgbm import LGBMRegressor
 from sklearn.inspection import permutation_importance
 from sklearn.model_selection import PredefinedSplit
 
-from benchmarks.shared import BOOSTER, LEARNER, friedman, run_r_forest, timed, typical
+from benchmarks.shared import BOOSTER, LEARNER, friedman, run_r_forest, typical
 from lossgap.engine.folds.schemes import HeldOut
 from lossgap.numerics.arrays import Floats
-from lossgap.tables.splits import at_most
 from tests.helpers import study_of
 
 FEW = ("1000x20", "real")
@@ -31,8 +30,9 @@ Timer = Callable[[bytes, dict[str, Any]], float]
 class Work:
     spec: dict[str, Any]
     peers: dict[str, Timer]
-    floor: Timer
     tables: tuple[str, ...] = FEW
+    fits: Timer | None = None
+    """The part of the peers' time that LightGBM takes to fit."""
 
     @property
     def is_survival(self) -> bool:
@@ -61,9 +61,7 @@ def booster() -> LGBMRegressor:
     return LGBMRegressor(**BOOSTER, reg_lambda=1, n_jobs=1, force_col_wise=True, verbosity=-1)
 
 
-def arrays(
-    data: bytes, spec: dict[str, Any], every: int = 1
-) -> tuple[Floats, Floats, PredefinedSplit]:
+def arrays(data: bytes, spec: dict[str, Any]) -> tuple[Floats, Floats, PredefinedSplit]:
     """The peers get our folds, with codes for text and means for gaps, off the clock."""
     study = study_of(data, "y", **spec)
     x, y, fold = study.sample.x, study.sample.outcome.y, np.empty(len(study.sample))
@@ -74,11 +72,11 @@ def arrays(
             .split(study.sample, study.crossfit.seed(), index)
             .test
         ] = index
-    return x[::every], y[::every], PredefinedSplit(fold[::every])
+    return x, y, PredefinedSplit(fold)
 
 
-def on_arrays(run: Callable[[Floats, Floats, PredefinedSplit], object], every: int = 1) -> Timer:
-    return lambda data, spec: typical(partial(run, *arrays(data, spec, every)), process_time)
+def on_arrays(run: Callable[[Floats, Floats, PredefinedSplit], object]) -> Timer:
+    return lambda data, spec: typical(partial(run, *arrays(data, spec)), process_time)
 
 
 def fit_only(x: Floats, y: Floats, folds: PredefinedSplit) -> None:
@@ -98,56 +96,36 @@ def hidimstat(method: Any, **options: Any) -> Timer:
     return on_arrays(lambda x, y, cv: method(booster(), cv=cv, **options).fit_importance(x, y))
 
 
-def rfsrc(formula: str, data: bytes, spec: dict[str, Any]) -> float:
-    frame = pl.read_csv(io.BytesIO(data), infer_schema_length=None)
-    frame = frame.with_columns(pl.col(pl.String).fill_null("missing"))
-    return run_r_forest(frame, formula, subsamples=100).seconds
+def rfsrc(formula: str) -> dict[str, Timer]:
+    @cache
+    def seconds(data: bytes) -> float:
+        frame = pl.read_csv(io.BytesIO(data), infer_schema_length=None)
+        frame = frame.with_columns(pl.col(pl.String).fill_null("missing"))
+        return run_r_forest(frame, formula, subsamples=100).seconds
 
-
-five_fits = on_arrays(fit_only)
-
-
-def refits(data: bytes, spec: dict[str, Any]) -> float:
-    return five_fits(data, spec) * len(pl.read_csv(io.BytesIO(data), infer_schema=False).columns)
-
-
-def with_halves(data: bytes, spec: dict[str, Any]) -> float:
-    return five_fits(data, spec) + 20 * on_arrays(fit_only, every=2)(data, spec)
-
-
-def forests(data: bytes, spec: dict[str, Any]) -> float:
-    study = study_of(data, "y", **spec)
-    grow = partial(study.learners["breiman_cutler"].learner.grow, seed=study.crossfit.seed())
-    part = at_most(study.sample, study.spec.interval.subsample_size, study.crossfit.seed())
-    grow(part)  # loads the compiled code
-    whole = timed(lambda: grow(study.sample), process_time)
-    return whole + 100 * typical(lambda: grow(part), process_time)
+    return {"rfsrc": lambda data, _: seconds(data)}
 
 
 BOOSTED = {"learner": LEARNER, "task": "regression"}
 POINT = BOOSTED | {"interval": "none"}
 FOREST = {"methods": "breiman_cutler", "interval": "subsampling"}
+REGRESSION, R_REGRESSION = FOREST | {"task": "regression"}, rfsrc("y ~ .")
+BARE = {"effects": 0, "interactions": 0}
 WORKS = {
     "permutation": Work(
         POINT | {"methods": "permutation"},
         {"scikit-learn": on_arrays(scikit_learn), "PFICV": hidimstat(PFICV, n_permutations=10)},
-        five_fits,
         SWEPT,
+        on_arrays(fit_only),
     ),
     "conditional": Work(
         POINT | {"methods": "conditional", "sampler": "linear"},
         {"CFICV": hidimstat(CFICV, n_permutations=10)},
-        five_fits,
         SWEPT,
     ),
-    "loco": Work(POINT | {"methods": "loco"}, {"LOCOCV": hidimstat(LOCOCV)}, refits),
-    "intervals": Work(
-        BOOSTED | {"methods": "conditional"}, {"CFICV": hidimstat(CFICV)}, with_halves
-    ),
-    "forest": Work(FOREST | {"task": "regression"}, {"rfsrc": partial(rfsrc, "y ~ .")}, forests),
-    "survival": Work(
-        FOREST | {"event": "status"},
-        {"rfsrc": partial(rfsrc, "Surv(y, status) ~ .")},
-        forests,
-    ),
+    "loco": Work(POINT | {"methods": "loco"}, {"LOCOCV": hidimstat(LOCOCV)}),
+    "intervals": Work(BOOSTED | {"methods": "conditional"}, {"CFICV": hidimstat(CFICV)}),
+    "forest": Work(REGRESSION | BARE, R_REGRESSION),
+    "forest+": Work(REGRESSION, R_REGRESSION),
+    "survival": Work(FOREST | BARE | {"event": "status"}, rfsrc("Surv(y, status) ~ .")),
 }
