@@ -73,7 +73,8 @@ class RowFiles:
         self.layout = Layout.model_validate_json(read("layout", 0))
 
     def pieces(self, name: str = "contributions") -> Iterator[pl.DataFrame]:
-        return (pl.read_parquet(self._read(name, at)) for at in range(len(self.layout.edges) - 1))
+        for at in range(len(self.layout.edges) - 1):
+            yield pl.read_parquet(self._read(name, at)).cast({pl.Float32: pl.Float64})
 
     def write_parquet(self, file: BinaryIO) -> None:
         """Not by polars, whose sink would hold up its shared threads for a slow reader."""
@@ -168,9 +169,10 @@ def lines_of(
 
 
 def cells_of(column: Column, values: Floats, as_text: bool = False) -> pl.Series:
-    """Numbers as they are, and anything else by its label."""
+    """Numbers as they are, in single precision if that loses nothing, and anything else by its label."""
     if column.type == "numeric" and not as_text:
-        return pl.Series(values, nan_to_null=True)
+        cells = pl.Series(values, nan_to_null=True)
+        return short if (short := cells.cast(pl.Float32)).cast(pl.Float64).equals(cells) else cells
     if column.levels and as_text:
         return pl.Series(column.levels).gather(pl.Series(values, nan_to_null=True).cast(pl.Int64))
     if column.type == "numeric" and np.all((values == values.round()) & (np.abs(values) < 1e15)):

@@ -80,7 +80,7 @@ def type_columns(grid: Grid, options: ReadOptions) -> Typed:
 
 def _are_long_ids(cells: pl.Series) -> bool:
     """Whether the cells are whole numbers, many of which differ in digits that a float lacks."""
-    if not cells.dtype.is_integer():
+    if cells.dtype not in (pl.Int64, pl.UInt64, pl.Int128, pl.UInt128):
         return False
     floats = cells.cast(pl.Float64)
     return bool((floats.abs() > 2**53).any() and floats.n_unique() < 0.99 * cells.n_unique())
