@@ -64,6 +64,7 @@ benchmarks: .venv/installed
 	$(INSTALL) --editable ".[benchmarks]"
 	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data $(DATA))
 	$(if $(DATA),$(BIN)/python -m benchmarks.default_job $(DATA))
+	$(if $(DATA),$(BIN)/python -m benchmarks.forecasts $(DATA))
 	$(BIN)/python -m benchmarks.sobol
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.large million
