@@ -169,7 +169,7 @@ def lines_of(
 
 
 def cells_of(column: Column, values: Floats, as_text: bool = False) -> pl.Series:
-    """Numbers as they are, in single precision if that loses nothing, and anything else by its label."""
+    """Numbers as they are, in single precision if that is exact, and anything else by its label."""
     if column.type == "numeric" and not as_text:
         cells = pl.Series(values, nan_to_null=True)
         return short if (short := cells.cast(pl.Float32)).cast(pl.Float64).equals(cells) else cells

@@ -50,6 +50,8 @@ def rounded(contrast: ValueContrast) -> tuple[str, str]:
     )
     if not 1e-4 <= estimate < 1e6 or upper == lower:
         return words.figure(estimate), f"{words.figure(lower)} to {words.figure(upper)}"
+    if contrast.scale in RATIOS and upper > 10 * lower:  # where the size's digits would give a 0
+        return words.rough(estimate), f"{words.rough(lower)} to {words.rough(upper)}"
     first, telling = (math.floor(math.log10(it)) for it in (estimate, (upper - lower) / 3))
     last = max(min(first - 1, telling), first + 1 - MOST_DIGITS)
     size, low, high = (f"{round(it, -last):,.{max(-last, 0)}f}" for it in (estimate, lower, upper))

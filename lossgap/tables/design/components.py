@@ -157,6 +157,12 @@ def lookup(by_level: Floats) -> Effect:
 
 def fit_components(sample: Sample) -> list[Component]:
     """The components of all columns that vary, learnt from these rows."""
+    straight = sample.kept(fit_straight)
+    return [each for own in straight for each in (own, _curve_of(own, sample)) if each]
+
+
+def fit_straight(sample: Sample) -> list[Component]:
+    """The same without the curves."""
     return [each for column in range(sample.n_columns) for each in _of_column(sample, column)]
 
 
@@ -185,10 +191,14 @@ def _of_column(sample: Sample, column: int) -> Iterator[Component]:
     low, high = values.min(), values.max()
     if low < high:
         reach = EXTRAPOLATION * (high - low)
-        line = Line(column, *mean_and_scale(values, weight), low - reach, high + reach)
-        yield line
-        if curve := fit_curve(line, values, weight, KNOTS):
-            yield curve
+        yield Line(column, *mean_and_scale(values, weight), low - reach, high + reach)
+
+
+def _curve_of(line: Component, sample: Sample) -> Curve | None:
+    if not isinstance(line, Line):
+        return None
+    present = ~np.isnan(values := sample.x[:, line.column])
+    return fit_curve(line, values[present], sample.weight[present], KNOTS)
 
 
 def fit_curve(line: Line, values: Floats, weight: Floats, quantiles: Floats) -> Curve | None:
@@ -201,9 +211,8 @@ def fit_curve(line: Line, values: Floats, weight: Floats, quantiles: Floats) -> 
         return None
     powers = _power_basis(line, knots)
     basis = powers(values) * np.sqrt(weight / weight.sum())[:, None]
-    triangle = np.triu(
-        lapack.dgeqrf(basis)[0][: len(knots)]
-    )  # numpy's wrappers cost more than this
+    # numpy's wrappers of LAPACK cost more than this work.
+    triangle = np.triu(lapack.dgeqrf(basis)[0][: len(knots)])
     if (triangle.diagonal() ** 2 < 1e-18 * (triangle**2).sum(axis=0)).any():
         return None
     # Orthonormal columns, of which the first two are the constant and the line.

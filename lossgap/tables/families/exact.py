@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from lossgap.numerics.arrays import Flags, Floats, Ints
 from lossgap.numerics.least_squares import inverse_root, residuals
 from lossgap.numerics.seeds import Seed
-from lossgap.tables.design.components import Component, Gap, Levels, fit_components
+from lossgap.tables.design.components import Component, Gap, Levels, fit_straight
 from lossgap.tables.families.family import Family
 from lossgap.tables.sample import Sample
 from lossgap.tables.splits import at_most
@@ -25,7 +25,7 @@ LEAST_F = 20  # the F statistic from which a column is a term of the relation
 def exact_families(sample: Sample, seed: Seed) -> list[Family]:
     """The sets of columns that are linked by relations, in which one is wholly determined."""
     sample = at_most(sample.unstratified(), max(MOST_CELLS // sample.n_columns, 2000), seed)
-    straight = [each for each in sample.kept(fit_components) if not each.is_curved]
+    straight = sample.kept(fit_straight)
     # A heap of zeros that was set apart may be real, and then a sum needs its indicator.
     components = [each for each in straight if not (_is_true_gap(each) or each.is_partial)]
     if len(components) < 2:

@@ -1,5 +1,7 @@
 """The default's interval allows for which learner wins the race."""
 
+from itertools import chain
+
 import numpy as np
 import pytest
 
@@ -22,7 +24,8 @@ def test_a_close_race_has_a_runner_up(lead, expected):
     crossfit = study_of(linear_table(500)).crossfit
     stage = RaceStage(crossfit.sample, crossfit.fitted_loss, SEED, is_open=True)
     gaps = np.tile([1.0, -1.0], 50) - lead / np.sqrt(500)
-    runners = [HeldOutLosses(by_fold=[np.ones(100) + it] * 5) for it in (0, gaps, 9)]
+    behind = {ADDITIVE: 0, TREES: gaps, BOTH: 9}
+    runners = [HeldOutLosses(by_fold=[np.ones(100) + behind[it]] * 5) for it in chain(*race.HEATS)]
     winner = stage.combine([Values[HeldOutLosses](values=runners)])
     assert (winner.name, winner.runner_up) == expected
 

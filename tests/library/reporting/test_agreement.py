@@ -116,8 +116,8 @@ def test_amounts_are_the_true_ones_or_those_of_the_sentences(job):
             slope = {"plan": 1.5, "down": 1}.get(name, 2)
             assert numbers(text(amount))[0] == approx(slope * (end - start), rel=0.15)
         if amount.small.text:
-            size, interval = numbers(amount.b.text)[0], amount.small.text
-            assert re.search(rf"{size:g}\.?0* [^(]*\({interval}\)", said)
+            size, interval = numbers(amount.b.text.replace(",", ""))[0], amount.small.text
+            assert re.search(rf"{size:,g}\.?0* [^(]*\({interval}\)", said)
 
 
 def test_the_terminal_says_what_the_page_says(job, capsys):

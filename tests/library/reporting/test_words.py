@@ -72,6 +72,11 @@ def contrast(start, end, estimate, lower, upper, scale="difference"):
             "The odds of y = 1 where a is m are 0.082 times those where it is f (0.061 to 0.112).",
         ),
         (
+            ("f", "m", 152, 1.23, 18800, "odds_ratio"),
+            None,
+            "The odds where a is m are 150 times those where it is f (1.2 to 19,000).",
+        ),
+        (
             (1.001, 1.002, 1.04, 1.01, 1.07, "hazard_ratio"),
             None,
             "The hazard where a is 1.002 is 1.04 times that where it is 1.001 (1.01 to 1.07).",

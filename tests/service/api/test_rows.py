@@ -180,6 +180,6 @@ def test_the_command_writes_the_same_file_here_and_there(service, tmp_path):
 def test_a_stream_that_loses_a_piece_is_broken_off(kind, monkeypatch):
     monkeypatch.setattr(stage, "CELLS_IN_A_PIECE", 100)
     result = lossgap.importance(SMALL, "y", explain=True, **QUICK)
-    del result._pieces["contributions", 1]
+    del result._pieces._held["contributions", 1]
     with pytest.raises(Exception, match="contributions"):
         list(streamed(getattr(result.row_files(), f"write_{kind}")))

@@ -105,7 +105,7 @@ def test_a_small_job_passes_a_huge_one(stack):
 def test_a_slot_lets_go_of_a_deleted_jobs_table(stack):
     wide = np.random.default_rng(0).integers(9, size=(41, 150_000))
     data = csv_of(dict(zip(["y", *map("x{}".format, range(40))], wide, strict=True)))
-    cheap = {"interval": "none", "repeats": 100, "features": ["x0"], "draws": 1}
+    cheap = {"interval": "none", "repeats": 100, "features": ["x0"], "draws": 1, "max_rows": "all"}
     large = stack.under_way(data, **unruly() | cheap)
     # A job that passes it keeps the slot busy, so no task of its own sees the deletion.
     other = stack.running(SMALL, **ENDLESS)

@@ -11,8 +11,8 @@ ROWS = 100_000
 def test_all_arrays_count_and_each_only_once():
     table = linear_table(ROWS)
     plain = bytes_held(Plan(Analysis(study_of(table))))
-    # The four columns, and the outcome as read and as fitted, the weights, clusters and rows.
-    assert 7 * 8 * ROWS < plain < 12 * 8 * ROWS
+    # Four columns, and two each for the outcome, the weights, the clusters and the rows' numbers.
+    assert plain == approx(12 * 8 * ROWS, rel=0.02)
     unused = Plan(Analysis(study_of(table | {"e": table["a"] ** 2}, exclude=["e"])))
     assert bytes_held(unused) - plain == approx(8 * ROWS, rel=0.05)
 
