@@ -55,6 +55,17 @@ def inverse_cholesky(product: Floats) -> Floats:
     return np.asarray(lapack.dtrtri(root, lower=True, overwrite_c=True)[0].T)
 
 
+def rough_inverse_root(product: Floats, penalty: Floats) -> Floats:
+    """`inverse_root` in single precision and half the time, where a ridge covers that rounding."""
+    ridged = product.astype(np.float32)
+    ridged.flat[:: len(product) + 1] += penalty
+    root, failed = lapack.spotrf(ridged.T, lower=True, overwrite_a=True)
+    if failed:
+        return inverse_root(product, penalty)
+    identity = np.eye(len(root), dtype=np.float32, order="F")
+    return np.asarray(blas.strsm(1, root, identity, lower=True, overwrite_b=True).T, dtype=float)
+
+
 class Projector:
     """One design, decomposed once for any number of targets."""
 

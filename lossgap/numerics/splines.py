@@ -17,23 +17,26 @@ def cubics(pieces: Floats, breaks: Floats, scaling: Scaling, values: Floats) -> 
 
     `pieces` has the shape (4, n_pieces, width), with the highest power first.
     """
-    return _cubics(pieces, breaks, scaling, values.flatten()).reshape(
-        *values.shape, pieces.shape[2]
-    )
+    found = _cubics(pieces, breaks, scaling, values.flatten())
+    return found.reshape(*values.shape, pieces.shape[2])
 
 
 @compiled(types.float64[:, ::1](types.float64[:, :, ::1], _FLOATS, _SCALING, _FLOATS))
 def _cubics(pieces: Floats, breaks: Floats, scaling: Scaling, values: Floats) -> Floats:
+    """Each loop does one thing to all values, so that the processor takes several at a time."""
     mean, scale, low, high = scaling
-    found = np.zeros((len(values), pieces.shape[2]))
-    for row, value in enumerate(values):
-        if np.isnan(value):
-            continue
-        score, at = (min(max(value, low), high) - mean) / scale, 0
-        for inner in range(1, pieces.shape[1]):  # so few that counting beats a search
-            at += int(score >= breaks[inner])
-        past = score - breaks[at]
-        for k in range(pieces.shape[2]):
+    scores, piece = np.empty(len(values)), np.zeros(len(values), np.uint64)
+    for row in range(len(values)):
+        scores[row] = (min(max(values[row], low), high) - mean) / scale
+    for inner in breaks[1:-1]:  # so few that counting beats a search
+        for row in range(len(values)):
+            piece[row] += scores[row] >= inner
+    found = np.empty((len(values), pieces.shape[2]))
+    for k in range(pieces.shape[2]):
+        for row in range(len(values)):
+            at = piece[row]
+            past = scores[row] - breaks[at]
             bend = (pieces[0, at, k] * past + pieces[1, at, k]) * past
-            found[row, k] = (bend + pieces[2, at, k]) * past + pieces[3, at, k]
+            cubic = (bend + pieces[2, at, k]) * past + pieces[3, at, k]
+            found[row, k] = 0 if np.isnan(values[row]) else cubic
     return found

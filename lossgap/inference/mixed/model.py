@@ -9,7 +9,12 @@ from scipy.linalg import blas
 from lossgap.inference.mixed.design import Design
 from lossgap.models.learners.likelihoods import Likelihood, Normal
 from lossgap.numerics.arrays import Floats, Singles
-from lossgap.numerics.least_squares import LEAST_RIDGE, inverse_root, row_squares
+from lossgap.numerics.least_squares import (
+    LEAST_RIDGE,
+    inverse_root,
+    rough_inverse_root,
+    row_squares,
+)
 from lossgap.tables.sample import Sample
 
 ROUNDS, FIRST_SHARE = 3, 0.4
@@ -148,7 +153,7 @@ class MixedModel:
         least, evidence = 1e-9 * variances, 0.0
         for step in range(ROUNDS if n_blocks else 0):
             penalty = inflation * noise / variances[owner]
-            root = inverse_root(product, penalty)
+            root = rough_inverse_root(product, penalty)
             coefficients = root @ (root.T @ sums)
             determined = np.bincount(owner, 1 - penalty * row_squares(root))
             sizes = np.sum(coefficients**2, axis=1)

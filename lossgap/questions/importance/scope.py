@@ -23,6 +23,9 @@ from lossgap.tables.segments import View
 ROWS_PER_FOLD, PREDICTIONS_PER_FOLD, DRAWN_PER_FOLD = 20_000, 200_000, 5_000_000
 FEWER_GROUPS, ROWS_FOR_ALL_GROUPS = 40, 4000
 
+SUBSAMPLE_FOLDS = 3
+"""More give the same widths in more time, and two narrow the bands: benchmarks/tuning/folds.py."""
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -118,7 +121,9 @@ class Scope:
             are_means = all(loss.is_mean for loss in self.crossfit.losses.values())
             is_huge = len(sample) > 2 * schemes.PART_ROWS * options.folds and sample.is_plain
             # Subsamples only tell how much an estimate varies, so their folds may share work.
-            kind = AllFolds if on_subsamples else InParts if are_means and is_huge else HeldOut
+            if on_subsamples:
+                return AllFolds(min(options.folds, SUBSAMPLE_FOLDS), options.repeats)
+            kind = InParts if are_means and is_huge else HeldOut
         return kind.of(options, sample)
 
     def fitted_scheme(self, name: str) -> NoFit:
