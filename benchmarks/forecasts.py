@@ -10,11 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.job_times import Timed, real_study, run_timed
+from benchmarks.job_times import Timed, real_study, run_timed, total_seconds
 from benchmarks.real_tables import Table
 from benchmarks.shared import machine, publish, table
-from lossgap.analysis.workflow import Analysis, likely_forecast
-from lossgap.engine.plan import Plan
+from lossgap.analysis.forecast import likely_forecast
 from lossgap_worker.runtime.loading import load_all
 
 TABLES = [
@@ -45,11 +44,10 @@ def time_left(stages: list[Timed], share: float) -> float:
 
 def row(source: Table, folder: Path) -> list[str]:
     study = real_study(source, folder)
-    forecast, stages = likely_forecast(Plan(Analysis(study))).seconds, run_timed(study)
+    forecast, stages = likely_forecast(study).seconds, run_timed(study)
     tasks = [[seconds for _, seconds in stage.tasks] for stage in stages]
-    total = sum(map(sum, tasks)) + sum(stage.combining for stage in stages)
     shared = [seconds for stage in tasks if len(stage) > 1 for seconds in stage]
-    figures = [total, forecast, *(time_left(stages, share) for share in (0.25, 0.5))]
+    figures = [total_seconds(stages), forecast, time_left(stages, 0.25), time_left(stages, 0.5)]
     figures += [max(shared, default=0), max(map(max, tasks))]
     shape = "{:,} x {}".format(*study.sample.x.shape)
     return [source.source, shape, *(f"{figure:.1f}" for figure in figures)]

@@ -54,6 +54,10 @@ def run_timed(study: Study) -> list[Timed]:
     return stages
 
 
+def total_seconds(stages: list[Timed]) -> float:
+    return sum(sum(seconds for _, seconds in stage.tasks) + stage.combining for stage in stages)
+
+
 def expected_parts(stage: Stage[Any, Any]) -> dict[str, float]:
     """The stage's cost. That of scoring is divided among its fits and their measurements."""
     if not isinstance(stage, ScoringStage):

@@ -1,18 +1,16 @@
 """The workflow of a job: what is settled first, which questions are asked, and in which rounds."""
 
 from dataclasses import dataclass
-from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 from lossgap.analysis.contributions import rows_asked
 from lossgap.analysis.gaps import gaps_asked
 from lossgap.analysis.predictions import PredictionStage, ReadingStage
 from lossgap.analysis.study import Study
-from lossgap.engine.plan import Forecast, Plan
-from lossgap.engine.race import RaceStage, Winner
+from lossgap.engine.plan import Plan
+from lossgap.engine.race import RaceStage
 from lossgap.engine.scoring import take
 from lossgap.engine.stage import Steps
-from lossgap.models.learners import CANDIDATES
 from lossgap.questions.base import Question
 from lossgap.questions.contributions.question import ContributionQuestion
 from lossgap.questions.effects.question import EffectQuestion
@@ -83,22 +81,3 @@ class Analysis:
 
 
 JobPlan = Plan[Finished]
-
-
-def likely_forecast(plan: JobPlan) -> Forecast:
-    """Before the race, the times are the geometric mean of those for the quickest winner and the
-    slowest, so that they are off by the same factor either way.
-    """
-    forecast = plan.forecast
-    if not isinstance(race := plan.stages[0], RaceStage):
-        return forecast
-    winners = (Winner(name=name).model_dump_json() for name in CANDIDATES[:2])
-    quick, slow = (Plan(plan.workflow, [winner]).forecast for winner in winners)
-
-    def between(of_race: float, *others: float) -> float:
-        return geometric_mean(of_race + each for each in others)
-
-    return forecast._replace(
-        seconds=between(race.cost.seconds, quick.seconds, slow.seconds),
-        serial_seconds=between(race.cost.longest_task, quick.serial_seconds, slow.serial_seconds),
-    )

@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from lossgap.analysis.diagnostics import about_table, before_fitting
+from lossgap.analysis.forecast import likely_forecast
 from lossgap.analysis.study import Baseline, make_study
-from lossgap.analysis.workflow import Analysis, likely_forecast
+from lossgap.analysis.workflow import Analysis
 from lossgap.answer import Answer, DataWarning
 from lossgap.engine.plan import Forecast, Plan
 from lossgap.errors import InputError
@@ -145,7 +146,7 @@ def plan(
     made = Plan(Analysis(study))
     check_plan(study, made.forecast, limits)
     warnings = before_fitting(study) if is_dry else []
-    forecast = likely_forecast(made) if is_dry else made.forecast
+    forecast = likely_forecast(study) if is_dry else made.forecast
     if is_dry and model and model.is_remote:
         forecast = made.after_sizing_stages().forecast  # families are scored too
     described = _model_description(model) if model else None

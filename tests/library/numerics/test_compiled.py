@@ -13,13 +13,11 @@ from lossgap.numerics.cells import cell_mates
 from lossgap.numerics.compiling import compiled, trailing_zeros
 from lossgap.numerics.concordance import discordant_shares
 from lossgap.numerics.inner_products import RoundedColumns
-from lossgap.numerics.least_squares import inverse_cholesky
+from lossgap.numerics.least_squares import inverse_cholesky, inverse_root, rough_inverse_root
 from lossgap.numerics.mackay import penalised, solve_and_update
 from lossgap.numerics.searching import nearest, search_sorted
 from lossgap.numerics.splines import cubics
-from tests.helpers import (
-    normals,
-)
+from tests.helpers import normals
 
 
 def test_both_ways_of_counting_pairs_agree():
@@ -144,3 +142,11 @@ assert compiling.has_cache() and os.listdir(numba.config.CACHE_DIR) == ["compile
 """
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+
+
+def test_the_rough_inverse_root_is_the_exact_one_up_to_single_precision():
+    design = np.random.default_rng(0).standard_normal((60, 20))
+    product, penalty = design.T @ design, np.geomspace(1e-3, 1e9, 20)
+    assert rough_inverse_root(product, penalty) == approx(inverse_root(product, penalty), abs=1e-6)
+    singular = np.ones((3, 3)), np.full(3, 1e-9)
+    assert rough_inverse_root(*singular) == approx(inverse_root(*singular))
