@@ -126,7 +126,9 @@ def _from_profile(driver: Importance, block: MethodResult, result: ResultData) -
     joint = as_curve(profile)
     if len(joint.on_curve) < 2 or not shape.movement(joint):
         return None
-    change = _from_curve(joint, None, PROFILE_SCALES[profile.scale])
+    row = next((it for it in block.importances if it.feature == profile.column), None)
+    is_steady = row and row.direction in ("increasing", "decreasing")
+    change = _from_curve(joint, row if is_steady else None, PROFILE_SCALES[profile.scale])
     own = leading_curves(result, block.cause).get(profile.column)
     is_opposed = own and shape.opposes(own, change.start, change.end, change.rises)
     return None if is_opposed else _with_round_values(change)

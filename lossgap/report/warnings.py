@@ -9,7 +9,7 @@ from lossgap.result import ResultData
 
 GISTS = {
     "redundant": "The other columns predict some of these, so each adds little by itself",
-    "correlated": "These rise and fall together, which distorts their separate scores",
+    "correlated": "These rise and fall together, so one can hide or flatter another",
     "shared_gaps": "These are missing together, which predicts the outcome but is credited to none",
     "stand_in": "The first of each pair may only help the learner to fit the second",
     "rough_interval": "The intervals of these correlated columns may be too narrow",

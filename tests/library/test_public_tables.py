@@ -33,6 +33,7 @@ def test_the_default_answer_on_diabetes():
     others = (rows_of(importance(diabetes(), "progression", seed=seed)) for seed in (1, 2))
     assert sorted(each["bmi"].rank_upper for each in (rows, *others))[1] <= 4
     assert result.methods[0].model.skill >= 0.49
+    assert all(warning.handled for warning in result.warnings)
 
 
 def test_the_default_answer_on_heart_disease():

@@ -99,6 +99,16 @@ class Block:
             and self.agreement.is_missed(self._sizes.measured[at], test)
         ]
 
+    @property
+    def poorly_drawn(self) -> set[Columns]:
+        """The features whose draws are poor, unless the test, which has none, allows their size."""
+        return {
+            self._scored[at].columns
+            for at, findings in enumerate(self._findings)
+            if METHODS[self.name].uses_sampler and findings.sampler and findings.sampler.is_poor
+            if not self._is_within_test(at)
+        }
+
     def result(self, rest: Rest | None) -> MethodResult:
         importances = self._ranked(list(range(len(self._scope.features))))
         return MethodResult(
@@ -172,6 +182,11 @@ class Block:
         predicts_alone = (self._findings[at].alone or 0) > self._scope.options.relevance
         is_masked = predicts_alone and test.is_redundant and at not in self._family_of
         return test.is_bounded and not is_masked
+
+    def _is_within_test(self, at: int) -> bool:
+        if not (self._agreed and (test := self._outcome(at))):
+            return False
+        return self._agreed[at].estimate <= self.agreement.by_test(test).upper
 
     def _outcome(self, at: int) -> TestOutcome | None:
         return self._findings[at].outcome if self.test == "residual" else None

@@ -80,7 +80,7 @@ class ImportanceQuestion(Question[JobFacts]):
 
     def answer(self, result: JobFacts) -> Mapping[str, object]:
         blocks = [block.result(self._rest(block)) for block in self._blocks]
-        poor = {columns for columns, choice in self._samplers.items() if choice.is_poor}
+        poor = {columns for block in self._blocks for columns in block.poorly_drawn}
         missed = [each for block in self._blocks for each in block.missed]
         found = warnings.after_fitting(self.scope, blocks, poor, missed)
         return {"methods": labelled(blocks), "warnings": [*result.warnings, *found]}

@@ -67,6 +67,11 @@ class Scope:
         return bool(self.options.families) and is_used and has_singles and has_several
 
     @property
+    def searches_groups(self) -> bool:
+        """What is asked of a fitted model is known beforehand, so no group is added for one."""
+        return bool(self.tested_methods) and self.has_families and not self.model
+
+    @property
     def has_plain_folds(self) -> bool:
         """Whether each fold is trained on all the others."""
         sample, resampling = self.crossfit.sample, self.crossfit.options.resampling

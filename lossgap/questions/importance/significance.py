@@ -91,9 +91,7 @@ class SearchStage(ItemStage[int, Searched]):
 
     def __init__(self, scope: Scope, tests: Mapping[ByCause, TestOutcome]) -> None:
         self._scope, self._tests, self._testers = scope, tests, Testers(scope)
-        # What is asked of a fitted model is known beforehand, so no group is added for one.
-        is_wanted = scope.tested_methods and scope.has_families and not scope.model
-        causes = scope.crossfit.causes if is_wanted else []
+        causes = scope.crossfit.causes if scope.searches_groups else []
         super().__init__(causes, rough_seconds("groups", self._testers.cells))
 
     def compute(self, item: int) -> Searched:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import lossgap
 from tests.helpers import (
     FEW_TREES,
     linear_table,
@@ -88,3 +89,13 @@ def test_the_correlation_warning_says_what_it_does_to_each_method():
     linear = quick(table, methods="permutation", interval={"subsamples": 2})
     assert warned(linear, "rough_interval") == [["a", "c"]]
     assert quick(table, groups={"a + c": ["a", "c"]}).warnings == []
+
+
+@pytest.mark.parametrize(("methods", "is_handled"), [(["sobol"], True), (["permutation"], False)])
+def test_correlation_is_only_a_note_where_the_job_searches_for_hidden_columns(methods, is_handled):
+    table = linear_table(rho=0.88)
+    table["y"] += 2 * table["c"]  # so that neither is hidden
+    result = lossgap.importance(table, "y", methods=methods, learner="additive")
+    (warning,) = (each for each in result.warnings if each.code == "correlated")
+    assert (warning.columns, warning.handled) == (["a", "c"], is_handled)
+    assert not any(row.family for row in result.methods[0].importances)

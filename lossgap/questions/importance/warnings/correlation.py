@@ -30,8 +30,14 @@ def correlated(scope: Scope) -> Iterator[DataWarning]:
         if is_split(scope, component):
             names = [scope.labels.columns[at] for at in sorted(component)]
             text = f"{listing(names)} are strongly correlated. {_consequences(scope)}".strip()
-            yield about_related(scope, "correlated", tuple(sorted(component)), text)
+            warning = about_related(scope, "correlated", tuple(sorted(component)), text)
+            yield warning.model_copy(update={"handled": warning.handled or _is_searched(scope)})
             yield from _rough_interval(scope, names)
+
+
+def _is_searched(scope: Scope) -> bool:
+    """Whether correlation can only hide columns, and the job looks for those that it hides."""
+    return scope.searches_groups and scope.tested_methods == scope.methods
 
 
 def _rough_interval(scope: Scope, names: list[str]) -> Iterator[DataWarning]:
@@ -62,6 +68,8 @@ def _consequences(scope: Scope) -> str:
     if conditional:
         text += f"Under {' and '.join(conditional)} their scores split or vanish, as each can "
         text += "stand in for another. "
+    if scope.searches_groups:
+        text += "If that hides a clear effect, they become one driver. "
     if inflated:
         text += f"Under {' and '.join(inflated)} their scores are inflated, as the model is "
         text += "judged on rows that cannot occur. "
