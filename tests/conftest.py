@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from lossgap.numerics.threads import one_thread
 from tests.endpoint import Endpoint
 from tests.harness import Stack
 from tests.receiver import Receiver
@@ -42,6 +43,13 @@ def service(tmp_path_factory, receiver, listed_endpoint):
         stack.settings |= receiver.settings
         stack.start("worker", model_hosts=listed_endpoint.host)
         yield stack.up("api")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _one_thread():
+    """Idle threads of BLAS and OpenMP spin, and take the cores from the other tests."""
+    with one_thread():
+        yield
 
 
 @pytest.fixture(autouse=True)

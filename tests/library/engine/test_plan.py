@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from lossgap.analysis.summary import summarise
 from lossgap.analysis.workflow import Analysis
@@ -80,6 +81,18 @@ def test_the_stages_and_their_tasks_may_depend_on_earlier_outputs():
     workflow = SimpleNamespace(stages=rounds, loading_seconds=0)
     assert Plan(workflow).forecast.tasks == 5
     assert run_locally(workflow) == [4, 6, 15, 105]
+
+
+def test_a_task_has_one_thread_however_many_its_caller_allows():
+    class Threads(Sum):
+        def run(self, task):
+            return Number(value=max(pool["num_threads"] for pool in threadpool_info()))
+
+    def counting():
+        return (yield from Threads(1).request()).value
+
+    with threadpool_limits(2):
+        assert run_locally(SimpleNamespace(stages=counting, loading_seconds=0)) == 1
 
 
 def test_brief_stages_end_together_and_leave_those_that_several_slots_could_share():
