@@ -13,7 +13,7 @@ from benchmarks.default_tables import default_job
 from benchmarks.services import estimated_seconds, in_turns, service
 from benchmarks.shared import machine, publish, run_job, table
 
-RUNS = {"diabetes": 7, "heart": 7, "penguins": 7, "telco": 3, "mixed3000x80": 1, "300x400": 1}
+RUNS = {"diabetes": 7, "heart": 7, "penguins": 7, "telco": 3, "ames": 1, "300x400": 1}
 
 
 def main(folder: Path, names: list[str]) -> None:
@@ -25,9 +25,7 @@ def main(folder: Path, names: list[str]) -> None:
             rows.append([label, f"{seconds:.1f}", f"{estimated_seconds(stack, data, **spec):.1f}"])
             print(*rows[-1], flush=True)
     header = ["Table", "Seconds", "`estimated_seconds`"]
-    publish(
-        "docs/performance.md", "default", f"{table(header, rows)}\n\n{machine('lightgbm', 'numba')}"
-    )
+    publish("docs/performance.md", "default", f"{table(header, rows)}\n\n{machine('numba')}")
 
 
 if __name__ == "__main__":

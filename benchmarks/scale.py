@@ -8,17 +8,23 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import psutil
 
 import lossgap
+from benchmarks.default_tables import categories
 from benchmarks.services import SMALL, in_turns, peak_megabytes, service
 from benchmarks.shared import TRIVIAL, as_csv, friedman, pool, publish, run_job, table
 from tests.harness import Stack
 
-GROWTH = [((2000, 20), (20_000, 20)), ((300, 40), (300, 400)), ((300, 400), (300, 4000))]
+WIDER = [((300, 50), (300, 500)), ((300, 500), (300, 5000))]
+GROWTH = {
+    "Numbers": (friedman, [((2000, 20), (20_000, 20)), *WIDER]),
+    "Categories": (categories, WIDER),
+}
 MEGABYTES = [1, 2, 2.2, 3, 5, 10, 20, 50, 100]
 
 
@@ -51,29 +57,29 @@ def overhead() -> str:
 
 
 def cost(data: bytes) -> tuple[float, float, str]:
-    """The default job's seconds, its megabytes beyond those of a warm process, and its learner."""
+    """The default job's CPU seconds, its megabytes beyond a warm process's, and its learner."""
     lossgap.importance(SMALL, "y")
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, started = peak_megabytes(), time.perf_counter()
+    before, started = peak_megabytes(), time.process_time()
     learner = lossgap.importance(data, "y").methods[0].model.learner.name
-    return time.perf_counter() - started, peak_megabytes() - before, learner
+    return time.process_time() - started, peak_megabytes() - before, learner
 
 
 def growth() -> str:
-    costs, rows = {}, []
-    for shape in dict.fromkeys(shape for pair in GROWTH for shape in pair):
+    @cache
+    def cost_of(make: Callable[..., Any], shape: tuple[int, int]) -> tuple[float, float, str]:
         with pool() as fresh:
-            costs[shape] = fresh.submit(cost, as_csv(friedman(*shape))).result()
-    for pair in GROWTH:
-        seconds, megabytes, learners = zip(*map(costs.get, pair), strict=True)
-        rows.append(
-            [
-                " to ".join(f"{n:,} x {p:,}" for n, p in pair),
-                *(f"{a:.1f} to {b:.1f}: {b / a:.1f} times" for a, b in (seconds, megabytes)),
-                ", ".join(f"`{name}`" for name in dict.fromkeys(learners)),
-            ]
-        )
-    return table(["Tables", "Seconds", "Megabytes", "Learner chosen"], rows)
+            return fresh.submit(cost, as_csv(make(*shape))).result()
+
+    rows = []
+    for kind, (make, pairs) in GROWTH.items():
+        for pair in pairs:
+            seconds, megabytes, learners = zip(*(cost_of(make, it) for it in pair), strict=True)
+            shapes = " to ".join(f"{n:,} x {p:,}" for n, p in pair)
+            ratios = (f"{a:.1f} to {b:.1f}: {b / a:.1f} times" for a, b in (seconds, megabytes))
+            rows.append([kind, shapes, *ratios, ", ".join(map("`{}`".format, learners))])
+            print(*rows[-1], flush=True)
+    return table(["Columns", "Tables", "Seconds", "Megabytes", "Learners chosen"], rows)
 
 
 def submitting() -> str:

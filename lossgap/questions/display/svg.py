@@ -40,10 +40,14 @@ class Axis(NamedTuple):
 
     @property
     def ticks(self) -> list[float]:
-        """The round values within its range."""
+        """The round values within its range: two at least, since one gives no scale."""
         rough = (self.high - self.low) / max((self.right - self.left) / 50, 2)
         power = 10 ** math.floor(math.log10(rough))
-        step = next(step for step in (1, 2, 5, 10) if step * power >= rough) * power
+        steps = [power * each for each in (10, 5, 2, 1)]
+        roomy = self._multiples(min(step for step in steps if step >= rough))
+        return next((it for it in (roomy, *map(self._multiples, steps)) if len(it) > 1), roomy)
+
+    def _multiples(self, step: float) -> list[float]:
         counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
         return [count * step for count in counts]
 

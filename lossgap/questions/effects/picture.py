@@ -33,7 +33,8 @@ Heading = tuple[str, str]
 
 
 def effects_plot(result: EffectAnswers, width: int = 760) -> Plot:
-    effects = list(map(without_far_ends, (result.effects or [])[:MOST_PANELS]))
+    effects = sorted(result.effects or [], key=lambda each: bool(_doubt(each, result)))
+    effects = list(map(without_far_ends, effects[:MOST_PANELS]))
     headings = [_heading(each, result) for each in effects]
     if result.task == "classification":
         effects = list(map(_in_points, effects))
@@ -55,11 +56,16 @@ def curves_plot(effects: list[Effect], headings: list[Heading], width: int, if_n
     return laid_out(panels, width, "" if effects else if_none)
 
 
-def _heading(effect: Effect, result: EffectAnswers) -> Heading:
+def _doubt(effect: Effect, result: EffectAnswers) -> str | None:
+    """The column's verdict, if that is a reason to make little of its curve."""
     cause = effect.class_ if result.task == "competing_risks" else None
     rows = (row for it in result.leading_blocks if it.cause == cause for row in it.importances)
     verdict = next((row.verdict for row in rows if row.feature == effect.feature), None)
-    note = verdict if verdict in ("unclear", "negligible") else effect.family and "in a family"
+    return verdict if verdict in ("unclear", "negligible") else None
+
+
+def _heading(effect: Effect, result: EffectAnswers) -> Heading:
+    note = _doubt(effect, result) or (effect.family and "in a family")
     title = shortened(effect.feature, 250 if note else PANEL - 10) + (f" ({note})" if note else "")
     start = "Points added to" if result.task == "classification" else "Change in"
     return title, shortened(f"{start} {subject(effect, result)}", 1.25 * PANEL)

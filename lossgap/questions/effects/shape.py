@@ -10,6 +10,7 @@ from lossgap.questions.importance.result import Direction
 
 Value = float | str | None
 NOTABLE_TURN = 0.1  # of a curve's range: by so much a peak must stand above both ends
+FEW_VALUES = 4  # such as classes of travel; a curve of more values has at least five points
 
 
 def movement(effect: Effect) -> float:
@@ -65,13 +66,15 @@ def way_of(effect: Effect, direction: Direction | None) -> Direction:
 
 
 def compared_points(effect: Effect, direction: Direction | None) -> tuple[EffectPoint, EffectPoint]:
-    """A number's quartiles, if they show the way that its curve goes. Otherwise its extremes."""
+    """A number's quartiles, if they show the way that its curve goes. Otherwise its extremes, as
+    for one with only a few values.
+    """
     if effect.type == "categorical" or (way := way_of(effect, direction)) == "mixed":
         return extremes(effect)
     rows = np.cumsum([point.rows for point in effect.on_curve])
     lower, upper = (effect.on_curve[at] for at in np.searchsorted(rows / rows[-1], [0.25, 0.75]))
     change = upper.effect - lower.effect
-    if change > 0 if way == "increasing" else change < 0:
+    if len(effect.on_curve) > FEW_VALUES and (change > 0 if way == "increasing" else change < 0):
         return lower, upper
     low, high = extremes(effect)
     return (low, high) if way == "increasing" else (high, low)

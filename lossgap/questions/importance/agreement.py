@@ -76,6 +76,8 @@ class Agreement:
         return Size(estimate, size.lower, max(size.upper, (size.upper + own.upper) / 2, estimate))
 
     def _stands_in(self, size: Size, test: TestOutcome) -> bool:
-        """Whether the learner may use it only to fit a column that it follows."""
+        """Whether the learner may use it only to fit a column that it follows. The test cannot
+        speak for a column whose rare levels it has left out.
+        """
         is_small_gain = self.by_test(test).estimate < size.estimate < STANDS_IN * self.skill
-        return test.depends_nonlinearly and is_small_gain
+        return test.depends_nonlinearly and test.is_bounded and is_small_gain

@@ -45,6 +45,13 @@ def test_any_size_is_made_to_agree_with_any_test(by_learner, by_test, p_value, n
     assert verdict != "negligible" or test.upper_size < RELEVANCE
 
 
+@pytest.mark.parametrize(("is_bounded", "expected"), [(True, 0), (False, 0.04)])
+def test_a_follower_has_the_tests_size_unless_its_levels_were_too_rare(is_bounded, expected):
+    test = TestOutcome(upper_size=0.01, depends_nonlinearly=True, is_bounded=is_bounded)
+    size = Agreement(0.95, RELEVANCE, skill=0.5).agreed(Size(0.04, 0.02, 0.06), 0.9, 1, test)
+    assert size == (expected, 0, 0.06)
+
+
 def awkward_table(seed):
     """Skewed columns, near copies, a follower and a category, with effects of any size."""
     rng = np.random.default_rng(seed)

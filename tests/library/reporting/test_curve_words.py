@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from lossgap.questions.display.svg import Axis
 from lossgap.questions.effects import shape
 from lossgap.questions.effects.result import Effect, EffectPoint
 from lossgap.questions.interactions.result import JointEffect
@@ -60,3 +61,15 @@ def test_of_many_classes_a_finding_names_one_and_gives_no_amount_for_a_familys_m
     assert family in ("more likely to be top", "less likely to be low")
     assert single.startswith("about ")
     assert single.endswith((" points more likely to be top", " points less likely to be low"))
+
+
+def test_a_number_of_few_values_is_compared_from_end_to_end():
+    effect = curve([0.3, 0.0, -0.2], rows=[24, 22, 54])
+    assert shape.compared_points(effect, "decreasing") == (effect.points[0], effect.points[2])
+
+
+@pytest.mark.parametrize(("low", "high"), [(-45, 38), (-4.6, 4.9), (0.31, 0.69), (-1, 99)])
+def test_a_narrow_axis_has_two_ticks_at_least(low, high):
+    ticks = Axis(low, high, 0, 180).ticks
+    assert 2 <= len(ticks) <= 5
+    assert low <= min(ticks) < max(ticks) <= high
