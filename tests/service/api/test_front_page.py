@@ -137,6 +137,41 @@ def test_refusals_progress_and_a_lost_connection_on_a_phone(service, page):
     expect(page.get_by_text("There is no such job")).to_be_visible()
 
 
+def copies_in(page):
+    return page.evaluate(
+        """async () => {
+        const done = (request) => new Promise((end) => (request.onsuccess = end));
+        const opening = indexedDB.open((await indexedDB.databases())[0].name);
+        await done(opening);
+        const counting = opening.result.transaction("files").objectStore("files").count();
+        await done(counting);
+        return counting.result }"""
+    )
+
+
+def test_the_browser_keeps_a_file_through_reloads_until_it_is_sent(service, page):
+    def choose_while_uploads_hang():
+        page.route("**/v1/datasets?*", lambda route: route.fulfill(status=503))
+        page.get_by_label("Choose a table").set_input_files(a_file(SMALL, "slow.csv"))
+        until(lambda: copies_in(page) == 1)
+
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(service.url)
+    choose_while_uploads_hang()
+    page.reload()
+    expect(page.get_by_text("slow.csv")).to_be_visible()
+    page.unroute_all(behavior="wait")
+    page.reload()
+    expect(page.get_by_label("Type of y")).to_be_visible()
+    assert copies_in(page) == 0
+
+    choose_while_uploads_hang()
+    page.evaluate("sessionStorage.clear()")  # as closing the tab does
+    page.reload()
+    until(lambda: copies_in(page) == 0)
+    expect(page.get_by_text("slow.csv")).to_be_hidden()
+
+
 def test_earlier_jobs_and_series_are_found_compared_and_deleted(service, page):
     tables = [csv_of(linear_table(60, seed)) for seed in range(2)]
     jobs = [service.run(table, series="Ayr weekly", **TINY_JOB)["id"] for table in tables]

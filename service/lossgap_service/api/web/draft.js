@@ -7,9 +7,15 @@ const blank = () => ({ values: {}, exclude: [], include: [], types: {}, submissi
 
 /**
  * `uploads` has each file's name and id, and `values` each control's value by its name.
+ * `unsent` has the key of the browser's copy of each file that the service does not have yet.
  * `submission` is the Idempotency-Key of a job that was sent, until the reply comes.
  */
-export const draft = { uploads: {}, ...blank(), ...JSON.parse(sessionStorage.getItem(STORED)) };
+export const draft = {
+  uploads: {},
+  unsent: {},
+  ...blank(),
+  ...JSON.parse(sessionStorage.getItem(STORED)),
+};
 
 export const saveDraft = () => sessionStorage.setItem(STORED, JSON.stringify(draft));
 

@@ -18,6 +18,7 @@ let isStale = false;
 
 export async function showForm() {
   byId("new").hidden = false;
+  await Promise.all(uploads.map((upload) => upload.resume()));
   if (!limits) await loadCapabilities();
   preview &&= { ...preview, source: null }; // its table may have been deleted with a job
   showControls();

@@ -4,6 +4,7 @@ import { call, Refusal } from "./api.js";
 import { count } from "./dom.js";
 import { draft, saveDraft } from "./draft.js";
 import { clearRefusals, fieldNamed, showRefusal } from "./refusals.js";
+import { dropUnsent, keepUnsent, unsentFile } from "./unsent.js";
 
 export class Upload {
   /** The File, until the service has it. */
@@ -41,14 +42,24 @@ export class Upload {
     }
     this.forget();
     this.waiting = file;
+    if (file) keepUnsent(this.role, file);
     this.show("Waiting…");
     this.onChange(this);
+  }
+
+  /** Take up the file whose upload a reload cut off. */
+  async resume() {
+    const file = await unsentFile(this.role);
+    if (!file || this.waiting) return;
+    this.waiting = file;
+    this.show("Waiting…");
   }
 
   forget() {
     this.sending?.abort();
     this.waiting = null;
     delete draft.uploads[this.role];
+    dropUnsent(this.role);
     saveDraft();
     this.show();
     clearRefusals(this.role);
@@ -73,6 +84,7 @@ export class Upload {
       showRefusal(error, this.role);
     } finally {
       this.sending = null;
+      if (!signal.aborted) dropUnsent(this.role);
     }
   }
 
