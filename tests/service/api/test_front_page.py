@@ -172,6 +172,20 @@ def test_the_browser_keeps_a_file_through_reloads_until_it_is_sent(service, page
     expect(page.get_by_text("slow.csv")).to_be_hidden()
 
 
+def test_a_code_for_a_gap_can_be_kept_as_written(service, page):
+    table = linear_table(60) | {"age": [999] * 6 + [20 + at % 40 for at in range(54)]}
+    page.goto(service.url)
+    page.get_by_label("Choose a table").set_input_files(a_file(csv_of(table)))
+    page.get_by_label("Target", exact=True).select_option("y")
+    note = page.locator("#notes li", has_text="999")
+    expect(note).to_contain_text("choose “As written”")
+    page.get_by_label("Type of age").select_option(label="As written")
+    expect(page.locator("#forecast")).to_contain_text("It will take")
+    expect(note).to_be_hidden()
+    page.get_by_label("Type of age").select_option(label="Automatic")
+    expect(note).to_be_visible()
+
+
 def test_earlier_jobs_and_series_are_found_compared_and_deleted(service, page):
     tables = [csv_of(linear_table(60, seed)) for seed in range(2)]
     jobs = [service.run(table, series="Ayr weekly", **TINY_JOB)["id"] for table in tables]

@@ -113,7 +113,8 @@ async function check() {
 
 function forecastOf({ estimated_seconds, warnings }) {
   const open = warnings.filter((each) => !each.handled).length;
-  const advice = open ? ` First see the ${count(open, "warning")} under the rows.` : "";
+  const which = open === 1 ? "warning" : count(open, "warning");
+  const advice = open ? ` First see the ${which} under the rows.` : "";
   return `It will take ${roughly(estimated_seconds)}.${advice}`;
 }
 

@@ -2,6 +2,7 @@
 
 import { byId, count, element, name } from "./dom.js";
 import { draft, keepListed } from "./draft.js";
+import { inPageWords } from "./refusals.js";
 
 const FIRST_COLUMNS = 60;
 const TYPES = { numeric: "Number", categorical: "Category", date: "Date" };
@@ -91,11 +92,26 @@ function remark({ code, message, columns }, onChange) {
   };
   const cure = element("button", { type: "button", onclick }, "Leave out ", name(culprits[0]));
   const hasCure = ["leakage", "unusable"].includes(code) && culprits.length === 1;
-  return element("li", {}, message, hasCure && cure);
+  return element("li", {}, inPageWords(message), hasCure && cure);
 }
 
 function reasonOf(column, warnings) {
   return warnings.find((each) => each.code in REASONS && each.columns.includes(column))?.code;
+}
+
+/** Stating the type that was guessed also keeps the cells as they are, codes such as 999 too. */
+function typeMenu(column, at, onChange) {
+  const options = Object.entries(TYPES).map(([value, words]) => new Option(words, value));
+  if (Object.hasOwn(draft.types, column.name)) options.push(new Option("Automatic", ""));
+  else if (column.type !== "date") options.push(new Option("As written", column.type));
+  const menu = element("select", { id: `column-type-${at}` }, ...options);
+  Object.assign(menu, { value: column.type, ariaLabel: `Type of ${column.name}` });
+  menu.onchange = () => {
+    draft.types = { ...draft.types, [column.name]: menu.value };
+    if (!menu.value) delete draft.types[column.name];
+    onChange();
+  };
+  return menu;
 }
 
 function head(column, at, preview, onChange) {
@@ -109,18 +125,11 @@ function head(column, at, preview, onChange) {
     if (use.checked && (isId || !wasExcluded)) draft.include.push(column.name);
     onChange();
   };
-  const options = Object.entries(TYPES).map(([value, words]) => new Option(words, value));
-  const type = element("select", { id: `column-type-${at}` }, ...options);
-  Object.assign(type, { value: column.type, ariaLabel: `Type of ${column.name}` });
-  type.onchange = () => {
-    draft.types = { ...draft.types, [column.name]: type.value };
-    onChange();
-  };
   return element(
     "th",
     { scope: "col" },
     element("label", { title: column.name }, use, name(column.name)),
-    type,
+    typeMenu(column, at, onChange),
     element("span", { className: "role" }),
     column.missing && element("span", { className: "hint" }, count(column.missing, "gap")),
   );

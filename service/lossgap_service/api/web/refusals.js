@@ -28,11 +28,21 @@ export function clearRefusals(...names) {
 /** Returns the field. `otherwise` takes what names no field of its own. */
 export function showRefusal(error, otherwise) {
   const field = fieldNamed(causeOf(error, otherwise));
-  mark(field, error.message.replace(`${field.dataset.field}: `, "").replace(/^[a-z]/, capital));
+  const message = inPageWords(error.message).replace(`${field.dataset.field}: `, "");
+  mark(field, message.replace(/^[a-z]/, capital));
   field.closest("details")?.setAttribute("open", "");
   if (/\bread\.\w/.test(error.message)) byId("reading").open = true;
   return field;
 }
+
+/** The API's advice names fields of the spec, where the page has controls. */
+export const inPageWords = (message) =>
+  message
+    .replace(
+      /(as plain numbers|as they are|are real), make the column \w+ in read\.types/,
+      "$1, choose “As written” under the column's name",
+    )
+    .replace("List a column in include to", "Tick a column to");
 
 const capital = (letter) => letter.toUpperCase();
 
