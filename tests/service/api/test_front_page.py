@@ -205,6 +205,8 @@ def test_earlier_jobs_and_series_are_found_compared_and_deleted(service, page):
         press(page, action)
         if action == "Compare two":
             expect(report.locator("body")).to_contain_text(jobs[1])
+            newer = page.locator("#compared p", has_text="a: y").get_by_role("link")
+            expect(newer).to_have_attribute("href", f"#jobs/{jobs[1]}")
     expect(page.get_by_text("No job matches")).to_be_visible()
     press(page, "Delete the series Ayr weekly")
     expect(page.get_by_role("link", name="Ayr weekly")).to_be_hidden()

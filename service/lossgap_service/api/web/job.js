@@ -37,6 +37,19 @@ export async function showJob(id, signal) {
   byId("print").onclick = () => frame.contentWindow.print();
 }
 
+/** A comparison knows its jobs only by their ids, which no list shows. */
+export async function showCompared(ids, signal) {
+  const line = async ([letter, id]) => {
+    const job = await call("GET", `v1/jobs/${encodeURIComponent(id)}`, { signal });
+    const link = element("a", { href: placeOf("jobs", id) }, name(titleOf(job)));
+    return element("p", {}, `${letter}: `, link, " · ", ...factsOf(job));
+  };
+  const lines = await Promise.all(Object.entries(ids).map(line));
+  signal.throwIfAborted();
+  byId("compared").replaceChildren(...lines);
+  byId("compared").hidden = false;
+}
+
 function explainAbsence(error) {
   unlessGone(error);
   section.hidden = true;

@@ -2,7 +2,7 @@
 
 import { byId, telling } from "./dom.js";
 import { showForm } from "./form.js";
-import { showJob } from "./job.js";
+import { showCompared, showJob } from "./job.js";
 import { showLists } from "./lists.js";
 import { showReport } from "./report.js";
 
@@ -15,7 +15,10 @@ function show([kind, first, second], signal) {
   }
   if (kind === "compare" && second) {
     const query = new URLSearchParams({ a: first, b: second });
-    return showReport(`v1/comparisons/report?${query}`, "Comparison", signal);
+    return Promise.all([
+      showCompared({ a: first, b: second }, signal),
+      showReport(`v1/comparisons/report?${query}`, "Comparison", signal),
+    ]);
   }
   return Promise.all([showForm(), showLists()]);
 }
