@@ -38,9 +38,10 @@ export function showRefusal(error, otherwise) {
 /** The API's advice names fields of the spec, where the page has controls. */
 export const inPageWords = (message) =>
   message
+    .replace("make the column numeric in read.types", "choose “As written” under the column's name")
     .replace(
-      /(as plain numbers|as they are|are real), make the column \w+ in read\.types/,
-      "$1, choose “As written” under the column's name",
+      "make the column categorical in read.types",
+      "choose “Category” under the column's name, or “As written” if it is one",
     )
     .replace("List a column in include to", "Tick a column to");
 
