@@ -23,6 +23,8 @@ _MOMENTS = (
     "|zeit|datum|tag|woche|monat|jahr|jour|mois|année|fecha|d[ií]a|semana|año"
 )
 _DURATIONS = "times|seconds|minutes|hours|days|weeks|months|years"
+_FOLLOW_UP = r"\w*time|duration|survival|follow ?up|aval"
+_EVENTS = r"^status|(os|vital|survival) status|event|dead|death|died|fustat|cens|censor\w*|cnsr"
 _NO_EVENT = re.compile(
     r"(?<!un)censo|censur|zensi|цензур|打ち切|删失|\b(cens\d*|cnsr|alive|surviv(ed|or|es|ing)|living"
     r"|vivant\w*|viv[oa]|lebt|lebend|überlebt|no event)\b|^(is |still )*(active|retained|ongoing)$"
@@ -67,6 +69,16 @@ def names_a_moment(name: str) -> bool:
 def names_a_time(name: str) -> bool:
     """A moment, or a duration such as `days`."""
     return _has(f"{_MOMENTS}|{_DURATIONS}", name)
+
+
+def names_a_follow_up(name: str) -> bool:
+    """A time until something happened, such as `futime` or `os_months`."""
+    return _has(f"{_FOLLOW_UP}|{_DURATIONS}", name)
+
+
+def names_an_event(name: str) -> bool:
+    """Such as `status` or `death_event`, but not `marital_status`."""
+    return _has(_EVENTS, name)
 
 
 def names_no_event(name: str) -> bool:

@@ -19,6 +19,7 @@ def check_data(data: Prepared, folds: int, has_model: bool) -> Iterator[DataWarn
     yield from values.of_used_columns(data.roles)
     if not has_model:
         yield from target.coded_target(data)
+        yield from target.censored_target(data)
     yield from dependence.detected(data)
     yield from dependence.few_stretches(data)
     yield from dependence.not_allowed_for(data)

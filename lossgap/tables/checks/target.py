@@ -9,12 +9,14 @@ from lossgap.answer import DataWarning
 from lossgap.errors import quote
 from lossgap.numerics.ranks import ranks
 from lossgap.numerics.seeds import Seed
+from lossgap.tables.column_names import names_a_follow_up, names_an_event
 from lossgap.tables.outcomes import Numeric
 from lossgap.tables.prepared import Prepared
 from lossgap.tables.splits import at_most
 
 MOST_CODES, OUT_OF_ORDER = 20, 0.05
 FEWEST_IN_CLASS = 5  # fewer are the tail of a count
+MOST_STATUSES = 4
 
 
 def coded_target(data: Prepared) -> Iterator[DataWarning]:
@@ -36,6 +38,23 @@ def coded_target(data: Prepared) -> Iterator[DataWarning]:
             "classification.",
             columns=[data.roles.target.name],
         )
+
+
+def censored_target(data: Prepared) -> Iterator[DataWarning]:
+    """Only names can tell, so nothing is assumed."""
+    name, sample = data.roles.target.name, data.sample
+    if data.target.task != "regression" or not names_a_follow_up(name):
+        return
+    for status, values in zip(data.names, sample.x.T, strict=True):
+        if names_an_event(status) and 2 <= len(np.unique(values)) <= MOST_STATUSES:
+            yield DataWarning(
+                code="censored_target",
+                message=f"{quote(name)} is regressed as a plain number, with {quote(status)} as a "
+                "feature. If that tells whether each time ended in an event or was cut short, "
+                f"the results are biased: set event to {quote(status)}.",
+                columns=[name, status],
+            )
+            return
 
 
 def holds_codes(data: Prepared) -> bool:

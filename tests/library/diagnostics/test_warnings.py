@@ -55,6 +55,21 @@ def test_each_trap_draws_its_warning(change, code, columns):
     assert warned(quick(TABLE | change), code) == [columns]
 
 
+@pytest.mark.parametrize(
+    ("target", "other", "spec", "is_warned"),
+    [
+        ("futime", "status", {}, True),
+        ("OS Months", "DEATH_EVENT", {}, True),
+        ("futime", "status", {"event": "status", "learner": "linear"}, False),
+        ("price", "status", {}, False),
+        ("days", "marital status", {}, False),
+    ],
+)
+def test_a_time_beside_its_status_may_be_censored(target, other, spec, is_warned):
+    table = {"a": TABLE["a"], target: np.exp(TABLE["y"] / 4), other: 1 * (TABLE["d"] > 0)}
+    assert warned(quick(table, target, **spec), "censored_target") == [[target, other]] * is_warned
+
+
 def with_a_stand_in(**spec):
     """`curve` adds nothing to `a`, but lets a straight learner fit the square of `a`."""
     table = linear_table(2000, noise=0.1)
