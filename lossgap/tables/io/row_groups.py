@@ -4,6 +4,7 @@ import hashlib
 import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Protocol
@@ -19,12 +20,13 @@ from lossgap.tables.io.grid import Grid, unreadable
 from lossgap.tables.io.limits import SizeLimits
 from lossgap.tables.io.pandas_metadata import as_pandas_wrote_it
 from lossgap.tables.io.reading import complete_names, table_from_grid
-from lossgap.tables.io.source import Source
+from lossgap.tables.io.source import Source, with_own_levels
 from lossgap.tables.io.table import Column, Table
 from lossgap.tables.options import ReadOptions
 
 CELLS_AT_ONCE, ROWS_AT_ONCE, BUFFER = 4_000_000, 2**20, 2**20  # limits of memory
 FIRST_ROWS = 20  # are part of an outline, so that it can show how the table begins
+MOST_WORDS = 200  # of a column of text, which are enough to tell its type
 
 
 class OpenFile(Protocol):
@@ -36,7 +38,7 @@ Readable = Path | bytes | OpenFile
 
 
 class RowGroups(Source):
-    """Types are those that the rows which are taken show."""
+    """Types are those that the rows which are taken show, together with a few `Examples`."""
 
     def __init__(self, file: Readable, options: ReadOptions, limits: SizeLimits) -> None:
         self._file, self._options, self._limits = file, options, limits
@@ -53,20 +55,14 @@ class RowGroups(Source):
         count = self.n_rows if rows is None else len(rows)
         self._limits.check_rows_used(count, len(self.names))
         rows = np.arange(count) if rows is None else rows
-        taken, nulls, size = [], np.zeros(len(self.names)), 0
-        with _reading():
-            for first, batch in self._batches(self.names, slice(0, self.n_rows)):
-                nulls += [column.null_count for column in batch.columns]
-                own = rows[slice(*np.searchsorted(rows, [first, first + len(batch)]))]
-                if len(own):
-                    taken.append(_cells(batch.take(own - first)))
-                    size += sum(int(cells.estimated_size()) for cells in taken[-1])
-                    self._limits.check_unpacked(size)
-            cells = [pl.concat(each, rechunk=True) for each in zip(*taken, strict=True)]
-        del taken
-        grid = Grid(self._stored_names, cells, locate=self._locator(rows))
+        cells, numbers, nulls = self._with_examples(rows)
+        grid = Grid(self._stored_names, cells, locate=self._locator(numbers))
         about = (self._parquet.metadata.metadata or {}).get(b"pandas")
         table = table_from_grid(as_pandas_wrote_it(grid, about), self._options, self._sha256)
+        if len(numbers) > count:
+            kept = np.searchsorted(numbers, rows)
+            columns = tuple(with_own_levels(column.take(kept)) for column in table.columns)
+            table, cells = replace(table, columns=columns), [each.gather(kept) for each in cells]
         missing = {
             column.name: round(in_all + (column.missing - own.null_count()) * self.n_rows / count)
             for column, own, in_all in zip(table.columns, cells, nulls, strict=False)
@@ -100,7 +96,23 @@ class RowGroups(Source):
     def holds_labels(self, name: str) -> bool:
         with _reading():
             (cells,) = _cells(next(self._batches([name], slice(0, 1)))[1])
-        return cells.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)
+        return _are_labels(cells)
+
+    def _with_examples(self, rows: Ints) -> tuple[list[pl.Series], Ints, Floats]:
+        """The cells of these rows and of the examples, their rows' numbers, and the nulls of all."""
+        taken, numbers, nulls, size = [], [], np.zeros(len(self.names)), 0
+        examples = Examples(most=CELLS_AT_ONCE // len(self.names))
+        with _reading():
+            for first, batch in self._batches(self.names, slice(0, self.n_rows)):
+                nulls += [column.null_count for column in batch.columns]
+                own = rows[slice(*np.searchsorted(rows, [first, first + len(batch)]))] - first
+                if len(own := np.union1d(own, examples.among(batch))):
+                    taken.append(_cells(batch.take(own)))
+                    numbers.append(first + own)
+                    size += sum(int(cells.estimated_size()) for cells in taken[-1])
+                    self._limits.check_unpacked(size)
+            cells = [pl.concat(each, rechunk=True) for each in zip(*taken, strict=True)]
+        return cells, np.concatenate(numbers), nulls
 
     def _batches(self, names: Sequence[str], rows: slice) -> Iterator[tuple[int, Any]]:
         """These columns of a range of rows, as Arrow's batches. Each has its first row's number."""
@@ -145,6 +157,39 @@ class RowGroups(Source):
     def __getstate__(self) -> dict[str, Any]:
         """Another process opens the file for itself."""
         return {name: it for name, it in vars(self).items() if name != "_parquet"}
+
+
+class Examples:
+    """The rows in which a column of text first has each of its words.
+
+    A sample alone may show an empty column, only one of yes and no, or only the levels that are
+    numbers, and would be given a type that the other rows do not fit.
+    """
+
+    def __init__(self, most: int) -> None:
+        self._room = most
+        self._seen: dict[int, set[str | None]] | None = None
+
+    def among(self, batch: Any) -> Ints:
+        """Those of the next batch, by their places in it."""
+        if self._seen is None:
+            first = enumerate(_cells(batch.slice(0, 1)))
+            self._seen = {at: set() for at, cells in first if _are_labels(cells)}
+        found: set[int] = set()
+        for at, seen in self._seen.items():
+            if self._room and len(seen) < MOST_WORDS:
+                (cells,) = _cells(batch.select([at]))
+                rows = cells.arg_unique().sort().head(MOST_WORDS)
+                words = dict(zip(cells.gather(rows).cast(pl.String), rows, strict=True))
+                found.update(row for word, row in words.items() if word not in seen)
+                seen.update(words)
+        kept = sorted(found)[: self._room]
+        self._room -= len(kept)
+        return np.array(kept, dtype=np.int64)
+
+
+def _are_labels(cells: pl.Series) -> bool:
+    return cells.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)
 
 
 @contextmanager

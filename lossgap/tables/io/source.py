@@ -57,10 +57,10 @@ class TypedSource(Source):
     def take(self, rows: Ints | None = None) -> Table:
         if rows is None:
             return self.table_of([self.column(name, slice(None)) for name in self.names])
-        return self.table_of([_with_own_levels(self.column(name, rows)) for name in self.names])
+        return self.table_of([with_own_levels(self.column(name, rows)) for name in self.names])
 
     def read(self, rows: slice, like: Sequence[Column], options: ReadOptions) -> list[Column]:
-        return [_with_own_levels(self.column(each.name, rows)) for each in like]
+        return [with_own_levels(self.column(each.name, rows)) for each in like]
 
     def scan(self, names: Sequence[str]) -> Iterator[list[Floats]]:
         for start in range(0, self.n_rows, ROWS_IN_SCAN):
@@ -84,9 +84,9 @@ class HeldTable(TypedSource):
         return replace(self.table, columns=tuple(columns))
 
 
-def _with_own_levels(column: Column) -> Column:
+def with_own_levels(column: Column) -> Column:
     """With the levels that it would have if its rows were all: theirs, in order of appearance."""
-    column = replace(column, as_text=column.as_text and _with_own_levels(column.as_text))
+    column = replace(column, as_text=column.as_text and with_own_levels(column.as_text))
     if column.is_flag or not column.levels:
         return column
     is_known = ~np.isnan(column.values)

@@ -280,3 +280,26 @@ def test_gaps_of_classes_and_of_an_object_count_every_row():
     ):
         assert result.rows_used == 500
         assert result.gaps[0].estimate == pytest.approx(2 * (east["b"].mean() - west["b"].mean()))
+
+
+@pytest.mark.parametrize(
+    ("usual", "last"),
+    [(None, "late"), (None, "2020-01-01"), (None, True), (False, True), ("7", "007")],
+)
+def test_a_word_outside_the_sample_counts_for_its_columns_type(usual, last):
+    frame = pl.DataFrame(linear_table(N)).with_columns(note=pl.Series([usual] * (N - 1) + [last]))
+    found, whole = (
+        open_table(data).take(np.arange(300, 600)).columns[-1] for data in (parquet(frame), frame)
+    )
+    assert (found.type, found.levels, found.is_flag) == (whole.type, whole.levels, whole.is_flag)
+    assert np.array_equal(found.values, whole.values, equal_nan=True)
+    assert quick(parquet(frame), explain=True, max_rows=300).explanation.n_rows == N
+
+
+@pytest.mark.parametrize("words", [(True, False), ("yes", "no")])
+def test_a_model_is_scored_on_a_sample_of_the_held_out_rows(booster, words):
+    frame = shops().drop_nulls().head(3000).with_columns(test=np.resize(words, 3000))
+    result = lossgap.importance(
+        parquet(frame), "y", model=booster, holdout="test", max_rows=300, interval="none"
+    )
+    assert (result.n_rows, result.rows_used) == (1500, 300)
