@@ -18,7 +18,7 @@ from lossgap.tables.io.columnar import POLARS_FAILURES, from_arrow
 from lossgap.tables.io.continuing import keys_of, typed_as
 from lossgap.tables.io.grid import Grid, unreadable
 from lossgap.tables.io.limits import SizeLimits
-from lossgap.tables.io.pandas_metadata import as_pandas_wrote_it
+from lossgap.tables.io.pandas_metadata import as_pandas_wrote_it, unwritten_index
 from lossgap.tables.io.reading import complete_names, table_from_grid
 from lossgap.tables.io.source import Source, with_own_levels
 from lossgap.tables.io.table import Column, Table
@@ -46,6 +46,13 @@ class RowGroups(Source):
             self._stored_names: list[str] = self._parquet.schema_arrow.names
             footer = self._parquet.metadata
             sizes = [footer.row_group(at).num_rows for at in range(footer.num_row_groups)]
+        self._about = (footer.metadata or {}).get(b"pandas")
+        self._index = {
+            name: own
+            for name, own in unwritten_index(self._about, sum(sizes)).items()
+            if name.strip() not in ("", *map(str.strip, self._stored_names))
+        }
+        self._stored_names += self._index
         self._edges = np.cumsum([0, *sizes]) - (options.skip_rows or 0)
         self.n_rows = int(self._edges[-1]) - (options.footer_rows or 0)
         self.names = complete_names(self._stored_names)
@@ -57,8 +64,8 @@ class RowGroups(Source):
         rows = np.arange(count) if rows is None else rows
         cells, numbers, nulls = self._with_examples(rows)
         grid = Grid(self._stored_names, cells, locate=self._locator(numbers))
-        about = (self._parquet.metadata.metadata or {}).get(b"pandas")
-        table = table_from_grid(as_pandas_wrote_it(grid, about), self._options, self._sha256)
+        grid = as_pandas_wrote_it(replace(grid, index=frozenset(self._index)), self._about)
+        table = table_from_grid(grid, self._options, self._sha256)
         if len(numbers) > count:
             kept = np.searchsorted(numbers, rows)
             columns = tuple(with_own_levels(column.take(kept)) for column in table.columns)
@@ -118,18 +125,30 @@ class RowGroups(Source):
         """These columns of a range of rows, as Arrow's batches. Each has its first row's number."""
         stored = dict(zip(self.names, self._stored_names, strict=True))
         wanted = [stored[name] for name in names]
+        written = [name for name in dict.fromkeys(wanted) if name not in self._index]
         size = min(max(CELLS_AT_ONCE // len(names), 1), ROWS_AT_ONCE)
         overlap = (self._edges[1:] > rows.start) & (self._edges[:-1] < rows.stop)
         for group in np.flatnonzero(overlap).tolist():
             at = int(self._edges[group])
             for batch in self._parquet.iter_batches(
-                size, [group], list(dict.fromkeys(wanted)), use_threads=False
+                size, [group], written or self._stored_names[:1], use_threads=False
             ):
                 first, last = max(rows.start, at), min(rows.stop, at + len(batch))
                 if first < last:
-                    yield first, batch.slice(first - at, last - first).select(wanted)
+                    part = self._with_index(batch.slice(first - at, last - first), first)
+                    yield first, part.select(wanted)
                 if (at := at + len(batch)) >= rows.stop:
                     return
+
+    def _with_index(self, batch: Any, first: int) -> Any:
+        from pyarrow import array
+
+        start = first + (self._options.skip_rows or 0)
+        for name, index in self._index.items():
+            batch = batch.append_column(
+                name, array(index[start] + index.step * np.arange(len(batch)))
+            )
+        return batch
 
     def _locator(self, rows: Ints | range) -> Callable[[int], str]:
         return lambda at: f"row {rows[at] + (self._options.skip_rows or 0) + 1}"

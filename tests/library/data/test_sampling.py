@@ -303,3 +303,11 @@ def test_a_model_is_scored_on_a_sample_of_the_held_out_rows(booster, words):
         parquet(frame), "y", model=booster, holdout="test", max_rows=300, interval="none"
     )
     assert (result.n_rows, result.rows_used) == (1500, 300)
+
+
+def test_an_index_that_pandas_did_not_write_out_names_the_rows():
+    frame, ids = pl.DataFrame(linear_table(N)).to_pandas(), range(10, 10 + 2 * N, 2)
+    data = frame.set_axis(ids).rename_axis("order").to_parquet(row_group_size=700)
+    result = quick(data, explain={"id": "order"}, max_rows=300)
+    assert result.contributions["id"].to_list() == list(map(str, ids))
+    assert "order" not in rows_of(quick(data, max_rows=300))
