@@ -9,10 +9,11 @@ import polars as pl
 from lossgap.errors import quote
 from lossgap.numerics.arrays import Floats
 from lossgap.tables.io.categories import FLAGS, truths_of
-from lossgap.tables.io.coding import as_category
+from lossgap.tables.io.coding import as_category, by_level
 from lossgap.tables.io.columns import cells_as_text, type_columns
 from lossgap.tables.io.grid import Grid, ambiguous
-from lossgap.tables.io.table import Column, refuse_unusable
+from lossgap.tables.io.spellings import commonest_spellings
+from lossgap.tables.io.table import Column, loosely, refuse_unusable
 from lossgap.tables.io.text import ALWAYS_MISSING, SPREADSHEET_ERRORS, TextColumn
 from lossgap.tables.options import ReadOptions
 
@@ -23,12 +24,13 @@ TRUTHS = {word: float(at) for pair in FLAGS for at, words in enumerate(pair) for
 def typed_as(
     like: Column, cells: pl.Series, options: ReadOptions, locate: Callable[[int], str]
 ) -> Column:
-    """The cells in the type of a sample's column. Categories stay as they are written."""
+    """The cells in the type of a sample's column."""
     cells = cells.alias("")
     if like.type == "categorical":
-        return _as_written(
-            like, TextColumn.of(like.name, cells_as_text(cells), options.missing, locate)
-        )
+        text = TextColumn.of(like.name, cells_as_text(cells), options.missing, locate)
+        is_declared = loosely(like.name) in map(loosely, options.types)
+        is_exact = is_declared or like.is_flag or like.is_row_names
+        return _as_written(like, text) if is_exact else _spelt_as(like, _as_written(like, text))
     # Numbers in several units are all brought to the commonest, which may be another in these rows.
     # One of the sample's cells goes first, to tell by how much.
     written, known = like.as_text, np.flatnonzero(np.abs(like.values) > 0)[:1]
@@ -53,6 +55,20 @@ def _as_written(like: Column, text: TextColumn) -> Column:
     return Column(like.name, "categorical", positions[text.codes], levels)
 
 
+def _spelt_as(like: Column, written: Column) -> Column:
+    """With the sample's level for each other spelling of it."""
+    levels, known = tuple(dict.fromkeys(like.levels + written.levels)), len(like.levels)
+    counts = np.bincount(like.values[~np.isnan(like.values)].astype(int), minlength=len(levels))
+    chosen = commonest_spellings(levels, counts)
+    respelt = {levels[at]: levels[to] for at, to in enumerate(chosen) if to < known <= at}
+    if not respelt:
+        return written
+    merged: dict[str, int] = {}
+    places = [merged.setdefault(respelt.get(it, it), len(merged)) for it in written.levels]
+    values = by_level(written, places, np.nan).astype(float)
+    return replace(written, values=values, levels=tuple(merged), as_text=written)
+
+
 def continued(column: Column, more: Column) -> Column:
     """A sample's column with more rows below its own. New levels come after the sample's."""
     if column.type != "categorical":
@@ -60,15 +76,8 @@ def continued(column: Column, more: Column) -> Column:
             raise ambiguous(f"Column {quote(more.name)} has the text {quote(more.levels[0])}.")
         written = column.as_text and continued(column.as_text, more)
         return replace(column, values=np.append(column.values, more.values), as_text=written)
-    more, places = as_category(more), {level: at for at, level in enumerate(column.levels)}
-    spellings = {}
-    if written := column.as_text:
-        codes, rows = np.unique(written.values, return_index=True)
-        spellings = {
-            written.label(code): column.values[row]
-            for code, row in zip(codes, rows, strict=True)
-            if not np.isnan(code)
-        }
+    more = more if more.levels else as_category(more)
+    places, spellings = {level: at for at, level in enumerate(column.levels)}, _spellings(column)
 
     def place(level: str) -> float:
         if (known := spellings.get(level, places.get(level))) is not None:
@@ -78,14 +87,26 @@ def continued(column: Column, more: Column) -> Column:
             return truths[-1] if truths else np.nan
         return places.setdefault(level, len(places))
 
-    by_level = np.array([*map(place, more.levels), np.nan])
-    values = by_level[np.nan_to_num(more.values, nan=-1).astype(np.int64)]
+    values = by_level(more, list(map(place, more.levels)), np.nan).astype(float)
+    written = as_category(column) if column.as_text or more.as_text else None
     return replace(
         column,
         values=np.append(column.values, values),
         levels=tuple(places),
-        as_text=written and continued(written, more),
+        as_text=written and continued(written, as_category(more)),
     )
+
+
+def _spellings(column: Column) -> dict[str, float]:
+    """The column's value for each way in which its cells were written, if reading changed any."""
+    if not (written := column.as_text):
+        return {}
+    codes, rows = np.unique(written.values, return_index=True)
+    return {
+        written.label(code): column.values[row]
+        for code, row in zip(codes, rows, strict=True)
+        if not np.isnan(code)
+    }
 
 
 def keys_of(cells: pl.Series, options: ReadOptions) -> Floats:

@@ -311,3 +311,17 @@ def test_an_index_that_pandas_did_not_write_out_names_the_rows():
     result = quick(data, explain={"id": "order"}, max_rows=300)
     assert result.contributions["id"].to_list() == list(map(str, ids))
     assert "order" not in rows_of(quick(data, max_rows=300))
+
+
+@pytest.mark.parametrize("form", [parquet, pl.DataFrame.clone])
+def test_a_spelling_outside_the_sample_is_the_level_that_it_spells(form, booster):
+    frame = shops().drop_nulls().select("a", "b", "kind", "y", "side")
+    frame = frame.with_columns(y=pl.col("a") + 10 * (pl.col("kind") == "kind b"))
+    row = frame["kind"].eq("kind b").arg_true()[-1]
+    frame[row, "kind"] = "Kind B"
+    spec = {"explain": True, "max_rows": 300}
+    found = quick(form(frame), **spec).contributions["prediction"]
+    assert found[row] == pytest.approx(frame["y"][row], abs=0.5)
+    # A fitted model gets each cell as it was written.
+    found = lossgap.importance(form(frame), "y", model=booster, interval="none", **spec)
+    assert np.allclose(found.contributions["prediction"], predictions(booster, frame))
