@@ -10,7 +10,8 @@ on how cells are spelt or stored, so a table gives the same rows in any format.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from lossgap.tables.target import MOST_CLASSES
 
 LEAST_BOOST = 2  # a smaller one is not worth unequal weights
 SLACK = 2  # so many times the rows that are wanted are candidates
+KNOWN_PART, NONZERO_PART = 0.5, 0.1  # of a sample, which the rows with such outcomes may claim
 
 
 class Design(NamedTuple):
@@ -47,6 +49,16 @@ class Design(NamedTuple):
     is_censored: bool = False
     strata: tuple[tuple[str, float], ...] = ()
     """Columns, each with the part of `size` that is set aside for its levels, in equal shares."""
+    target: str | None = None
+    """The rows that have a value of it may be rare, and so may the amounts that are not zero."""
+
+
+class Claim(NamedTuple):
+    """A part of the sample that is set aside for some rows, which a column's keys tell."""
+
+    column: str
+    is_claimant: Callable[[Floats], Flags]
+    part: float
 
 
 class Rows(NamedTuple):
@@ -96,12 +108,16 @@ class Census:
         self._source, self._design = source, design
         self._counts = {name: Counter[float]() for name, _ in design.strata}
         self._dropped, self.n_usable, self._weight_sums = Counter[str](), 0, np.zeros(2)
+        self._claims = list(_claims(design))
+        self._claimants = [0] * len(self._claims)
         has_weights = design.weight and not source.holds_labels(design.weight)
         for keys, usable in self._blocks(self._dropped):
             self.n_usable += int(usable.sum())
             if has_weights:
                 weight = np.nan_to_num(keys[str(design.weight)][usable], posinf=0, neginf=0)
                 self._weight_sums += weight.sum(), weight @ weight
+            for at, (name, is_claimant, _) in enumerate(self._claims):
+                self._claimants[at] += int(is_claimant(keys[name][usable]).sum())
             for name, counts in list(self._counts.items()):
                 levels, sizes = np.unique(_levels(keys[name][usable]), return_counts=True)
                 counts.update(dict(zip(levels[: MOST_CLASSES + 1], sizes, strict=False)))
@@ -130,8 +146,8 @@ class Census:
         rng, boosts = design.seed.rng(), list(self._boosts(rate))
         for keys, usable in self._blocks(Counter()):
             boost = np.ones(len(usable))
-            for name, level, own in boosts:
-                boost[(_levels(keys[name]) == level) & (boost < own)] = own
+            for (name, is_claimant, _), own in boosts:
+                boost[is_claimant(keys[name]) & (boost < own)] = own
             cluster = keys[design.cluster] if design.cluster else np.full(len(usable), np.nan)
             rows = Rows(start + np.arange(len(usable)), rng.random(len(usable)), boost, cluster)
             yield rows if usable.all() else rows.take(usable)
@@ -140,19 +156,22 @@ class Census:
     def drawn(self, rows: Ints, weight: Floats) -> Drawn:
         return Drawn(rows, weight / weight.mean(), self.n_usable, dict(+self._dropped))
 
-    def _boosts(self, rate: float) -> Iterator[tuple[str, float, float]]:
-        """Each level that would get too few rows, with its column and boost."""
+    def _boosts(self, rate: float) -> Iterator[tuple[Claim, float]]:
+        """Each claim that would get too few rows, with its boost."""
+        claims = list(zip(self._claims, self._claimants, strict=True))
         for name, part in self._design.strata:
             counts = self._counts.get(name, Counter())
             for level, count in counts.items():
-                boost = min(part * self._design.size / len(counts) / count, 1) / rate
-                if boost >= LEAST_BOOST:
-                    yield name, level, boost
+                claims.append((Claim(name, partial(_is_level, level), part / len(counts)), count))
+        for claim, count in claims:
+            boost = min(claim.part * self._design.size / count, 1) / rate if count else 1
+            if boost >= LEAST_BOOST:
+                yield claim, boost
 
     def _blocks(self, dropped: Counter[str]) -> Iterator[tuple[dict[str, Floats], Flags]]:
         """Some rows' keys by column, and which of the rows are of use. The others are counted."""
         design, source = self._design, self._source
-        names = [*design.needed, *self._counts, design.cluster, design.held_out]
+        names = [*design.needed, *self._counts, design.cluster, design.held_out, design.target]
         used = list(dict.fromkeys(filter(None, names))) or source.names[:1]
         for block in source.scan(used):
             keys, usable = dict(zip(used, block, strict=True)), np.ones(len(block[0]), dtype=bool)
@@ -161,6 +180,14 @@ class Census:
                 dropped[name] += int((usable & lacking).sum())
                 usable &= ~lacking
             yield keys, usable & (keys[design.held_out] == 1) if design.held_out else usable
+
+
+def _claims(design: Design) -> Iterator[Claim]:
+    """Those beyond the levels of the strata."""
+    if design.target:
+        yield Claim(design.target, np.isfinite, KNOWN_PART)
+    if design.target and not design.classes:
+        yield Claim(design.target, lambda keys: np.abs(keys) > 0, NONZERO_PART)
 
 
 def _units(census: Census, candidates: Rows, rate: float, largest: int) -> tuple[Rows, Ints]:
@@ -214,6 +241,10 @@ def _rows_of(census: Census, clusters: Floats, rate: float) -> Iterator[Rows]:
 def _levels(keys: Floats) -> Floats:
     """A gap is a level like any other."""
     return np.where(np.isnan(keys), np.inf, keys)
+
+
+def _is_level(level: float, keys: Floats) -> Flags:
+    return np.asarray(_levels(keys) == level)
 
 
 def _joined(parts: Iterator[Rows] | list[Rows]) -> Rows:

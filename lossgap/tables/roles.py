@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lossgap.errors import InputError, listing, quote
-from lossgap.numerics.arrays import Flags, Floats, Ints
+from lossgap.numerics.arrays import Floats, Ints
 from lossgap.tables.coded_rows import without_codes
 from lossgap.tables.codes import codes_by_column, stated_as_numbers
 from lossgap.tables.identifiers import is_label, numberings
@@ -137,16 +137,14 @@ def assign_roles(
     target, codes = special.pop("target"), codes_by_column(model, stated)
     _check_special(special, fitted is not None, table.row_numbers)
     sampling_weight = table.sampling_weight
-    rows, dropped = usable_rows(target, special, options, sampling_weight > 0)
+    rows, lost = usable_rows(target, special, options, sampling_weight)
     if fitted and "holdout" in special:
         rows = rows[special["holdout"].values[rows] == 1]
-    n_usable = len(rows)
-    if drawn := table.drawn:
-        # The draw does not see every reason to leave a row out. The sample shows the others.
-        scale = drawn.n_usable / len(drawn.rows)
-        n_usable = round(sampling_weight[rows].sum() * scale)
-        estimated = Counter({name: round(count * scale) for name, count in dropped.items()})
-        dropped = dict(estimated + Counter(drawn.dropped))
+    # A draw does not see every reason to leave a row out. Its sample shows the others.
+    scale = table.drawn.n_usable / len(table.drawn.rows) if table.drawn else 1
+    n_usable = max(round(sampling_weight[rows].sum() * scale), len(rows))
+    dropped = Counter({name: round(weight * scale) for name, weight in lost.items()})
+    dropped.update(table.drawn.dropped if table.drawn else {})
     unused = [c for c in table.columns if c.name not in used and [c.name] not in taken.values()]
     return Roles(
         target,
@@ -160,7 +158,7 @@ def assign_roles(
         table.row_numbers[rows],
         sampling_weight[rows],
         n_usable,
-        dropped,
+        dict(dropped),
         codes,
         dropped_codes,
     )
@@ -213,16 +211,17 @@ def _check_prediction(column: Column, has_model: bool) -> None:
 
 
 def usable_rows(
-    target: Column, special: dict[str, Column], options: TableOptions, is_drawn: Flags
-) -> tuple[Ints, dict[str, int]]:
+    target: Column, special: dict[str, Column], options: TableOptions, sampling_weight: Floats
+) -> tuple[Ints, dict[str, float]]:
+    """With the sampling weight of the rows that each column cost."""
     may_lack = {"prediction", "cluster", "between"}
     may_lack.update(["time_order"] * (options.time_folds == "blocks"))
-    usable, dropped = is_drawn.copy(), {}
+    usable, dropped = sampling_weight > 0, {}
     for field, column in ({"target": target} | special).items():
         lacking = np.isnan(column.values) | ((column.values == 0) & (field == "weight"))
         lacking &= field not in may_lack
-        if count := int((usable & lacking).sum()):
-            dropped[column.name] = count
+        if lost := float(sampling_weight[usable & lacking].sum()):
+            dropped[column.name] = lost
         usable &= ~lacking
     rows = np.flatnonzero(usable)
     if "time_order" in special:

@@ -101,7 +101,7 @@ class EveryRow:
         special = {field: columns[field] for field in study.roles.special if field in columns}
         target = Column("", "numeric", np.zeros(count))
         target = columns.get("target", target) if self._sets.between else target
-        rows, _ = usable_rows(target, special, study.spec, np.ones(count, dtype=bool))
+        rows, _ = usable_rows(target, special, study.spec, np.ones(count))
         if study.model and "holdout" in special:
             rows = rows[special["holdout"].values[rows] == 1]
         return rows

@@ -100,6 +100,7 @@ class Sampler:
             classes=classes,
             is_censored=event is not None,
             strata=tuple((name, SET_ASIDE[field]) for field, name in strata.items() if name),
+            target=target,
         )
 
     def _sizes(self, spec: Spec) -> tuple[int, int] | None:

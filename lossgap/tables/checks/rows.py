@@ -14,11 +14,13 @@ RARE_CLASS = 20  # below it, intervals were measured to cover too seldom
 
 
 def dropped(data: Prepared) -> Iterator[DataWarning]:
+    n_usable = data.roles.n_usable
+    rest = "were used" if n_usable == len(data.sample) else "remained to draw from"
     for name, count in data.roles.dropped.items():
         yield DataWarning(
             code="rows_dropped",
             message=f"{count} rows have no usable value of {quote(name)} and were left out; "
-            f"{len(data.sample)} were used. If those rows differ from the rest, fill them in.",
+            f"{n_usable} {rest}. If those rows differ from the rest, fill them in.",
             columns=[name],
             handled=True,
         )

@@ -325,3 +325,25 @@ def test_a_spelling_outside_the_sample_is_the_level_that_it_spells(form, booster
     # A fitted model gets each cell as it was written.
     found = lossgap.importance(form(frame), "y", model=booster, interval="none", **spec)
     assert np.allclose(found.contributions["prediction"], predictions(booster, frame))
+
+
+def test_the_few_rows_with_an_outcome_are_kept_beside_a_baseline(booster):
+    frame = shops().with_columns(y=pl.when(pl.arange(0, N) % 50 == 0).then("a"))
+    result = lossgap.importance(
+        parquet(frame), "y", model=booster, baseline=shops(), max_rows=400, interval="none"
+    )
+    assert result.rows_used > 90  # of 120, and a plain sample has 8
+    assert result.n_rows == pytest.approx(120, rel=0.15)
+    (note,) = (it.message for it in result.warnings if it.code == "rows_dropped")
+    assert int(note.split()[0]) + result.n_rows == N
+
+
+def test_amounts_that_are_mostly_zero_are_kept_and_weights_undo_that():
+    at = np.arange(N)
+    claims = np.where(at % 150 == 0, 1 + at % 7, 0)
+    study = study_of(parquet(shops().select("a", y=claims)), max_rows=300)
+    drawn = claims[study.roles.row_numbers]
+    assert study.spec.task == "regression"
+    assert np.count_nonzero(drawn) > 20  # a plain sample has 2
+    mean = np.average(drawn, weights=study.sample.weight)
+    assert mean == pytest.approx(claims.mean(), rel=0.3)
