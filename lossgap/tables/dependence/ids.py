@@ -66,7 +66,9 @@ def _is_id(column: Column, data: Prepared, is_named: bool) -> bool:
     if len(distinct) < FEWEST_NAMED or sizes.max() > len(values) / 4:
         return False
     if is_named:
-        return len(distinct) <= (1 - REPEATS) * len(present)
+        # A sample of a large table has a row's fellow only by the chance with which it drew it.
+        chance = len(values) / data.roles.n_usable
+        return len(distinct) <= (1 - REPEATS * chance) * len(present)
     return (
         sizes[sizes > 1].sum() >= MOSTLY * len(values)
         and _has_form_of_id(column, present, distinct, sizes)

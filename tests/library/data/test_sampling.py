@@ -347,3 +347,10 @@ def test_amounts_that_are_mostly_zero_are_kept_and_weights_undo_that():
     assert np.count_nonzero(drawn) > 20  # a plain sample has 2
     mean = np.average(drawn, weights=study.sample.weight)
     assert mean == pytest.approx(claims.mean(), rel=0.3)
+
+
+def test_an_id_whose_rows_seldom_meet_in_a_sample_is_found():
+    """Gaps take every row, and would count each customer twice."""
+    table = linear_table(60_000) | {"customer_id": np.arange(60_000) // 2}
+    assert study_of(table, max_rows=1000).spec.cluster == "customer_id"
+    assert study_of(table | {"customer_id": np.arange(60_000)}, max_rows=1000).spec.cluster is None
