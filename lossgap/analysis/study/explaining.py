@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from lossgap.errors import InputError
 from lossgap.questions.contributions.options import ExplainSpec
 from lossgap.spec import Spec
@@ -16,6 +18,12 @@ def with_row_names(table: Table, spec: Spec) -> tuple[Table, Spec]:
         return table, spec
     ids = table.column(options.id, "explain.id")
     refuse_unusable([ids])
+    if (np.abs(ids.values) > 2**53).any():
+        raise InputError(
+            "ambiguous_data",
+            "explain.id: its numbers are so long that they would lose their last digits. Make "
+            "the column categorical in read.types.",
+        )
     columns = tuple(replace(it, is_row_names=True) if it is ids else it for it in table.columns)
     options = options.model_copy(update={"id": ids.name})
     return replace(table, columns=columns), spec.model_copy(update={"explain": options})

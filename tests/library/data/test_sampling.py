@@ -354,3 +354,12 @@ def test_an_id_whose_rows_seldom_meet_in_a_sample_is_found():
     table = linear_table(60_000) | {"customer_id": np.arange(60_000) // 2}
     assert study_of(table, max_rows=1000).spec.cluster == "customer_id"
     assert study_of(table | {"customer_id": np.arange(60_000)}, max_rows=1000).spec.cluster is None
+
+
+def test_long_ids_keep_every_digit_or_are_refused():
+    frame = pl.DataFrame(linear_table(N)).with_columns(key=2**60 + 100_003 * np.arange(N))
+    spec = {"explain": {"id": "key"}, "max_rows": 300}
+    with pytest.raises(InputError, match="would lose their last digits"):
+        quick(parquet(frame), **spec)
+    result = quick(parquet(frame), read={"types": {"key": "categorical"}}, **spec)
+    assert result.contributions["id"].equals(frame["key"].cast(pl.String))
