@@ -76,10 +76,13 @@ def continued(column: Column, more: Column) -> Column:
             raise ambiguous(f"Column {quote(more.name)} has the text {quote(more.levels[0])}.")
         written = column.as_text and continued(column.as_text, more)
         return replace(column, values=np.append(column.values, more.values), as_text=written)
-    more = more if more.levels else as_category(more)
+    merged = {it: more.label(at) for it, at in _spellings(more).items()} if more.levels else {}
+    is_respelt, more = bool(column.as_text or merged), as_category(more)
     places, spellings = {level: at for at, level in enumerate(column.levels)}, _spellings(column)
 
     def place(level: str) -> float:
+        if level not in spellings and level not in places:
+            level = merged.get(level, level)
         if (known := spellings.get(level, places.get(level))) is not None:
             return float(known)
         if column.is_flag:  # which has no room for a third level
@@ -88,12 +91,12 @@ def continued(column: Column, more: Column) -> Column:
         return places.setdefault(level, len(places))
 
     values = by_level(more, list(map(place, more.levels)), np.nan).astype(float)
-    written = as_category(column) if column.as_text or more.as_text else None
+    written = as_category(column) if is_respelt else None
     return replace(
         column,
         values=np.append(column.values, values),
         levels=tuple(places),
-        as_text=written and continued(written, as_category(more)),
+        as_text=written and continued(written, more),
     )
 
 

@@ -106,7 +106,7 @@ class RowGroups(Source):
         return _are_labels(cells)
 
     def _with_examples(self, rows: Ints) -> tuple[list[pl.Series], Ints, Floats]:
-        """The cells of these rows and of the examples, their rows' numbers, and the nulls of all."""
+        """The cells of these rows and the examples, their numbers, and each column's nulls."""
         taken, numbers, nulls, size = [], [], np.zeros(len(self.names)), 0
         examples = Examples(most=CELLS_AT_ONCE // len(self.names))
         with _reading():

@@ -20,6 +20,7 @@ from lossgap.questions.contributions import stage
 from lossgap.spec import Spec
 from lossgap.tables.drawing import Design, draw
 from lossgap.tables.io import opening, read_table
+from lossgap.tables.io.continuing import continued
 from lossgap.tables.io.limits import SizeLimits
 from lossgap.tables.io.opening import open_table
 from lossgap.tables.io.row_groups import RowGroups
@@ -363,3 +364,12 @@ def test_long_ids_keep_every_digit_or_are_refused():
         quick(parquet(frame), **spec)
     result = quick(parquet(frame), read={"types": {"key": "categorical"}}, **spec)
     assert result.contributions["id"].equals(frame["key"].cast(pl.String))
+
+
+def test_a_column_that_is_held_as_written_continues_so():
+    source = HeldTable(read_table({"side": ["east"] * 20 + ["East", "west", "EAST"]}))
+    (column,) = source.table.columns
+    (sample,) = source.take(np.arange(22)).columns
+    for like, labels in ((sample, ["east", "west"]), (sample.as_text, ["East", "west"])):
+        found = continued(like, column.take(slice(20, None)))
+        assert list(map(found.label, found.values[22:])) == [*labels, "east"]
