@@ -164,7 +164,8 @@ class Census:
             for level, count in counts.items():
                 claims.append((Claim(name, partial(_is_level, level), part / len(counts)), count))
         for claim, count in claims:
-            boost = min(claim.part * self._design.size / count, 1) / rate if count else 1
+            # Boosted rows crowd the sample, so 1 / rate would not be enough to be sure of a place.
+            boost = claim.part * self._design.size / count / rate if count else 1
             if boost >= LEAST_BOOST:
                 yield claim, boost
 
@@ -217,7 +218,9 @@ def _units(census: Census, candidates: Rows, rate: float, largest: int) -> tuple
 def _within_half(units: Rows, sizes: Ints, rate: float, most: int) -> Floats:
     """The boosts, lowered if the clusters around rare rows would fill over half of the sample."""
     boosted = sizes[(units.boost > 1) & (units.uniform < rate * units.boost)].sum()
-    return np.maximum(units.boost * min(most / 2 / max(boosted, 1), 1), 1)
+    if boosted <= most / 2:
+        return units.boost
+    return np.maximum(np.minimum(units.boost, 1 / rate) * most / 2 / boosted, 1)
 
 
 def _with_their_clusters(census: Census, chosen: Rows, rate: float) -> Rows:

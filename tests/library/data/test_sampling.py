@@ -373,3 +373,13 @@ def test_a_column_that_is_held_as_written_continues_so():
     for like, labels in ((sample, ["east", "west"]), (sample.as_text, ["East", "west"])):
         found = continued(like, column.take(slice(20, None)))
         assert list(map(found.label, found.values[22:])) == [*labels, "east"]
+
+
+@pytest.mark.parametrize("cluster", [None, "pair"])
+def test_the_rarest_classes_keep_every_row(cluster):
+    at = np.arange(N)
+    table = {"y": np.where(at < 3, 2, at < 100).astype(int), "pair": at % (N // 2)}
+    source = HeldTable(read_table(table))
+    for seed in range(20):
+        design = Design(300, 1200, 20, Seed((seed,)), cluster=cluster, strata=(("y", 0.2),))
+        assert draw(source, design).rows[:3].tolist() == [0, 1, 2]
