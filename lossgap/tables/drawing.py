@@ -154,7 +154,19 @@ class Census:
             start += len(usable)
 
     def drawn(self, rows: Ints, weight: Floats) -> Drawn:
+        """Rows with and without an outcome each weigh as many as there are, so counts are exact."""
+        if (target := self._design.target) and (n_known := self._claimants[0]) < self.n_usable:
+            is_known = np.isfinite(self._keys_at(target, rows))
+            totals = np.where(is_known, weight[is_known].sum(), weight[~is_known].sum())
+            weight = weight / totals * np.where(is_known, n_known, self.n_usable - n_known)
         return Drawn(rows, weight / weight.mean(), self.n_usable, dict(+self._dropped))
+
+    def _keys_at(self, name: str, rows: Ints) -> Floats:
+        found, start = [], 0
+        for (keys,) in self._source.scan([name]):
+            found.append(keys[rows[(rows >= start) & (rows < start + len(keys))] - start])
+            start += len(keys)
+        return np.concatenate(found)
 
     def _boosts(self, rate: float) -> Iterator[tuple[Claim, float]]:
         """Each claim that would get too few rows, with its boost."""
@@ -184,7 +196,7 @@ class Census:
 
 
 def _claims(design: Design) -> Iterator[Claim]:
-    """Those beyond the levels of the strata."""
+    """Those beyond the levels of the strata. The first is that of the rows with an outcome."""
     if design.target:
         yield Claim(design.target, np.isfinite, KNOWN_PART)
     if design.target and not design.classes:
@@ -220,7 +232,7 @@ def _within_half(units: Rows, sizes: Ints, rate: float, most: int) -> Floats:
     boosted = sizes[(units.boost > 1) & (units.uniform < rate * units.boost)].sum()
     if boosted <= most / 2:
         return units.boost
-    return np.maximum(np.minimum(units.boost, 1 / rate) * most / 2 / boosted, 1)
+    return np.maximum(np.minimum(units.boost, 1 / rate) * (most / 2 / int(boosted)), 1)
 
 
 def _with_their_clusters(census: Census, chosen: Rows, rate: float) -> Rows:

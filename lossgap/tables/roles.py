@@ -142,7 +142,7 @@ def assign_roles(
         rows = rows[special["holdout"].values[rows] == 1]
     # A draw does not see every reason to leave a row out. Its sample shows the others.
     scale = table.drawn.n_usable / len(table.drawn.rows) if table.drawn else 1
-    n_usable = max(round(sampling_weight[rows].sum() * scale), len(rows))
+    n_usable = round(sampling_weight[rows].sum() * scale)
     dropped = Counter({name: round(weight * scale) for name, weight in lost.items()})
     dropped.update(table.drawn.dropped if table.drawn else {})
     unused = [c for c in table.columns if c.name not in used and [c.name] not in taken.values()]

@@ -333,8 +333,7 @@ def test_the_few_rows_with_an_outcome_are_kept_beside_a_baseline(booster):
     result = lossgap.importance(
         parquet(frame), "y", model=booster, baseline=shops(), max_rows=400, interval="none"
     )
-    assert result.rows_used > 90  # of 120, and a plain sample has 8
-    assert result.n_rows == pytest.approx(120, rel=0.15)
+    assert (result.n_rows, result.rows_used) == (120, 120)  # a plain sample has 8
     (note,) = (it.message for it in result.warnings if it.code == "rows_dropped")
     assert int(note.split()[0]) + result.n_rows == N
 
