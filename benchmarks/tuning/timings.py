@@ -32,6 +32,8 @@ TABLES = [
     Table("Ecdat::Schooling", "lwage76", ("wage76",)),
     Table("openintro::epa2021", "comb_mpg", ("city_mpg", "hwy_mpg")),
     Table("medicaldata::opt", "Birthweight"),
+    Table("modeldata::ad_data", "Class"),
+    Table("modeldata::pd_speech", "class"),
     Table("AER::CPS1988", "wage"),
 ]
 FEW_SUBSAMPLES = {"subsamples": 2}  # each takes as long as any other

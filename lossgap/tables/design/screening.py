@@ -161,7 +161,7 @@ def usual_width(rows: int, columns: int) -> int:
 def design_cells(sample: Sample, rows: int) -> int:
     """Roughly the size of a design of so many rows, with a number's curve as five columns."""
     width = sum(min(levels, MOST_LEVELS) or 5 for levels in sample.levels)
-    return rows * min(width, 3 * WIDEST)  # wider ones are screened
+    return round(rows * min(width, 3 * _most_columns(rows)))  # wider ones are screened
 
 
 def _most_columns(size: float) -> float:
