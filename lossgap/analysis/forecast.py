@@ -16,7 +16,7 @@ from lossgap.tables.sample import Sample
 from lossgap.tables.splits import at_most
 
 MOST_ROWS, MOST_TERMS, ROWS_PER_TERM = 2000, 30, 20  # limits of time and of chance
-WITHOUT_SKILL, PER_SKILL = -0.32, 1.77
+WITHOUT_SKILL, PER_SKILL = -0.41, 1.83
 """Where a job's time lies, in logarithms, from 0 for the additive learner's to 1 for boosting's.
 The less noise an outcome has, the likelier trees are to win, and the more of them it takes.
 benchmarks/tuning/forecast.py sets both."""
