@@ -1,5 +1,6 @@
 """The cross-fit of one job: its rows, its losses, and how the rows are divided."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -78,14 +79,16 @@ class CrossFit:
 
     def whole(self, cause: int) -> Whole | None:
         """What all fits on the table share, if it is small enough. The last cause's is kept."""
-        if cause not in self._wholes and Whole.is_affordable(self.sample):
-            self._wholes.clear()
-            self._wholes[cause] = Whole(self.rows(cause), self.seed())
-        return self._wholes.get(cause)
+        wholes: dict[int, Whole] = self.shared["wholes"]
+        if cause not in wholes and Whole.is_affordable(self.sample):
+            wholes.clear()
+            wholes[cause] = Whole(self.rows(cause), self.seed())
+        return wholes.get(cause)
 
     @cached_property
-    def _wholes(self) -> dict[int, Whole]:
-        return {}
+    def shared(self) -> dict[str, dict[int, Any]]:
+        """By kind and cause, work that a process keeps for the job's later stages."""
+        return defaultdict(dict)
 
     def seed(self, replicate: int = 0) -> Seed:
         return Seed((self.options.seed, replicate))

@@ -24,23 +24,30 @@ NUGGET = 1e-3  # added to the landmarks' kernel, since some of them may be alike
 TREE_RATE, TREE_BINS, LEVEL_SMOOTHING = 0.3, 63, 10
 
 
-def position(values: Floats) -> Floats:
+def position(sample: Sample, column: int) -> Floats:
     """From 0 to 1, half by rank and half by range, so that the crowded part and the tail both get
     resolution. A gap lies at the mean.
     """
-    present = ~np.isnan(values)
-    places = np.zeros(len(values))
+    if column in (known := sample.kept(_positions)):
+        return known[column]
+    values = sample.x[:, column]
+    present, places = ~np.isnan(values), np.zeros(len(values))
     for each in (ranks(values)[present], values[present]) if present.any() else ():
         places[present] += (each - each.min()) / (np.ptp(each) or 1) / 2
     places[~present] = places[present].mean() if present.any() else 0
-    return places
+    places.flags.writeable = False
+    return known.setdefault(column, places)
 
 
-def curve(values: Floats) -> Singles:
+def _positions(sample: Sample) -> dict[int, Floats]:
+    return {}
+
+
+def curve(sample: Sample, column: int) -> Singles:
     """Brownian motion along a number's position, by its cosine series: cos(πkp) / k."""
-    count = min(WAVES, 2 * len(np.unique(values[:2000])) - 4)
+    count = min(WAVES, 2 * len(np.unique(sample.x[:2000, column])) - 4)
     frequencies = np.arange(1, count + 1)
-    return normalised(np.cos(np.pi * frequencies * position(values)[:, None]) / frequencies)
+    return normalised(np.cos(np.pi * frequencies * position(sample, column)[:, None]) / frequencies)
 
 
 class Surfaces:
@@ -52,7 +59,6 @@ class Surfaces:
 
     def __init__(self, sample: Sample, relevance: Mapping[int, float], seed: Seed) -> None:
         self._sample, self._relevance = sample, relevance
-        self._position = cache(lambda column: position(sample.x[:, column]))
         self._landmarks: Ints = seed.rng().permutation(len(sample))[:LANDMARKS]
 
     def without(self, columns: Collection[int]) -> list[Singles]:
@@ -75,7 +81,7 @@ class Surfaces:
         if self._sample.levels[column]:
             apart = (values[self._landmarks, None] != values).astype(np.float32)
         else:
-            places = self._position(column).astype(np.float32)
+            places = position(self._sample, column).astype(np.float32)
             apart = np.abs(places[self._landmarks, None] - places)
         apart *= self._relevance[column] / (float(apart.mean()) or 1)
         return np.asarray(apart.T)

@@ -1,7 +1,7 @@
 """The other columns' part of the mixed model, for any set of tested columns."""
 
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +47,7 @@ class Background:
         self.screen = screen = Screen(sample, min(likelihood.size, 3 * independent))
         screen.keep_products()
         self.likelihood, self._chosen = _likelihood_and_components(screen, likelihood, quantile)
-        self._curve = cache(lambda column: blocks.curve(sample.x[:, column]))
+        self._curve = cache(partial(blocks.curve, sample))
         scores = _plain_fit(self.likelihood, screen.design(self._chosen))
         self.response = WorkingResponse.at(self.likelihood, scores)
         self.whole = self._nuisance(self._chosen)

@@ -124,7 +124,7 @@ class Additive:
         """Waves level off at the ends, where products do not. A spline's bends stand in there."""
         (spline,) = map(self._screen.block, self._screen.of([column], curved=True))
         bends = blocks.normalised(spline / np.arange(1, spline.shape[1] + 1) ** 2)
-        both = np.hstack([blocks.curve(self.sample.x[:, column]), SPLINE * bends])
+        both = np.hstack([blocks.curve(self.sample, column), SPLINE * bends])
         return blocks.normalised(both).astype(float)
 
     def _scores(self, terms: Sequence[Term], likelihood: Likelihood | None = None) -> Floats:

@@ -52,7 +52,7 @@ class Factor(NamedTuple):
                 levels[is_rare, 0] = 1
             terms = orthonormal(levels - weight @ levels / weight.sum(), weight)
             return cls(terms, terms[:, :0])
-        places, present = position(values), ~np.isnan(values)
+        places, present = position(sample, column), ~np.isnan(values)
         waves = range(2, 2 + min(len(values) // ROWS_PER_BEND, 2))
         terms = np.column_stack(
             [_line(values, places), *(np.cos(np.pi * k * places) for k in waves)]

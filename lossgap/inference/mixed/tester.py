@@ -221,7 +221,7 @@ class Tester:
             if self._sample.levels[column]:
                 factor = self.screen.design(self.screen.of([column], curved=False))[:, 1:5]
             else:
-                places = blocks.position(self._sample.x[:, column])[:, None]
+                places = blocks.position(self._sample, column)[:, None]
                 factor = places - places.mean()
             self._kept_factors[column] = factor
         return self._kept_factors[column]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from lossgap.tables.sample import Sample
 from lossgap.tables.splits import at_most
 
 MOST_CELLS, FEWEST_ROWS, MOST_ROWS = 3_000_000, 5000, 50_000
+MOST_SHARED_CELLS = 300_000  # a limit of memory: the tester of such a table outlives its stage
 
 ByCause = tuple[int, Columns]
 """The position of a cause, and a set of columns."""
@@ -35,24 +37,31 @@ def rows_for_tests(sample: Sample) -> int:
     return min(affordable, len(sample))
 
 
+class Testing(NamedTuple):
+    tester: Tester
+    size_ratio: float
+    """What one of its sizes is in the job's rows."""
+
+
 class Testers:
     """Makes the tester of a cause when a task needs it, and keeps the last."""
 
     def __init__(self, scope: Scope) -> None:
-        self._scope, self._last = scope, dict[int, Tester]()
-        self.size_ratio = 1.0
-        """What one of the last tester's sizes is in the job's rows."""
-        sample = scope.crossfit.sample
+        self._scope, sample = scope, scope.crossfit.sample
+        is_small = sample.x.size <= MOST_SHARED_CELLS
+        self._last: dict[int, Testing] = scope.crossfit.shared["testers"] if is_small else {}
         rows, columns = rows_for_tests(sample), sample.n_columns
         self.cells = design_cells(sample, rows) * sample.outcome.n_free_outputs
         self.seconds_each = rough_seconds("test", rows, self.cells, rows * columns)
 
-    def of(self, cause: int) -> Tester:
+    def of(self, cause: int) -> Testing:
         if cause not in self._last:
             crossfit, seed = self._scope.crossfit, self._scope.crossfit.seed().at("tests")
-            rows, self.size_ratio = without_class_weights(crossfit.rows(cause).net_of_offset())
+            rows, size_ratio = without_class_weights(crossfit.rows(cause).net_of_offset())
             rows = at_most(rows, rows_for_tests(rows), seed)
-            self._last = {cause: Tester(rows, crossfit.loss.quantile, self._scope.level, seed)}
+            self._last.clear()
+            tester = Tester(rows, crossfit.loss.quantile, self._scope.level, seed)
+            self._last[cause] = Testing(tester, size_ratio)
         return self._last[cause]
 
 
@@ -73,8 +82,8 @@ class TestStage(ItemStage[ByCause, TestOutcome]):
 
     def compute(self, item: ByCause) -> TestOutcome:
         cause, columns = item
-        found = self._testers.of(cause).test(columns, self._stand_ins.get(columns, ()))
-        ratio, sizes = self._testers.size_ratio, ("size", "lower_size", "upper_size")
+        (tester, ratio), sizes = self._testers.of(cause), ("size", "lower_size", "upper_size")
+        found = tester.test(columns, self._stand_ins.get(columns, ()))
         return found.model_copy(update={name: ratio * getattr(found, name) for name in sizes})
 
 
@@ -95,7 +104,7 @@ class SearchStage(ItemStage[int, Searched]):
         super().__init__(causes, rough_seconds("groups", self._testers.cells))
 
     def compute(self, item: int) -> Searched:
-        scope, tester = self._scope, self._testers.of(item)
+        scope, tester = self._scope, self._testers.of(item).tester
         sets = scope.column_sets(scope.tested_methods)
         p_values = np.array([self._tests[item, columns].p_value() for columns in sets])
         adjusted = adjust(p_values, scope.options.adjust) / (1 - GROUPS_SHARE)
