@@ -1,12 +1,13 @@
 PORT ?= 8000
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --quiet --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
 # The tests' packages are installed without bytecode, since they import only a small part of it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test pytest studies servers compile lint openapi image benchmarks
+.PHONY: run test test-all pytest servers compile lint openapi image benchmarks
 
 run: .venv/installed
 	$(BIN)/lossgap serve --demo --port $(PORT)
@@ -15,22 +16,22 @@ test: .venv/installed-dev
 	$(MAKE) --no-print-directory --jobs 3 lint pytest
 
 pytest: servers compile
-	$(BIN)/pytest --quiet --numprocesses 3 --dist loadgroup --no-loadscope-reorder
+	$(PYTEST)
 
-# The simulations that take too long for every change.
-studies: .venv/installed-dev
-	$(BIN)/pytest --quiet -m study tests/library
+# With the tests that take too long for every change.
+test-all: test .venv/servers/installed .venv/newest-xgboost/installed
+	$(PYTEST) -m slow
 
 # Once, rather than in every process that the tests start.
 compile: .venv/installed-dev
 	$(BIN)/python -m compileall -q lossgap service worker
 	$(BIN)/python -m lossgap_worker.runtime.loading
 
-# Model servers and a client generator for the tests, apart from our packages, whose versions they
-# cannot take.
-servers: .venv/servers/installed .venv/newest-xgboost/installed .venv/installed-dev
+# The Redis servers and the object storage that the tests start.
+servers: .venv/installed-dev
 	$(BIN)/python -m tests.infrastructure
 
+# Model servers and a client generator, apart from our packages, whose versions they cannot take.
 .venv/servers/installed: tests/servers/constraints.txt | $(BIN)/python
 	$(BIN)/python -m venv --without-pip .venv/servers
 	$(BIN)/python -m pip --python .venv/servers/bin/python install --quiet --no-compile \

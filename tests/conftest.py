@@ -1,3 +1,4 @@
+import gc
 import shutil
 
 import pytest
@@ -18,6 +19,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "service" if item.path in sharing else f"{item.path.parent.name}.{item.path.stem}"
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_finish():
+    """Otherwise each full collection of garbage would walk all that the tests have imported."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

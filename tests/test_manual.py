@@ -18,7 +18,10 @@ def words(text):
     return set(re.findall(r"[A-Za-z_]{2,}\w*|x\d+", text))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/example.md", "docs/monitoring.md"])
+LONGER = [pytest.param(f"docs/{it}.md", marks=pytest.mark.slow) for it in ("example", "monitoring")]
+
+
+@pytest.mark.parametrize("page", ["README.md", *LONGER])
 def test_commands_and_their_output(service, tmp_path, page):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     examples = BLOCKS.findall((ROOT / page).read_text())

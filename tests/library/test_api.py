@@ -42,6 +42,7 @@ def test_the_keywords_are_the_fields_of_the_spec():
         quick(linear_table(), workers=0)
 
 
+@pytest.mark.slow
 def test_a_script_without_a_guard_may_use_several_processes(tmp_path):
     script = """
 import sys, lossgap, psutil

@@ -1,6 +1,6 @@
 """Serve the pipelines in a folder: python serve.py mlserver|mlflow FOLDER PORT
 
-It runs in the environment of `make servers`, since MLServer needs an older FastAPI than ours.
+It runs in the environment of `make test-all`, since MLServer needs an older FastAPI than ours.
 """
 
 import json

@@ -66,7 +66,7 @@ def gaps_on_subsamples(roles):
 
 
 @pytest.mark.parametrize(
-    "roles", [pytest.param({}, marks=pytest.mark.study), {"cluster": "unit", "weight": "w"}]
+    "roles", [pytest.param({}, marks=pytest.mark.slow), {"cluster": "unit", "weight": "w"}]
 )
 def test_subsamples_that_share_work_vary_as_those_that_do_not(roles, monkeypatch):
     sharing_all = gaps_on_subsamples(roles)

@@ -14,7 +14,7 @@ from tests.helpers import ROOT, estimates
 from tests.models import as_file, pipeline, plain, score, shops
 
 PYTHON = ROOT / ".venv" / "servers" / "bin" / "python"
-pytestmark = pytest.mark.skipif(not PYTHON.exists(), reason="`make servers` installs them")
+pytestmark = pytest.mark.slow
 
 X, Y = plain(shops(200)[0]), shops(200)[1]
 LABELS = shops(200, classes=3)[1]

@@ -39,7 +39,7 @@ def test_the_pinned_xgboost(name):
     check(*xgboost_recipes.make(name))
 
 
-@pytest.mark.skipif(not NEWEST.exists(), reason="`make servers` installs it")
+@pytest.mark.slow
 def test_the_newest_xgboost(tmp_path):
     command = [sys.executable, "-m", "tests.xgboost_recipes", tmp_path / "made"]
     subprocess.run(command, cwd=ROOT, env=os.environ | {"PYTHONPATH": str(NEWEST)}, check=True)

@@ -64,12 +64,12 @@ def test_only_an_outcome_that_bends_pays_for_a_column_that_follows_a_bend():
     ("name", "rows", "effect", "least_power"),
     [
         ("Straight", 300, 0.217, 0.75),
-        pytest.param("Two classes", 500, 0.354, 0.7, marks=pytest.mark.study),
-        pytest.param("Survival", 400, 0.233, 0.7, marks=pytest.mark.study),
-        pytest.param("60 clusters", 480, 0.289, 0.65, marks=pytest.mark.study),
-        pytest.param("A U", 300, 0.19, 0.55, marks=pytest.mark.study),
+        pytest.param("Two classes", 500, 0.354, 0.7, marks=pytest.mark.slow),
+        pytest.param("Survival", 400, 0.233, 0.7, marks=pytest.mark.slow),
+        pytest.param("60 clusters", 480, 0.289, 0.65, marks=pytest.mark.slow),
+        pytest.param("A U", 300, 0.19, 0.55, marks=pytest.mark.slow),
         ("Noise follows a bend", 100, 0.38, 0.7),
-        pytest.param("Noise follows an interaction", 1000, 0.118, 0.7, marks=pytest.mark.study),
+        pytest.param("Noise follows an interaction", 1000, 0.118, 0.7, marks=pytest.mark.slow),
     ],
 )
 def test_level_and_power(name, rows, effect, least_power):

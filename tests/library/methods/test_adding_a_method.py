@@ -21,6 +21,7 @@ METHOD = Method(restrict, "What if its sign flips?", size="flipping it raises th
 LINE = 'from lossgap.questions.importance.methods import flip; METHODS["flip"] = flip.METHOD\n'
 
 
+@pytest.mark.slow
 def test_a_toy_method_is_in_capabilities_a_job_the_table_and_the_report(tmp_path):
     methods = tmp_path / "first" / "lossgap" / "questions" / "importance" / "methods"
     shutil.copytree(Path(lossgap.__file__).parent, methods.parents[2])

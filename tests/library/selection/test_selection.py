@@ -38,7 +38,7 @@ def test_one_of_each_pair_and_nothing_else():
     assert found.skill > found.full_skill - 0.01
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.study)])
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_noise_shows_no_skill(seed):
     x = np.random.default_rng(seed).standard_normal((501, 100))
     table = {f"x{at}": values for at, values in enumerate(x[1:])} | {"y": x[0]}

@@ -213,7 +213,7 @@ def test_earlier_jobs_and_series_are_found_compared_and_deleted(service, page):
     assert service.http.get(f"/v1/jobs/{jobs[0]}").status_code == 404
 
 
-@pytest.mark.skipif("ALL_PAGES" not in os.environ, reason="slow; set ALL_PAGES=1 to run it")
+@pytest.mark.slow
 def test_a_job_is_submitted_followed_and_read_in_the_docs(service, page):
     def execute(operation, **fields):
         part = page.locator(f"#operations-{operation}")

@@ -51,6 +51,7 @@ sys.exit(" ".join({"lightgbm", "numba", "sklearn"} & sys.modules.keys()) or 0)
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(service, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,"
     checks += "response_schema_conformance"
@@ -89,7 +90,7 @@ for body in (
 """
 
 
-@pytest.mark.skipif(not GENERATOR.exists(), reason="`make servers` installs it")
+@pytest.mark.slow
 def test_a_generated_client_stores_a_table_runs_a_job_and_reads_the_result(service, tmp_path):
     (tmp_path / "table.csv").write_bytes(SMALL)
     (tmp_path / "config.yaml").write_text("post_hooks: []")

@@ -98,6 +98,7 @@ def with_tls_and_a_password(stack):
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not on PATH")
+@pytest.mark.slow
 def test_the_compose_files_commands_work_as_plain_processes_over_tls(tmp_path):
     services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
     assert services["api"]["ports"] == ["127.0.0.1:8000:8000"]

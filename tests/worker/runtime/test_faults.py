@@ -28,7 +28,10 @@ def expected(stack):
     return stack.run(SMALL, **SLOW)["result"]
 
 
-@pytest.mark.parametrize("victims", [["worker"], ["redis"], ["redis", "api", "worker"]])
+@pytest.mark.parametrize(
+    "victims",
+    [pytest.param(["worker"], marks=pytest.mark.slow), ["redis"], ["redis", "api", "worker"]],
+)
 def test_a_job_survives(stack, expected, victims):
     before, job = stack.metric("claims"), stack.under_way(SMALL, **SLOW)
     for name in victims:
