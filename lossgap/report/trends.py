@@ -1,6 +1,7 @@
 """The page of a series: its alerts, and how skill, gaps and shares have moved."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from lossgap.questions.display import words
@@ -63,9 +64,13 @@ def trends_html(series: Series) -> str:
 
 
 def name_of(item: SeriesItem) -> str:
-    """Its metadata, such as a month, or else the day on which it came."""
-    plain = [str(it) for it in item.metadata.values() if isinstance(it, str | int | float)]
-    return words.printable(", ".join(plain), 40) or f"{item.created_at:%Y-%m-%d %H:%M}"
+    return job_name(item.metadata, item.created_at)
+
+
+def job_name(metadata: Mapping[str, object], created_at: datetime) -> str:
+    """A job's metadata, such as a month, or else the time at which it came."""
+    plain = [str(it) for it in metadata.values() if isinstance(it, str | int | float)]
+    return words.printable(", ".join(plain), 40) or f"{created_at:%Y-%m-%d %H:%M}"
 
 
 def _drivers(items: Sequence[SeriesItem]) -> Iterator[Trend | None]:

@@ -122,7 +122,9 @@ def test_a_monthly_drift_check(stack, tmp_path):
         (b,), (a,) = (client.jobs(metadata={"month": month, "of": "shops"}) for month in (5, 6))
         drift = client.compare_jobs(a.id, b.id)
         assert [item.feature for item in drift.items if item.p_adjusted < 0.05] == ["town"]
-        assert "town is lower in a" in client.comparison_report(a.id, b.id)
+        report = client.comparison_report(a.id, b.id)
+        assert "town is lower in a" in report
+        assert f"a is 6, shops ({a.id})" in report
         assert ">lower<" in client.comparison_plot(a.id, b.id)
         with pytest.raises(ServiceError, match="same table"):
             client.compare_jobs(a.id, a.id)

@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse
 from lossgap.questions.importance.drift import compare_results
 from lossgap.questions.importance.drift_page import drift_html, drift_plot
 from lossgap.questions.importance.result import Drift
+from lossgap.report.trends import job_name
 from lossgap.validation import Strict
 from lossgap_service.api.context import Owner, Service
 from lossgap_service.api.problems import problems
@@ -17,6 +18,7 @@ from lossgap_service.api.routes.results import (
     SvgResponse,
     succeeded_job,
 )
+from lossgap_worker.store import Job
 
 router = APIRouter(
     prefix="/v1/comparisons", tags=["comparisons"], responses=problems(401, 404, 409, 422, 503)
@@ -39,8 +41,13 @@ class Compared(NamedTuple):
 
 
 def _compared(service: Service, owner: Owner, query: Annotated[TwoJobs, Query()]) -> Compared:
-    (_, a), (_, b) = (succeeded_job(job, service, owner) for job in (query.a, query.b))
-    return Compared(compare_results(a, b, query.method, query.cause), (query.a, query.b))
+    (job_a, a), (job_b, b) = (succeeded_job(job, service, owner) for job in (query.a, query.b))
+    return Compared(compare_results(a, b, query.method, query.cause), (_name(job_a), _name(job_b)))
+
+
+def _name(job: Job) -> str:
+    """With its id, since two jobs may have the same metadata."""
+    return f"{job_name(job.metadata, job.created_at)} ({job.id})"
 
 
 Found = Annotated[Compared, Depends(_compared)]
