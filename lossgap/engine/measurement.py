@@ -10,6 +10,7 @@ from lossgap.engine.crossfit import CrossFit
 from lossgap.engine.folds.fold import Fold
 from lossgap.engine.folds.schemes import Scheme
 from lossgap.models.learners import NamedLearner
+from lossgap.models.learners.base import Learner
 from lossgap.numerics.arrays import Columns, Floats
 
 Item = TypeVar("Item")
@@ -47,6 +48,15 @@ class Fits:
         if self.on_subsamples:
             return self.crossfit.options.interval.subsample_size or size
         return min(size, self.most_rows or size)
+
+    @cached_property
+    def replicate_learner(self) -> Learner:
+        """The learner, in the form that suits one replicate's training rows."""
+        if not self.on_subsamples:
+            return self.learner.learner
+        training = (1 - 1 / self.scheme.n_folds) / (1 - 1 / self.crossfit.options.folds)
+        share = training * self.n_rows / len(self.crossfit.sample)
+        return self.learner.learner.for_subsample(share)
 
     @cached_property
     def seconds(self) -> float:

@@ -107,7 +107,7 @@ class ScoringStage(Stage[Values[PieceTotals], Values[Totals]]):
         is_cut = not fits.on_subsamples and fits.n_rows < len(crossfit.sample)
         whole = None if is_cut else crossfit.whole(fits.cause)
         settings = FitSettings(
-            learner=fits.learner.learner,
+            learner=fits.replicate_learner,
             views=[(crossfit.losses[loss], segment) for loss, segment in crossfit.views],
             draws=crossfit.options.draws,
             samplers=fits.samplers,

@@ -73,6 +73,10 @@ class Learner(Strict):
         """The learner for a numeric outcome that goes with this one."""
         return self
 
+    def for_subsample(self, share: float) -> "Learner":
+        """The learner that stands for this one on this share of its training rows."""
+        return self
+
     @abstractmethod
     def _fit(self, train: Sample, seed: Seed) -> Model:
         """Fit rows that have a column, a varying outcome and every class."""

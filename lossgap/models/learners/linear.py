@@ -34,9 +34,19 @@ class Linear(Learner):
     takes_log_odds_offset: ClassVar[bool] = True
     seconds_per_draw: ClassVar[float] = 5e-8
 
+    _share_of_rows: float = 1
+
+    def for_subsample(self, share: float) -> Learner:
+        """A tuned penalty shrinks fewer rows more, and so would hide how much the slopes of
+        correlated columns vary. Scaled with the rows, it shrinks as it does on the whole table.
+        """
+        learner = self.model_copy()
+        learner._share_of_rows = share
+        return learner
+
     def _fit(self, train: Sample, seed: Seed) -> Model:
         encoder = Encoder(train)
-        ridge = _Ridge(encoder.matrix, train)
+        ridge = _Ridge(encoder.matrix, train, self._share_of_rows)
         if type(train.outcome) is not Numeric:
             return _fit_by_likelihood(encoder, ridge, self.alpha)
         alpha = ridge.tuned()[0] if self.alpha is None else self.alpha
@@ -88,8 +98,8 @@ class LinearModel(Model):
 class _Ridge:
     """The ridge regressions of a sample's targets, for every penalty."""
 
-    def __init__(self, matrix: Floats, train: Sample) -> None:
-        self.train = train
+    def __init__(self, matrix: Floats, train: Sample, share_of_rows: float = 1) -> None:
+        self.train, self.share_of_rows = train, share_of_rows
         self.spectrum = Spectrum.of(matrix, train.weight)
         self.means = train.weight @ train.targets / train.weight.sum()
         centred = train.targets - self.means
@@ -102,13 +112,13 @@ class _Ridge:
         return np.asarray(self.spectrum.vectors @ shrunk)
 
     def tuned(self) -> tuple[float, float]:
-        """The best penalty, and the residual variance that it leaves in each output."""
+        """The best penalty, scaled for a subsample, and the residual variance in each output."""
         values, alphas = self.spectrum.values, len(self.train) * PENALTIES
         shrinkage = values / (values + alphas[:, None])
         explained = (shrinkage * (2 - shrinkage)) @ ((self.rotated**2).sum(axis=1) / values)
         residual = np.maximum(self.total_squares - explained, 0)
         best = best_penalty(residual, shrinkage.sum(axis=1), self.train.effective_size)
-        return alphas[best], residual[best] / self.train.targets.size
+        return alphas[best] * self.share_of_rows, residual[best] / self.train.targets.size
 
 
 def _fit_by_likelihood(encoder: Encoder, ridge: _Ridge, alpha: float | None) -> LinearModel:

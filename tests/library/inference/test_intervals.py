@@ -8,6 +8,7 @@ from lossgap.inference.estimates import Estimates
 from lossgap.inference.interval_maker import IntervalMaker
 from lossgap.inference.intervals import half_sampling
 from lossgap.inference.options import IntervalSpec
+from lossgap.models.learners.linear import Linear
 from lossgap.numerics.seeds import Seed
 from tests.helpers import (
     linear_table,
@@ -67,6 +68,22 @@ def test_the_error_of_loco_is_near_its_closed_form(interval):
     # A row's gap is b^2 + 2 b noise, which has the variance 2 + 4.
     row = rows_of(quick(linear_table(1000), methods="loco", features=["b"], interval=interval))["b"]
     assert row.std_error == approx(np.sqrt(6 / 1000), rel=0.4)
+
+
+def test_subsamples_shrink_correlated_slopes_no_more_than_the_table_does(monkeypatch):
+    """Halves with a penalty of their own would hide a part of how those slopes vary."""
+
+    def rows():
+        tables = (linear_table(100, seed, rho=0.95, noise=3) for seed in range(5))
+        spec = {"methods": "permutation", "features": ["a"], "interval": "half_sampling"}
+        found = [rows_of(quick(table, **spec, effects=0))["a"] for table in tables]
+        return np.array([(row.estimate, row.std_error) for row in found]).T
+
+    estimates, errors = rows()
+    monkeypatch.setattr(Linear, "for_subsample", lambda self, _: self)
+    plain_estimates, plain_errors = rows()
+    assert estimates == approx(plain_estimates)
+    assert errors.mean() > 1.1 * plain_errors.mean()
 
 
 def test_without_an_interval_its_fields_are_null():
