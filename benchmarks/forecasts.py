@@ -14,6 +14,8 @@ from benchmarks.job_times import Timed, real_study, run_timed, total_seconds
 from benchmarks.real_tables import Table
 from benchmarks.shared import machine, publish, table
 from lossgap.analysis.forecast import likely_forecast
+from lossgap.analysis.workflow import Analysis
+from lossgap.engine.plan import Plan
 from lossgap_worker.runtime.loading import load_all
 
 TABLES = [
@@ -44,7 +46,8 @@ def time_left(stages: list[Timed], share: float) -> float:
 
 def row(source: Table, folder: Path) -> list[str]:
     study = real_study(source, folder)
-    forecast, stages = likely_forecast(study).seconds, run_timed(study)
+    forecast = likely_forecast(Plan(Analysis(study)), study.sample).seconds
+    stages = run_timed(study)
     tasks = [[seconds for _, seconds in stage.tasks] for stage in stages]
     shared = [seconds for stage in tasks if len(stage) > 1 for seconds in stage]
     figures = [total_seconds(stages), forecast, time_left(stages, 0.25), time_left(stages, 0.5)]

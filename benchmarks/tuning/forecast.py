@@ -13,6 +13,8 @@ from benchmarks.job_times import real_study, run_timed, total_seconds
 from benchmarks.real_tables import TUNING, Table
 from benchmarks.tuning.timings import TABLES
 from lossgap.analysis.forecast import extreme_forecasts, straight_skill
+from lossgap.analysis.workflow import Analysis
+from lossgap.engine.plan import Plan
 from lossgap_worker.runtime.loading import load_all
 
 NOISY = [
@@ -27,7 +29,7 @@ NOISY = [
 def figures(table: Table) -> list[float]:
     """The skill, and the logarithms of boosting's forecast and of the time, over the additive's."""
     study = real_study(table, Path())
-    quick, slow = (each.seconds for each in extreme_forecasts(study))
+    quick, slow = (each.seconds for each in extreme_forecasts(Plan(Analysis(study))))
     seconds = total_seconds(run_timed(study))
     return [straight_skill(study.sample), np.log(slow / quick), np.log(seconds / quick)]
 

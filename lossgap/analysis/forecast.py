@@ -4,8 +4,7 @@ import heapq
 
 import numpy as np
 
-from lossgap.analysis.study import Study
-from lossgap.analysis.workflow import Analysis
+from lossgap.analysis.workflow import JobPlan
 from lossgap.engine.plan import Forecast, Plan
 from lossgap.engine.race import RaceStage, Winner
 from lossgap.models.learners import CANDIDATES
@@ -22,28 +21,27 @@ The less noise an outcome has, the likelier trees are to win, and the more of th
 benchmarks/tuning/forecast.py sets both."""
 
 
-def likely_forecast(study: Study) -> Forecast:
-    plan = Plan(Analysis(study))
+def likely_forecast(plan: JobPlan, sample: Sample) -> Forecast:
     if not isinstance(plan.stages[0], RaceStage):
         return plan.forecast
-    quick, slow = extreme_forecasts(study)
-    place = WITHOUT_SKILL + PER_SKILL * straight_skill(study.sample)
+    quick, slow = extreme_forecasts(plan)
+    place = WITHOUT_SKILL + PER_SKILL * straight_skill(sample)
     return plan.forecast._replace(
         seconds=quick.seconds * (slow.seconds / quick.seconds) ** place,
         serial_seconds=quick.serial_seconds * (slow.serial_seconds / quick.serial_seconds) ** place,
     )
 
 
-def extreme_forecasts(study: Study) -> list[Forecast]:
+def extreme_forecasts(plan: JobPlan) -> list[Forecast]:
     """If the additive learner wins the race, and if boosting does. Both count the race."""
-    race = Plan(Analysis(study)).stages[0].cost
+    race = plan.stages[0].cost
     winners = (Winner(name=name).model_dump_json() for name in CANDIDATES[:2])
     return [
         each._replace(
             seconds=race.seconds + each.seconds,
             serial_seconds=race.longest_task + each.serial_seconds,
         )
-        for each in (Plan(Analysis(study), [winner]).forecast for winner in winners)
+        for each in (Plan(plan.workflow, [winner]).forecast for winner in winners)
     ]
 
 

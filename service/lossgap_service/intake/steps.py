@@ -146,7 +146,7 @@ def plan(
     made = Plan(Analysis(study))
     check_plan(study, made.forecast, limits)
     warnings = before_fitting(study) if is_dry else []
-    forecast = likely_forecast(study) if is_dry else made.forecast
+    forecast = likely_forecast(made, study.sample) if is_dry else made.forecast
     if is_dry and model and model.is_remote:
         forecast = made.after_sizing_stages().forecast  # families are scored too
     described = _model_description(model) if model else None

@@ -7,6 +7,10 @@ from lossgap.engine.plan import Plan
 from tests.helpers import linear_table, study_of
 
 
+def likely(study):
+    return likely_forecast(Plan(Analysis(study)), study.sample)
+
+
 @pytest.mark.parametrize("noise", [0.5, 2, 20])
 def test_the_straight_skill_is_the_true_one_of_a_linear_table(noise):
     sample = study_of(linear_table(3000, noise=noise)).sample
@@ -15,11 +19,11 @@ def test_the_straight_skill_is_the_true_one_of_a_linear_table(noise):
 
 def test_a_precise_outcome_is_forecast_to_take_boostings_time_and_a_noisy_one_less():
     precise, noisy = (study_of(linear_table(3000, noise=noise)) for noise in (0.5, 20))
-    quick, slow = extreme_forecasts(precise)
-    assert likely_forecast(noisy).seconds < quick.seconds < slow.seconds
-    assert likely_forecast(precise).seconds > slow.seconds
+    quick, slow = extreme_forecasts(Plan(Analysis(precise)))
+    assert likely(noisy).seconds < quick.seconds < slow.seconds
+    assert likely(precise).seconds > slow.seconds
 
 
 def test_a_named_learner_keeps_its_plans_forecast():
     study = study_of(linear_table(), learner="linear")
-    assert likely_forecast(study) == Plan(Analysis(study)).forecast
+    assert likely(study) == Plan(Analysis(study)).forecast

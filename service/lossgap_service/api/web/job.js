@@ -37,7 +37,7 @@ export async function showJob(id, signal) {
   byId("print").onclick = () => frame.contentWindow.print();
 }
 
-/** A comparison knows its jobs only by their ids, which no list shows. */
+/** Links from a comparison to its two jobs, named as the list names them. */
 export async function showCompared(ids, signal) {
   const line = async ([letter, id]) => {
     const job = await call("GET", `v1/jobs/${encodeURIComponent(id)}`, { signal });
